@@ -1,0 +1,10 @@
+/* Reading an environment array. Programs such as bash replace getenv, so the shim avoids it. */
+#ifndef THREADSTAT_ENVIRONMENT_H
+#define THREADSTAT_ENVIRONMENT_H
+
+/* The value in a `NAME=value` entry if the name is `name`, else NULL. */
+const char *environment_entry_value(const char *entry, const char *name);
+/* The value of `name`, or NULL. `environment` may be NULL. */
+const char *environment_get(char *const *environment, const char *name);
+
+#endif

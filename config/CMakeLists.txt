@@ -1,0 +1,2 @@
+add_library(threadstat_config STATIC columns.c)
+target_link_libraries(threadstat_config PUBLIC threadstat_base)

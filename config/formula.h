@@ -1,0 +1,36 @@
+/* Arithmetic over named inputs: users' metrics and PAPI's derived presets. */
+#ifndef THREADSTAT_FORMULA_H
+#define THREADSTAT_FORMULA_H
+
+#include <stdbool.h>
+#include <stddef.h>
+
+#include "base/arena.h"
+
+enum { FORMULA_MAX_INPUTS = 32 };
+
+struct formula;
+
+struct formula_error {
+    size_t position;     /* in the text, counted from 1 */
+    const char *message; /* static */
+};
+
+/* Both return NULL and fill `error` if the text is no formula. */
+struct formula *formula_parse(struct arena *arena, const char *text, struct formula_error *error);
+/* PAPI's notation, such as `N0|N1|+|4|*|`. Input i is `Ni`, up to the highest that appears. */
+struct formula *formula_parse_postfix(struct arena *arena, const char *text,
+                                      struct formula_error *error);
+
+/* The distinct names in the formula, in order of first use. */
+size_t formula_input_count(const struct formula *formula);
+const char *formula_input_name(const struct formula *formula, size_t index);
+
+/*
+ * `inputs` has one value for each input, NAN for a missing one. Returns false if there is no
+ * finite result: an input is missing, or it divides by zero. Async-signal-safe, and raises no
+ * floating-point exception that a program may have chosen to trap.
+ */
+bool formula_evaluate(const struct formula *formula, const double *inputs, double *result);
+
+#endif

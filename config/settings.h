@@ -1,0 +1,97 @@
+/* The settings: one table behind the INI file, the environment, the flags and the help. */
+#ifndef THREADSTAT_SETTINGS_H
+#define THREADSTAT_SETTINGS_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include "base/arena.h"
+#include "config/formula.h"
+
+enum { SETTINGS_MAX_EVENTS = 256, SETTINGS_MAX_METRICS = 128, SETTINGS_MAX_NAME_LENGTH = 255 };
+
+enum engine { ENGINE_AUTO, ENGINE_PAPI, ENGINE_KERNEL };
+enum domain { DOMAIN_USER, DOMAIN_ALL };
+
+struct event_request {
+    const char *name;  /* as the user wrote it; never an OS column */
+    const char *group; /* the group that asked for it, or NULL if the user named it */
+};
+
+struct metric {
+    const char *name;
+    const char *text;
+    const struct formula *formula; /* each input is an OS column or an event, spelled the same */
+};
+
+struct string_list {
+    const char **items;
+    size_t count;
+};
+
+struct settings {
+    /* Each once: those named, those of the groups, and those that only a metric uses. */
+    struct event_request *events;
+    size_t event_count;
+    struct metric *metrics;
+    size_t metric_count;
+    unsigned os_columns_named; /* a bit for each os_column named among the events */
+    enum engine engine;
+    enum domain domain;
+    const char *output;  /* NULL for the default, "none", or a path as given */
+    const char *summary; /* "stderr", "none", or a path as given */
+    struct string_list include;
+    struct string_list exclude;
+    uint64_t interval_ns; /* 0 is off, here and below */
+    uint64_t delay_ns;
+    int signal;
+    bool openmp;
+};
+
+struct setting_info {
+    const char *key;
+    const char *variable;
+    const char *value_name; /* for the help, such as "LIST" */
+    const char *default_text;
+    const char *help;
+};
+
+size_t settings_key_count(void);
+const struct setting_info *settings_key(size_t index);
+
+struct settings_sources {
+    char *const *environment;
+    const char *config_path;  /* overrides THREADSTAT_CONFIG, if not NULL */
+    const char *const *flags; /* NULL, or a value or NULL for each key */
+    /* Gets each mistake once, as one printable line without a newline that starts with its place.
+     */
+    void (*complain)(void *context, const char *message);
+    void *context;
+};
+
+/*
+ * Fills `settings` from flags, variables, the file and the defaults, in that order of strength. A
+ * mistake costs only itself. Returns the number of mistakes, or -ENOMEM, after which `settings`
+ * must not be used. Uses no malloc, stdio stream, locale or strtok, and at most 64 KB of stack.
+ */
+int settings_load(struct settings *settings, struct arena *arena,
+                  const struct settings_sources *sources);
+
+/* Whether `include` and `exclude` choose the program with this base name. */
+bool settings_choose_program(const struct settings *settings, const char *program);
+
+/* The groups that are built in. */
+struct group_info {
+    const char *name;
+    const char *description;
+    const char *ini;
+};
+
+size_t settings_group_count(void);
+const struct group_info *settings_group(size_t index);
+
+/* Reads a time such as `100ms` or `1.5s`. Returns 0 or -EINVAL. */
+int duration_parse(const char *text, uint64_t *duration_ns);
+
+#endif

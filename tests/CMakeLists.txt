@@ -1,0 +1,2 @@
+add_subdirectory(programs)
+add_subdirectory(unit)

@@ -1,0 +1,8 @@
+# Each C file here is one small program that does work of a known size.
+find_package(Threads REQUIRED)
+file(GLOB sources CONFIGURE_DEPENDS *.c)
+foreach(source ${sources})
+  get_filename_component(name ${source} NAME_WE)
+  add_executable(${name} ${source})
+  target_link_libraries(${name} PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
+endforeach()

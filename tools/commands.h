@@ -1,0 +1,7 @@
+/* The subcommands. Each gets its own name as argv[0], and returns the exit status. */
+#ifndef THREADSTAT_COMMANDS_H
+#define THREADSTAT_COMMANDS_H
+
+int command_report(int argc, char **argv);
+
+#endif

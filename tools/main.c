@@ -1,0 +1,87 @@
+/* The threadstat command: finds the subcommand and runs it. */
+#include <errno.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "base/array.h"
+#include "base/spelling.h"
+#include "tools/cli.h"
+#include "tools/commands.h"
+
+static const struct command {
+    const char *name;
+    int (*run)(int argc, char **argv);
+    const char *summary;
+} commands[] = {
+    {"report", command_report, "Show a record by thread, role, process, rank or region"},
+};
+
+static void print_help(FILE *stream)
+{
+    fputs("Usage: threadstat SUBCOMMAND [OPTION...]\n"
+          "\n"
+          "Per-thread performance counters for unmodified Linux programs.\n"
+          "\n"
+          "Subcommands:\n",
+          stream);
+    for (size_t i = 0; i < ARRAY_LENGTH(commands); i++)
+        fprintf(stream, "  %-8s %s\n", commands[i].name, commands[i].summary);
+    fputs("\n"
+          "Options:\n"
+          "  -h, --help     Show this help; after a subcommand, show its own\n"
+          "  -V, --version  Show the version\n"
+          "\n"
+          "Examples:\n"
+          "  threadstat run -- xz -T4 -k big.file     Measure a command and report on it\n"
+          "  threadstat report --by thread --top 10   The busiest threads of the newest record\n"
+          "  threadstat diff old new --fail-if 'cpu_ns>5%'\n",
+          stream);
+}
+
+static int run_subcommand(int argc, char **argv)
+{
+    struct spelling spelling = {.typed = argv[0]};
+    for (size_t i = 0; i < ARRAY_LENGTH(commands); i++) {
+        if (strcmp(argv[0], commands[i].name) == 0) {
+            cli_set_subcommand(commands[i].name);
+            return commands[i].run(argc, argv);
+        }
+        spelling_offer(&spelling, commands[i].name);
+    }
+    if (*spelling.nearest)
+        return cli_usage_error("unknown subcommand '%s'; did you mean '%s'?", argv[0],
+                               spelling.nearest);
+    return cli_usage_error("unknown subcommand '%s'; to measure a program, use "
+                           "'threadstat run -- PROGRAM'",
+                           argv[0]);
+}
+
+static int dispatch(int argc, char **argv)
+{
+    if (argc < 2) {
+        print_help(stderr);
+        return EXIT_ERROR;
+    }
+    const char *word = argv[1];
+    if (strcmp(word, "help") == 0 && argc > 2) {
+        char help[] = "--help";
+        return run_subcommand(2, (char *[]){argv[2], help, NULL});
+    }
+    if (strcmp(word, "--help") == 0 || strcmp(word, "-h") == 0 || strcmp(word, "help") == 0) {
+        print_help(stdout);
+        return 0;
+    }
+    if (strcmp(word, "--version") == 0 || strcmp(word, "-V") == 0) {
+        puts("threadstat " THREADSTAT_VERSION);
+        return 0;
+    }
+    return run_subcommand(argc - 1, argv + 1);
+}
+
+int main(int argc, char **argv)
+{
+    int status = dispatch(argc, argv);
+    if (fflush(stdout) != 0 || ferror(stdout))
+        return cli_error("cannot write the output: %s", strerror(errno));
+    return status;
+}

@@ -1,0 +1,15 @@
+/* The report, for other subcommands. */
+#ifndef THREADSTAT_REPORT_H
+#define THREADSTAT_REPORT_H
+
+#include <stddef.h>
+#include <stdio.h>
+
+/*
+ * Prints the default report of these runs of the record in `directory`. Several runs are shown as
+ * the repeats of one series. Returns 0, or EXIT_ERROR after a message.
+ */
+int report_print_runs(FILE *stream, const char *directory, const char *const *run_ids,
+                      size_t run_count);
+
+#endif

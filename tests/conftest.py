@@ -1,0 +1,92 @@
+"""Fixtures and markers that all whole-program tests share."""
+
+import os
+import shutil
+import tempfile
+from dataclasses import dataclass
+from pathlib import Path
+
+import pytest
+
+import machine
+from users import NOBODY, User
+
+
+@dataclass(frozen=True)
+class Engine:
+    """A source of page-fault counts: `measure(..., **engine.settings)` fills `engine.faults`."""
+    name: str
+    settings: dict
+    faults: str
+
+
+def counting(engine, event):
+    return Engine(engine, {"engine": engine, "events": event}, event)
+
+
+OS_ONLY = Engine("os", {"events": "minor_faults"}, "minor_faults")
+KERNEL = counting("kernel", "page-faults")
+PAPI = counting("papi", "perf::PAGE-FAULTS")
+
+
+@pytest.fixture(ids=lambda engine: engine.name, params=[
+    OS_ONLY,
+    pytest.param(KERNEL, marks=pytest.mark.needs_perf_events),
+    pytest.param(PAPI, marks=[pytest.mark.needs_perf_events, pytest.mark.needs_papi]),
+])
+def engine(request):
+    return request.param
+
+
+@pytest.fixture(scope="session")
+def papi_works():
+    """Whether the perf_event component of the build's PAPI counts on this machine."""
+    return machine.papi_obstacle() is None
+
+
+@pytest.fixture(scope="session")
+def public_tree():
+    """A directory that every user can reach, unlike the checkout and pytest's own."""
+    path = Path(tempfile.mkdtemp(prefix="threadstat-tests.", dir="/tmp"))
+    path.chmod(0o755)
+    yield path
+    shutil.rmtree(path)
+
+
+@pytest.fixture
+def unprivileged(public_tree):
+    """A `User` without privilege: nobody if the tests run as root, else the caller."""
+    return User(public_tree, NOBODY if os.geteuid() == 0 else os.geteuid())
+
+
+@pytest.fixture(params=["root", "unprivileged"])
+def user(request, public_tree):
+    """Runs a test as root and not."""
+    if request.param == "unprivileged":
+        return request.getfixturevalue("unprivileged")
+    if os.geteuid() != 0:
+        pytest.skip("the tests are not running as root")
+    return User(public_tree, 0)
+
+
+OBSTACLES = {
+    "needs_perf_events": machine.perf_events_obstacle,
+    "needs_pmu": machine.pmu_obstacle,
+    "needs_papi": machine.papi_obstacle,
+}
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if item.get_closest_marker("needs_papi") or "papi_works" in item.fixturenames:
+            item.add_marker("uses_papi")
+
+
+def pytest_runtest_setup(item):
+    for marker in item.iter_markers():
+        if marker.name in OBSTACLES and (reason := OBSTACLES[marker.name]()):
+            pytest.skip(reason)
+        if marker.name == "needs_commands":
+            if absent := [command for command in marker.args if not shutil.which(command)]:
+                pytest.skip(f"not installed: {', '.join(absent)}")

@@ -6,8 +6,9 @@
 #include <stddef.h>
 
 #include "base/arena.h"
+#include "base/text.h"
 
-enum { FORMULA_MAX_INPUTS = 32 };
+enum { FORMULA_MAX_INPUTS = 32, FORMULA_MAX_NESTING = 32, FORMULA_MAX_LENGTH = 4096 };
 
 struct formula;
 
@@ -16,7 +17,7 @@ struct formula_error {
     const char *message; /* static */
 };
 
-/* Both return NULL and fill `error` if the text is no formula. */
+/* Both return NULL and fill `error` if the text is no formula, or with position 0 on no memory. */
 struct formula *formula_parse(struct arena *arena, const char *text, struct formula_error *error);
 /* PAPI's notation, such as `N0|N1|+|4|*|`. Input i is `Ni`, up to the highest that appears. */
 struct formula *formula_parse_postfix(struct arena *arena, const char *text,
@@ -25,6 +26,10 @@ struct formula *formula_parse_postfix(struct arena *arena, const char *text,
 /* The distinct names in the formula, in order of first use. */
 size_t formula_input_count(const struct formula *formula);
 const char *formula_input_name(const struct formula *formula, size_t index);
+
+/* Adds the formula's text with `replacements[i]` for input i. NULL leaves an input as written. */
+void formula_substitute(const struct formula *formula, const char *const *replacements,
+                        struct text *text);
 
 /*
  * `inputs` has one value for each input, NAN for a missing one. Returns false if there is no

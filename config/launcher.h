@@ -17,8 +17,8 @@ bool launcher_find_rank(char *const *environment, struct launch *launch);
 
 /*
  * Names a new run, in letters, digits and '-'. All ranks of one launch get the same name, on every
- * host, and other launches get others. Outside a launch each call gives a new name, which sorts by
- * time. Uses no malloc, stdio stream or time zone.
+ * host, and other launches get others. Outside a launch, or in one of a single rank, each call
+ * gives a new name, which sorts by time. Uses no malloc, stdio stream or time zone.
  */
 void launcher_name_run(char *const *environment, char id[RUN_ID_SIZE]);
 

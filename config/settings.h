@@ -9,7 +9,14 @@
 #include "base/arena.h"
 #include "config/formula.h"
 
-enum { SETTINGS_MAX_EVENTS = 256, SETTINGS_MAX_METRICS = 128, SETTINGS_MAX_NAME_LENGTH = 255 };
+enum {
+    SETTINGS_MAX_EVENTS = 256,
+    SETTINGS_MAX_METRICS = 128,
+    SETTINGS_MAX_GROUPS = 64,
+    SETTINGS_MAX_NAME_LENGTH = 255,
+    SETTINGS_MAX_FILE_SIZE = 1 << 20,
+    SETTINGS_MAX_COMPLAINTS = 20,
+};
 
 enum engine { ENGINE_AUTO, ENGINE_PAPI, ENGINE_KERNEL };
 enum domain { DOMAIN_USER, DOMAIN_ALL };
@@ -64,7 +71,9 @@ struct settings_sources {
     char *const *environment;
     const char *config_path;  /* overrides THREADSTAT_CONFIG, if not NULL */
     const char *const *flags; /* NULL, or a value or NULL for each key */
-    /* Gets each mistake once, as one printable line without a newline that starts with its place.
+    /*
+     * Gets each mistake once, as one printable line without a newline that starts with its place.
+     * Past SETTINGS_MAX_COMPLAINTS, one line stands for the rest. May be NULL.
      */
     void (*complain)(void *context, const char *message);
     void *context;

@@ -39,7 +39,10 @@ static bool parse_name(struct reader *reader, const char *text)
 {
     char buffer[HEAD_SIZE + sizeof("\nkey=")];
     struct text head = TEXT_IN(buffer);
-    text_add_bytes(&head, text, strnlen(text, HEAD_SIZE));
+    for (; *text && head.length < HEAD_SIZE; text++) {
+        if (!is_blank(text[0]) || !is_blank(text[1]))
+            text_add_bytes(&head, text, 1);
+    }
     /* inih tells of a section only through an entry in it. */
     if (reader->line.kind == INI_SECTION)
         text_add(&head, "\nkey=");
@@ -47,11 +50,16 @@ static bool parse_name(struct reader *reader, const char *text)
            reader->line.name[0];
 }
 
-/* A comment starts the line or follows a blank, outside quotes. */
-static void cut_comment(char *text)
+/*
+ * Outside quotes: cuts off a comment, which starts the line or follows a blank, and blanks the
+ * no-break spaces that come with text pasted from a web page.
+ */
+static void clean_line(char *text)
 {
     char previous = ' ';
     for (; *text; previous = *text++) {
+        if (text[0] == '\xc2' && text[1] == '\xa0')
+            text[0] = text[1] = ' ';
         if ((*text == '#' || *text == ';') && is_blank(previous)) {
             *text = '\0';
             return;
@@ -61,6 +69,11 @@ static void cut_comment(char *text)
         if (closing)
             text = closing;
     }
+}
+
+static bool looks_continued(const struct reader *reader, size_t indent)
+{
+    return reader->in_entry && (reader->expects_more || indent > reader->entry_indent);
 }
 
 /* Tells `  engine = papi` from `  perf::CYCLES:u=1`, which indentation alone cannot. */
@@ -75,7 +88,7 @@ static bool continues_entry(const struct reader *reader, const char *text, size_
         return true;
     if (!separator[1] || is_blank(separator[1]))
         return false;
-    return reader->expects_more || indent > reader->entry_indent;
+    return looks_continued(reader, indent);
 }
 
 static void take_value(struct reader *reader, char *value)
@@ -91,7 +104,7 @@ static void take_value(struct reader *reader, char *value)
 /* Fills `reader->line`, unless there is nothing to keep. */
 static bool parse_line(struct reader *reader, char *whole)
 {
-    cut_comment(whole);
+    clean_line(whole);
     char *text = trim_blanks(whole);
     size_t indent = (size_t)(text - whole);
     struct ini_line *line = &reader->line;
@@ -99,11 +112,13 @@ static bool parse_line(struct reader *reader, char *whole)
     if (!text[0])
         return false;
 
+    /* A pattern such as `[gx]z*` starts like a heading. */
     const char *bracket = strchr(text, ']');
-    if (text[0] == '[' && !(reader->in_entry && reader->expects_more && bracket && bracket[1])) {
+    bool ends_at_bracket = bracket && strchr("#;", bracket[1]);
+    if (text[0] == '[' && (ends_at_bracket || !bracket || !looks_continued(reader, indent))) {
         line->kind = INI_SECTION;
         reader->in_entry = false;
-        if (parse_name(reader, text) && bracket && strchr("#;", bracket[1]))
+        if (ends_at_bracket && parse_name(reader, text))
             return true;
         MISTAKE(reader->mistakes, line->place, "expected '[section]', not '", text, "'");
         return false;

@@ -11,6 +11,7 @@
 #include "config/scan.h"
 
 enum { MAX_ANCESTORS = 32, SECONDS_PER_DAY = 86400 };
+enum { PARENT_FIELD = 4, TERMINAL_FIELD = 7, START_TIME_FIELD = 22 };
 
 #define HASH_START UINT64_C(0xcbf29ce484222325)
 
@@ -43,14 +44,42 @@ static int number_in(char *const *environment, const char *variable)
     return variable ? parse_natural(environment_get(environment, variable)) : -1;
 }
 
-/*
- * A batch script has SLURM_PROCID but no step, salloc's shell has a step number past INT_MAX, and
- * what is typed into `srun --pty bash` is not one launch.
- */
-static bool in_slurm_step(char *const *environment)
+/* Returns the length, which is 0 on failure. Two NULs follow the text. */
+static size_t read_process_file(long pid, const char *name, char *buffer, size_t capacity)
 {
-    return number_in(environment, "SLURM_STEP_ID") >= 0 &&
-           !environment_get(environment, "SLURM_PTY_PORT");
+    struct text path = text_in(buffer, capacity);
+    text_add(&path, "/proc/");
+    text_add_signed(&path, pid);
+    TEXT_ADD(&path, "/", name);
+    long descriptor = SYSTEM_CALL(SYS_openat, AT_FDCWD, buffer, O_RDONLY | O_CLOEXEC);
+    long result = descriptor < 0 ? 0 : SYSTEM_CALL(SYS_read, descriptor, buffer, capacity - 2);
+    if (descriptor >= 0)
+        SYSTEM_CALL(SYS_close, descriptor);
+    size_t length = result < 0 ? 0 : (size_t)result;
+    buffer[length] = buffer[length + 1] = '\0';
+    return length;
+}
+
+/* A field of /proc/PID/stat after the name, numbered as in proc(5), or 0. */
+static uint64_t process_status_field(long pid, int field)
+{
+    char status[1024];
+    read_process_file(pid, "stat", status, sizeof(status));
+    const char *cursor = strrchr(status, ')');
+    for (int i = 2; cursor && i < field; i++)
+        cursor = strchr(cursor + 1, ' ');
+    uint64_t value;
+    return cursor && cursor++ && scan_unsigned(&cursor, &value) ? value : 0;
+}
+
+/*
+ * What is typed into `srun --pty bash` is not one launch. A step started from that shell inherits
+ * the variable, but not the terminal.
+ */
+static bool in_slurm_shell(char *const *environment)
+{
+    return environment_get(environment, "SLURM_PTY_PORT") &&
+           process_status_field(SYSTEM_CALL(SYS_getpid), TERMINAL_FIELD) != 0;
 }
 
 static bool applies(char *const *environment, int kind)
@@ -67,9 +96,13 @@ static bool applies(char *const *environment, int kind)
         return space && !skip_prefix(space, "slurm.pmix.");
     }
     case SLURM:
-        return in_slurm_step(environment);
+        /* A batch script has no step, and salloc's shell has a step number past INT_MAX. */
+        return number_in(environment, "SLURM_STEP_ID") >= 0 && !in_slurm_shell(environment);
     case PMI:
-        return !environment_get(environment, "SLURM_PTY_PORT");
+        /* Without a job's name, ranks could not tell their launch from the last one. */
+        return (environment_get(environment, "PMI_JOBID") ||
+                environment_get(environment, "FLUX_JOB_ID")) &&
+               !in_slurm_shell(environment);
     default:
         return true;
     }
@@ -115,34 +148,6 @@ static uint64_t hash_variables(uint64_t hash, char *const *environment, const ch
     return hash;
 }
 
-/* Returns the length, which is 0 on failure. Two NULs follow the text. */
-static size_t read_process_file(long pid, const char *name, char *buffer, size_t capacity)
-{
-    struct text path = text_in(buffer, capacity);
-    text_add(&path, "/proc/");
-    text_add_signed(&path, pid);
-    TEXT_ADD(&path, "/", name);
-    long descriptor = SYSTEM_CALL(SYS_openat, AT_FDCWD, buffer, O_RDONLY | O_CLOEXEC);
-    long result = descriptor < 0 ? 0 : SYSTEM_CALL(SYS_read, descriptor, buffer, capacity - 2);
-    if (descriptor >= 0)
-        SYSTEM_CALL(SYS_close, descriptor);
-    size_t length = result < 0 ? 0 : (size_t)result;
-    buffer[length] = buffer[length + 1] = '\0';
-    return length;
-}
-
-/* A field of /proc/PID/stat after the name, numbered as in proc(5), or 0. */
-static uint64_t process_status_field(long pid, int field)
-{
-    char status[1024];
-    read_process_file(pid, "stat", status, sizeof(status));
-    const char *cursor = strrchr(status, ')');
-    for (int i = 2; cursor && i < field; i++)
-        cursor = strchr(cursor + 1, ' ');
-    uint64_t value;
-    return cursor && cursor++ && scan_unsigned(&cursor, &value) ? value : 0;
-}
-
 /*
  * Hydra puts no job id in the environment, but each host's proxy is told the address at which
  * mpiexec listens. A later mpiexec may get the same port, so where one proxy serves all ranks its
@@ -150,7 +155,6 @@ static uint64_t process_status_field(long pid, int field)
  */
 static uint64_t hash_hydra_proxy(uint64_t hash, bool on_one_host)
 {
-    enum { PARENT_FIELD = 4, START_TIME_FIELD = 22 };
     long pid = SYSTEM_CALL(SYS_getppid);
     for (int i = 0; i < MAX_ANCESTORS && pid > 0; i++) {
         char arguments[2048];

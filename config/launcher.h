@@ -12,7 +12,7 @@ struct launch {
 
 enum { RUN_ID_SIZE = 48 };
 
-/* Returns false if no launcher started this process. Reads only `environment`. */
+/* Returns false if no launcher started this process. Reads `environment`, and perhaps /proc. */
 bool launcher_find_rank(char *const *environment, struct launch *launch);
 
 /*

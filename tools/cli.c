@@ -1,5 +1,6 @@
 #include "tools/cli.h"
 
+#include <ctype.h>
 #include <errno.h>
 #include <stdarg.h>
 #include <stdlib.h>
@@ -149,6 +150,13 @@ char *must_format(const char *format, ...)
     return string;
 }
 
+void *must_extend(void *array, size_t count, size_t new_count, size_t size)
+{
+    array = must_exist(reallocarray(array, new_count, size));
+    memset((char *)array + count * size, 0, (new_count - count) * size);
+    return array;
+}
+
 void *must_grow(void *array, size_t count, size_t size)
 {
     /* The capacity is the next power of two, so it need not be stored. */
@@ -156,6 +164,15 @@ void *must_grow(void *array, size_t count, size_t size)
         array = must_exist(reallocarray(array, count ? 2 * count : 1, size));
     memset((char *)array + count * size, 0, size);
     return array;
+}
+
+char *trimmed_copy(const char *text, size_t length)
+{
+    for (; length && isspace((unsigned char)*text); length--)
+        text++;
+    while (length && isspace((unsigned char)text[length - 1]))
+        length--;
+    return must_exist(strndup(text, length));
 }
 
 char *printable_copy(const char *string)

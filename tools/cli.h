@@ -40,12 +40,17 @@ void *must_exist(void *allocated) __attribute__((returns_nonnull));
 void *must_allocate(size_t count, size_t size) __attribute__((returns_nonnull));
 char *must_copy(const char *string) __attribute__((returns_nonnull));
 char *must_format(const char *format, ...) PRINTF_LIKE(1) __attribute__((returns_nonnull));
+/* Lengthens an array to exactly `new_count` elements, and zeroes the new ones. */
+void *must_extend(void *array, size_t count, size_t new_count, size_t size)
+    __attribute__((returns_nonnull));
 /* Makes room for element `count` of an array that only this function has ever grown. */
 void *must_grow(void *array, size_t count, size_t size) __attribute__((returns_nonnull));
 /* Appends a zeroed element, and yields its address. */
 #define APPEND(array, count) \
     ((array) = must_grow(array, count, sizeof(*(array))), &(array)[(count)++])
 
+/* A copy of `length` bytes, without the white space around them. */
+char *trimmed_copy(const char *text, size_t length) __attribute__((returns_nonnull));
 /* A copy of users' text that is safe on a terminal. */
 char *printable_copy(const char *string) __attribute__((returns_nonnull));
 

@@ -3,5 +3,6 @@
 #define THREADSTAT_COMMANDS_H
 
 int command_report(int argc, char **argv);
+int command_diff(int argc, char **argv);
 
 #endif

@@ -14,6 +14,7 @@ static const struct command {
     const char *summary;
 } commands[] = {
     {"report", command_report, "Show a record by thread, role, process, rank or region"},
+    {"diff", command_diff, "Compare two records, and fail on a regression"},
 };
 
 static void print_help(FILE *stream)

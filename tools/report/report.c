@@ -1,18 +1,172 @@
+/* The `report` subcommand. */
 #include "tools/report/report.h"
 
+#include <stdlib.h>
+#include <time.h>
+
+#include "base/array.h"
+#include "base/system.h"
 #include "tools/cli.h"
 #include "tools/commands.h"
+#include "tools/output/grid.h"
+#include "tools/report/contents.h"
 
-int report_print_runs(FILE *stream, const char *directory, const char *const *run_ids,
-                      size_t run_count)
+static const struct report_format *const formats[] = {&report_as_table, &report_as_json,
+                                                      &report_as_csv};
+
+static const char help[] =
+    "Usage: threadstat report [OPTION...] [DIR|FILE...]\n"
+    "\n"
+    "Show a record; by default, the newest run of the newest record in this directory.\n"
+    "\n"
+    "Options:\n"
+    "  -b, --by WHAT          One row for each name (the default: threads fold into roles),\n"
+    "                         thread, process, program, rank, host or region\n"
+    "  -s, --sort WHAT        By a count or metric, largest first, or by name, threads, calls or\n"
+    "                         start. Shares and min/mean/max are then of that count, not of "
+    "cpu_ns\n"
+    "  -r, --reverse          In the opposite order\n" REQUEST_HELP
+    "  -f, --format FORMAT    table (the default), json or csv\n"
+    "      --run ID           A run, by its id or a part of it; a series; or 'all' as repeats\n"
+    "      --list-runs        List the record's runs\n"
+    "  -h, --help             Show this help\n"
+    "\n"
+    "Examples:\n"
+    "  threadstat report --by thread --top 5              The five busiest threads\n"
+    "  threadstat report --by process                     The process tree\n"
+    "  threadstat report --filter 'GC*' --sort faults     Which collector threads fault most\n"
+    "  threadstat report -m 'busy = cpu_ns / wall_ns'     A metric, defined after the run\n"
+    "  threadstat report --from 10s --to 20s              A window of a run that has samples\n"
+    "  threadstat report --by rank --format csv -o ranks.csv\n";
+
+struct arguments {
+    struct request request;
+    struct report report;
+    const char *run;
+    bool list_runs, help;
+};
+
+static bool take_format(struct report *report, const char *value)
 {
-    (void)run_ids;
-    fprintf(stream, "%zu runs recorded in %s\n", run_count, directory);
+    const char *names[ARRAY_LENGTH(formats)];
+    for (size_t i = 0; i < ARRAY_LENGTH(formats); i++)
+        names[i] = formats[i]->name;
+    int chosen = cli_choose("--format", value, names, ARRAY_LENGTH(formats));
+    report->format = formats[chosen < 0 ? 0 : chosen];
+    return chosen >= 0;
+}
+
+static bool read_arguments(int argc, char **argv, struct arguments *arguments)
+{
+    enum { OPTION_RUN = OPTION_FIRST_OWN, OPTION_LIST_RUNS };
+    static const struct option options[] = {REQUEST_OPTIONS,
+                                            {"sort", required_argument, NULL, 's'},
+                                            {"reverse", no_argument, NULL, 'r'},
+                                            {"run", required_argument, NULL, OPTION_RUN},
+                                            {"list-runs", no_argument, NULL, OPTION_LIST_RUNS},
+                                            {0}};
+    for (int option;
+         (option = cli_next_option(argc, argv, REQUEST_SHORT_OPTIONS "s:r", options)) != -1;) {
+        if (option == 'h')
+            arguments->help = true;
+        else if (option == 's')
+            arguments->report.sort = optarg;
+        else if (option == 'r')
+            arguments->report.reverse = true;
+        else if (option == OPTION_RUN)
+            arguments->run = optarg;
+        else if (option == OPTION_LIST_RUNS)
+            arguments->list_runs = true;
+        else if (option == 'f' ? !take_format(&arguments->report, optarg)
+                               : !request_take_option(&arguments->request, option, optarg))
+            return false;
+    }
+    return request_check(&arguments->request);
+}
+
+static int list_runs(const struct catalog *catalog)
+{
+    struct grid grid = {0};
+    grid_add_column(&grid, "run", GRID_TEXT, 0);
+    grid_add_column(&grid, "started", GRID_TEXT, 0);
+    grid_add_column(&grid, "series", GRID_TEXT, 0);
+    grid_add_column(&grid, "program", GRID_REMARK, 0);
+    for (size_t i = 0; i < catalog->run_count; i++) {
+        const struct run_entry *run = catalog->runs[i];
+        time_t seconds = (time_t)(run->start_unix_ns / (int64_t)NS_PER_SECOND);
+        struct tm local;
+        char started[64] = "";
+        if (localtime_r(&seconds, &local))
+            strftime(started, sizeof(started), "%Y-%m-%d %H:%M:%S", &local);
+        grid_add_row(&grid, STYLE_PLAIN);
+        grid_add_text(&grid, run->id);
+        grid_add_text(&grid, started);
+        grid_add_text(&grid, run->series ? run->series : "");
+        grid_add_text(&grid, run->program ? run->program : "");
+    }
+    struct page page = page_on(stdout);
+    page_print_line(&page, STYLE_BOLD, catalog->place);
+    grid_print(&grid, &page);
     return 0;
+}
+
+static int print_report(struct arguments *arguments, struct catalog *catalog)
+{
+    struct report *report = &arguments->report;
+    report->names_run = arguments->run != NULL;
+    if (catalog_choose(catalog, arguments->run) != 0 || report_build(report, catalog) != 0)
+        return EXIT_ERROR;
+    FILE *stream = request_open_output(&arguments->request);
+    if (!stream)
+        return EXIT_ERROR;
+    report->format->print(report, stream);
+    return request_close_output(&arguments->request, stream, 0);
 }
 
 int command_report(int argc, char **argv)
 {
-    (void)argc;
-    return cli_error("%s is not written yet", argv[0]);
+    struct arguments arguments = {.request = REQUEST_DEFAULTS};
+    arguments.report = (struct report){.request = &arguments.request, .format = formats[0]};
+    struct catalog catalog = {0};
+    int status = read_arguments(argc, argv, &arguments) ? 0 : EXIT_ERROR;
+    if (status == 0 && arguments.help)
+        fputs(help, stdout);
+    else if (status != 0 || catalog_scan(&catalog, (const char *const *)argv + optind,
+                                         (size_t)(argc - optind), NULL, 0) != 0)
+        status = EXIT_ERROR;
+    else
+        status = arguments.list_runs ? list_runs(&catalog) : print_report(&arguments, &catalog);
+    report_release(&arguments.report);
+    catalog_release(&catalog);
+    request_release(&arguments.request);
+    return status;
+}
+
+/* In one write, since the stream may be unbuffered, and shared with processes that still run. */
+static void print_at_once(const struct report *report, FILE *stream)
+{
+    char *text = NULL;
+    size_t length = 0;
+    struct page page = page_on(stream);
+    page.stream = must_exist(open_memstream(&text, &length));
+    report_print_page(report, &page);
+    fclose(page.stream);
+    fwrite(text, 1, length, stream);
+    free(text);
+}
+
+int report_print_runs(FILE *stream, const char *directory, const char *const *run_ids,
+                      size_t run_count)
+{
+    struct request request = REQUEST_DEFAULTS;
+    struct report report = {
+        .request = &request, .format = &report_as_table, .names_run = true, .keeps_symbols = true};
+    struct catalog catalog = {0};
+    bool built = catalog_scan(&catalog, &directory, 1, run_ids, run_count) == 0 &&
+                 catalog_choose(&catalog, "all") == 0 && report_build(&report, &catalog) == 0;
+    if (built)
+        print_at_once(&report, stream);
+    report_release(&report);
+    catalog_release(&catalog);
+    return built ? 0 : EXIT_ERROR;
 }

@@ -1,0 +1,103 @@
+/* How much a quantity changed, and how much of that may be noise. */
+#include <math.h>
+#include <stdlib.h>
+
+#include "base/array.h"
+#include "tools/cli.h"
+#include "tools/diff/comparison.h"
+
+/* Student's t at 97.5%, to within 1%. */
+static double t_quantile(double freedom)
+{
+    static const double exact[] = {12.706, 4.303, 3.182, 2.776, 2.571, 2.447};
+    size_t below = freedom < 1 ? 1 : (size_t)freedom;
+    if (below >= ARRAY_LENGTH(exact))
+        return 1.96 + 2.37 / freedom + 3.2 / (freedom * freedom);
+    /* Its logarithm is nearly linear in 1 / freedom. */
+    double share = (1 - (double)below / freedom) * (double)(below + 1);
+    return exact[below - 1] * pow(exact[below] / exact[below - 1], share);
+}
+
+/* Welch's interval. A side with one run is taken to vary as much as the other. */
+static struct value noise_of(const struct summary sides[SIDES])
+{
+    bool varied[SIDES] = {sides[OLD].deviation.present, sides[NEW].deviation.present};
+    if (!varied[OLD] && !varied[NEW])
+        return (struct value){0};
+    double variance = 0;
+    double weight = 0;
+    double freedom = 1;
+    for (size_t side = 0; side < SIDES; side++) {
+        const struct summary *known = &sides[varied[side] ? side : 1 - side];
+        double part = known->deviation.number * known->deviation.number / (double)sides[side].runs;
+        freedom = (double)known->runs - 1;
+        variance += part;
+        weight += part * part / freedom;
+    }
+    if (varied[OLD] && varied[NEW] && weight > 0)
+        freedom = variance * variance / weight;
+    return value_real(t_quantile(freedom) * sqrt(variance), 0);
+}
+
+static struct value subtract(struct value new, struct value old)
+{
+    int64_t exact = 0;
+    if (!new.present || !old.present)
+        return (struct value){0};
+    if (new.whole && old.whole && !__builtin_sub_overflow(new.integer, old.integer, &exact))
+        return value_whole(exact, new.marks | old.marks);
+    return value_real(new.number - old.number, new.marks | old.marks);
+}
+
+struct change comparison_change(const struct comparison *comparison, const struct pair *pair,
+                                const struct quantity *quantity)
+{
+    struct change change = {0};
+    struct value means[SIDES];
+    for (size_t side = 0; side < SIDES; side++) {
+        const struct repeats *repeats = &comparison->sides[side].repeats;
+        change.sides[side] = repeats_summary(repeats, pair->subjects[side],
+                                             repeats_quantity(repeats, quantity->name));
+        means[side] = change.sides[side].mean;
+        if (!pair->subjects[side] && pair->kind >= SUBJECT_ROW && !quantity->is_metric)
+            means[side] = value_whole(0, repeats->gap_marks);
+    }
+    change.difference = subtract(means[NEW], means[OLD]);
+    if (!change.sides[OLD].runs || !change.sides[NEW].runs)
+        return change;
+    struct value base = value_real(fabs(means[OLD].number), 0);
+    change.relative = change.difference.number == 0 ? value_real(0, change.difference.marks)
+                                                    : value_ratio(change.difference, base);
+    change.noise = noise_of(change.sides);
+    change.relative_noise = value_ratio(change.noise, base);
+    change.beyond_noise = fabs(change.difference.number) > change.noise.number;
+    return change;
+}
+
+static int compare_differences(const void *left, const void *right)
+{
+    const struct ranked_pair *a = left;
+    const struct ranked_pair *b = right;
+    double sizes[] = {fabs(a->change.difference.number), fabs(b->change.difference.number)};
+    if (sizes[0] != sizes[1])
+        return sizes[0] > sizes[1] ? -1 : 1;
+    return strverscmp(a->pair->label, b->pair->label);
+}
+
+struct ranked_pair *comparison_rank(const struct comparison *comparison, enum subject_kind kind,
+                                    const struct quantity *quantity, size_t *count)
+{
+    struct ranked_pair *ranked = NULL;
+    *count = 0;
+    for (size_t i = 0; i < comparison->pair_count; i++) {
+        const struct pair *pair = &comparison->pairs[i];
+        if (pair->kind != kind)
+            continue;
+        struct change change = comparison_change(comparison, pair, quantity);
+        if (change.sides[OLD].runs || change.sides[NEW].runs)
+            *APPEND(ranked, *count) = (struct ranked_pair){pair, change};
+    }
+    if (ranked)
+        qsort(ranked, *count, sizeof(*ranked), compare_differences);
+    return ranked;
+}

@@ -1,0 +1,143 @@
+/* --fail-if: `COUNT[@ROW]>LIMIT%` and `COUNT[@ROW]<-LIMIT%`. */
+#include <math.h>
+#include <stdlib.h>
+
+#include "base/spelling.h"
+#include "tools/cli.h"
+#include "tools/diff/comparison.h"
+
+bool gate_parse(struct gate *gate, const char *text)
+{
+    gate->text = text;
+    const char *sign = text + strlen(text);
+    while (sign > text && *sign != '>' && *sign != '<')
+        sign--;
+    char *end = NULL;
+    double percent = sign > text ? strtod(sign + 1, &end) : NAN;
+    if (!isfinite(percent) || end == sign + 1 || *(end += strspn(end, " ")) != '%' ||
+        end[1 + strspn(end + 1, " ")])
+        return !cli_usage_error("--fail-if takes COUNT>LIMIT%% in quotes, such as 'cpu_ns>5%%' or "
+                                "'cpu_ns@worker>5%%', not '%s'",
+                                text);
+    gate->on_fall = *sign == '<';
+    gate->limit = percent / 100;
+    if (gate->on_fall ? percent > 0 : percent < 0)
+        return !cli_usage_error("--fail-if '%s': write >%g%% for a rise, or <-%g%% for a fall",
+                                text, fabs(percent), fabs(percent));
+    const char *at = memchr(text, '@', (size_t)(sign - text));
+    gate->quantity_name = trimmed_copy(text, (size_t)((at ? at : sign) - text));
+    if (at)
+        gate->row_name = trimmed_copy(at + 1, (size_t)(sign - at - 1));
+    return true;
+}
+
+enum closeness { BY_KEY, BY_LABEL, BY_MEMBER, CLOSENESS_COUNT };
+
+static bool is_called(const struct subject *subject, const char *name, enum closeness closeness)
+{
+    if (!subject || subject->kind == SUBJECT_TOTAL)
+        return false;
+    if (closeness != BY_MEMBER)
+        return strcmp(closeness == BY_KEY ? subject->key : subject->label, name) == 0;
+    if (subject->function)
+        return strcmp(subject->function, name) == 0;
+    /* `worker` for `worker-*` */
+    size_t length = strlen(name);
+    const char *rest = subject->key + length;
+    return subject->kind == SUBJECT_ROW && strncmp(subject->key, name, length) == 0 &&
+           strchr(rest, '*') && !rest[strspn(rest, "*-_#:/. ")];
+}
+
+static const struct pair *find_pair(const struct gate *gate, const struct comparison *comparison)
+{
+    struct spelling spelling = {.typed = gate->row_name};
+    for (enum closeness closeness = BY_KEY; closeness < CLOSENESS_COUNT; closeness++) {
+        const struct pair *found = NULL;
+        for (size_t i = 0; i < comparison->pair_count; i++) {
+            const struct pair *pair = &comparison->pairs[i];
+            spelling_offer(&spelling, pair->label);
+            if (!is_called(pair->subjects[OLD], gate->row_name, closeness) &&
+                !is_called(pair->subjects[NEW], gate->row_name, closeness))
+                continue;
+            if (found) {
+                cli_warn("--fail-if '%s': that names both the %s '%s' and the %s '%s'", gate->text,
+                         pair_kind_name(comparison, found), found->label,
+                         pair_kind_name(comparison, pair), pair->label);
+                return NULL;
+            }
+            found = pair;
+        }
+        if (found)
+            return found;
+    }
+    cli_warn("--fail-if '%s': neither side has a row or region '%s'%s%s%s", gate->text,
+             gate->row_name, *spelling.nearest ? "; did you mean '" : "", spelling.nearest,
+             *spelling.nearest ? "'?" : "");
+    return NULL;
+}
+
+static bool side_can_be_judged(const struct gate *gate, const struct comparison *comparison,
+                               size_t side)
+{
+    const struct quantity *quantity =
+        repeats_quantity(&comparison->sides[side].repeats, gate->quantity->name);
+    const char *reason = quantity ? quantity->reason : NULL;
+    struct value mean = gate->change.sides[side].mean;
+    const char *lack = !mean.present                  ? "has no value of"
+                       : mean.marks & MARK_INCOMPLETE ? "has an incomplete value of"
+                       : mean.marks & MARK_PARTIAL    ? "has threads or runs without"
+                                                      : NULL;
+    if (!gate->pair->subjects[side])
+        cli_warn("--fail-if '%s': the %s side has no '%s'", gate->text, side_names[side],
+                 gate->pair->label);
+    else if (lack)
+        cli_warn("--fail-if '%s': the %s side %s %s%s%s", gate->text, side_names[side], lack,
+                 gate->quantity->name, reason ? ": " : "", reason ? reason : "");
+    return !lack;
+}
+
+static char *describe(const struct gate *gate, bool past_limit)
+{
+    const struct change *change = &gate->change;
+    enum unit unit = unit_of(gate->quantity->is_time, gate->quantity->is_metric);
+    char buffer[128];
+    struct text how_much = TEXT_IN(buffer);
+    if (change->relative.present)
+        TEXT_ADD(&how_much, ", ", words_value(change->relative, UNIT_CHANGE).text);
+    if (change->relative_noise.present)
+        TEXT_ADD(&how_much, " ", words_value(change->relative_noise, UNIT_NOISE).text);
+    return must_format("%s: %s went from %s to %s%s%s", gate->text, gate->pair->label,
+                       words_value(change->sides[OLD].mean, unit).text,
+                       words_value(change->sides[NEW].mean, unit).text, buffer,
+                       past_limit && !gate->failed ? ", which is within the noise" : "");
+}
+
+bool gate_judge(struct gate *gate, const struct comparison *comparison)
+{
+    char *place = must_format("--fail-if '%s'", gate->text);
+    gate->quantity = comparison_require(comparison, gate->quantity_name, place);
+    free(place);
+    if (!gate->quantity)
+        return false;
+    gate->pair = gate->row_name ? find_pair(gate, comparison) : &comparison->pairs[0];
+    if (!gate->pair)
+        return false;
+    gate->change = comparison_change(comparison, gate->pair, gate->quantity);
+    if (!side_can_be_judged(gate, comparison, OLD) || !side_can_be_judged(gate, comparison, NEW))
+        return false;
+    const struct change *change = &gate->change;
+    /* From zero, any rise is past any limit. */
+    double relative = change->relative.present ? change->relative.number
+                                               : copysign(INFINITY, change->difference.number);
+    bool past_limit = gate->on_fall ? relative < gate->limit : relative > gate->limit;
+    gate->failed = past_limit && change->beyond_noise;
+    gate->verdict = describe(gate, past_limit);
+    return true;
+}
+
+void gate_release(struct gate *gate)
+{
+    free(gate->quantity_name);
+    free(gate->row_name);
+    free(gate->verdict);
+}

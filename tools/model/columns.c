@@ -1,0 +1,125 @@
+#include "tools/model/columns.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+#include "base/spelling.h"
+#include "preload/record/units.h"
+#include "tools/cli.h"
+
+struct column *columns_add(struct columns *columns, const char *name)
+{
+    struct column *column = map_get(&columns->by_name, name, strlen(name));
+    if (column)
+        column->hides_count = column->kind == COLUMN_METRIC;
+    if (column || columns->count == MAX_COLUMNS)
+        return column;
+    column = must_allocate(1, sizeof(*column));
+    column->index = columns->count;
+    column->kind = COLUMN_EVENT;
+    column->name = column->heading = map_intern(&columns->strings, name);
+    column->is_time = units_is_time(name);
+    *map_slot(&columns->by_name, name, strlen(name)) = column;
+    *APPEND(columns->items, columns->count) = column;
+    return column;
+}
+
+void columns_init(struct columns *columns)
+{
+    *columns = (struct columns){0};
+    for (size_t i = 0; i < OS_COLUMN_COUNT; i++) {
+        struct column *column = columns_add(columns, os_columns[i].name);
+        column->kind = COLUMN_OS;
+        column->heading = os_columns[i].heading;
+    }
+}
+
+void columns_release(struct columns *columns)
+{
+    map_clear(&columns->by_name, free);
+    map_clear(&columns->strings, NULL);
+    arena_release(&columns->formulas);
+    free(columns->items);
+}
+
+struct column *columns_add_metric(struct columns *columns, const char *name, const char *formula,
+                                  struct formula_error *error)
+{
+    struct column *column = map_get(&columns->by_name, name, strlen(name));
+    if (column && column->kind == COLUMN_METRIC)
+        return column;
+    if (column || columns->count == MAX_COLUMNS) {
+        *error = (struct formula_error){1, column ? "a count has that name" : "too many metrics"};
+        return NULL;
+    }
+    const struct formula *parsed = formula_parse(&columns->formulas, formula, error);
+    if (!parsed)
+        return NULL;
+    column = columns_add(columns, name);
+    column->kind = COLUMN_METRIC;
+    column->formula = parsed;
+    column->formula_text = map_intern(&columns->strings, formula);
+    return column;
+}
+
+void columns_add_reason(struct columns *columns, struct column *column, const char *reason)
+{
+    for (size_t i = 0; i < column->reason_count; i++) {
+        if (strcmp(column->reasons[i], reason) == 0)
+            return;
+    }
+    if (column->reason_count < MAX_REASONS)
+        column->reasons[column->reason_count++] = map_intern(&columns->strings, reason);
+}
+
+const struct column *columns_find(const struct columns *columns, const char *typed)
+{
+    const struct column *exact = map_get(&columns->by_name, typed, strlen(typed));
+    for (size_t i = 0; !exact && i < columns->count; i++) {
+        const struct column *column = columns->items[i];
+        if (spelling_same(typed, column->name) || spelling_same(typed, column->heading))
+            return column;
+    }
+    return exact;
+}
+
+const struct column *columns_require(const struct columns *columns, const char *typed,
+                                     const char *place)
+{
+    const struct column *column = columns_find(columns, typed);
+    if (column)
+        return column;
+    char buffer[600];
+    struct text known = TEXT_IN(buffer);
+    struct spelling spelling = {.typed = typed};
+    for (size_t i = 0; i < columns->count; i++) {
+        spelling_offer(&spelling, columns->items[i]->name);
+        TEXT_ADD(&known, i ? ", " : "", columns->items[i]->name);
+    }
+    if (*spelling.nearest)
+        cli_warn("%s: the record has no '%s'; did you mean '%s'?", place, typed, spelling.nearest);
+    else
+        cli_warn("%s: the record has no '%s'; it has %s%s", place, typed, buffer,
+                 known.overflowed ? "..." : "");
+    return NULL;
+}
+
+struct value columns_value(const struct columns *columns, const struct column *column,
+                           const struct sums *sums)
+{
+    if (column->kind != COLUMN_METRIC)
+        return column_is_summed(column) ? sums_value(sums, column->index) : (struct value){0};
+    double inputs[FORMULA_MAX_INPUTS];
+    struct value result = value_real(0, 0);
+    for (size_t i = 0; i < formula_input_count(column->formula); i++) {
+        const struct column *input = columns_find(columns, formula_input_name(column->formula, i));
+        if (!input || !column_is_summed(input))
+            return (struct value){0};
+        struct value value = sums_value(sums, input->index);
+        inputs[i] = value.present ? value.number : NAN;
+        result.marks |= value.marks;
+        if (value.coverage < result.coverage)
+            result.coverage = value.coverage;
+    }
+    return formula_evaluate(column->formula, inputs, &result.number) ? result : (struct value){0};
+}

@@ -1,0 +1,89 @@
+#include "tools/model/filter.h"
+
+#include <fnmatch.h>
+#include <stdlib.h>
+#include <strings.h>
+
+#include "tools/cli.h"
+
+enum field { NAME, PROGRAM, HOST, REGION, PID, TID, RANK, ANY_NAME };
+
+struct condition {
+    const char *text;
+    enum field field;
+    const char *pattern;
+};
+
+void filter_add(struct filter *filter, const char *text)
+{
+    static const char *const prefixes[ANY_NAME] = {
+        "name=", "program=", "host=", "region=", "pid=", "tid=", "rank="};
+    struct condition *condition = APPEND(filter->conditions, filter->count);
+    *condition = (struct condition){text, ANY_NAME, text};
+    for (enum field field = NAME; field < ANY_NAME; field++) {
+        if (strncasecmp(text, prefixes[field], strlen(prefixes[field])) == 0)
+            *condition = (struct condition){text, field, text + strlen(prefixes[field])};
+    }
+}
+
+static bool matches(const struct condition *condition, const char *name)
+{
+    if (strcmp(condition->pattern, name) == 0 || fnmatch(condition->pattern, name, 0) == 0)
+        return true;
+    return condition->field == ANY_NAME && strcasestr(name, condition->pattern);
+}
+
+static bool matches_number(const struct condition *condition, int64_t number)
+{
+    char buffer[24];
+    struct text text = TEXT_IN(buffer);
+    text_add_signed(&text, number);
+    return number >= 0 && matches(condition, buffer);
+}
+
+static bool holds(const struct condition *condition, const struct thread *thread,
+                  const struct region *region)
+{
+    const struct image *image = thread->image;
+    switch (condition->field) {
+    case PROGRAM:
+        return matches(condition, image->program);
+    case HOST:
+        return matches(condition, image->process->host);
+    case REGION:
+        return !region || matches(condition, region->label);
+    case PID:
+        return matches_number(condition, image->process->pid);
+    case TID:
+        return matches_number(condition, thread->tid);
+    case RANK:
+        return matches_number(condition, image->process->rank);
+    case ANY_NAME:
+    case NAME:
+        break;
+    }
+    if (condition->field == ANY_NAME && region && matches(condition, region->label))
+        return true;
+    return matches(condition, thread->name) || matches(condition, thread->role);
+}
+
+bool filter_accepts(const struct filter *filter, const struct thread *thread,
+                    const struct region *region)
+{
+    for (size_t i = 0; filter && i < filter->count; i++) {
+        if (!holds(&filter->conditions[i], thread, region))
+            return false;
+    }
+    return true;
+}
+
+void filter_describe(const struct filter *filter, struct text *text)
+{
+    for (size_t i = 0; i < filter->count; i++)
+        TEXT_ADD(text, i ? " and '" : "'", filter->conditions[i].text, "'");
+}
+
+void filter_release(struct filter *filter)
+{
+    free(filter->conditions);
+}

@@ -1,0 +1,85 @@
+#include "tools/model/map.h"
+
+#include "tools/cli.h"
+
+#define uthash_malloc(size) must_allocate(1, size)
+#include <uthash.h>
+
+struct map_entry {
+    UT_hash_handle hh;
+    void *value;
+    char key[];
+};
+
+/* NOLINTBEGIN: the checks would judge the bodies of uthash's macros. */
+static struct map_entry *find(const struct map *map, const void *key, size_t size)
+{
+    struct map_entry *entry = NULL;
+    HASH_FIND(hh, map->head, key, size, entry);
+    return entry;
+}
+
+static struct map_entry *find_or_add(struct map *map, const void *key, size_t size)
+{
+    struct map_entry *entry = find(map, key, size);
+    if (!entry) {
+        entry = must_allocate(1, sizeof(*entry) + size + 1);
+        memcpy(entry->key, key, size);
+        HASH_ADD_KEYPTR(hh, map->head, entry->key, size, entry);
+    }
+    return entry;
+}
+
+static void *take(struct map *map, struct map_entry *entry)
+{
+    void *value = entry->value;
+    HASH_DEL(map->head, entry);
+    free(entry);
+    return value;
+}
+/* NOLINTEND */
+
+void *map_get(const struct map *map, const void *key, size_t size)
+{
+    struct map_entry *entry = find(map, key, size);
+    return entry ? entry->value : NULL;
+}
+
+void **map_slot(struct map *map, const void *key, size_t size)
+{
+    return &find_or_add(map, key, size)->value;
+}
+
+void *map_take(struct map *map, const void *key, size_t size)
+{
+    struct map_entry *entry = find(map, key, size);
+    return entry ? take(map, entry) : NULL;
+}
+
+const char *map_intern(struct map *map, const char *string)
+{
+    return find_or_add(map, string, strlen(string))->key;
+}
+
+void map_clear(struct map *map, void (*release)(void *value))
+{
+    struct map_entry *entry = map->head;
+    HASH_CLEAR(hh, map->head);
+    while (entry) {
+        struct map_entry *next = entry->hh.next;
+        if (release && entry->value)
+            release(entry->value);
+        free(entry);
+        entry = next;
+    }
+}
+
+struct map_entry *map_entry_next(const struct map_entry *entry)
+{
+    return entry->hh.next;
+}
+
+void *map_entry_value(const struct map_entry *entry)
+{
+    return entry->value;
+}

@@ -1,0 +1,170 @@
+/*
+ * One run, built line by line. It keeps processes and unfinished threads; finished threads and
+ * their regions only pass through, to the observers. All times are nanoseconds since the run's
+ * start.
+ */
+#ifndef THREADSTAT_MODEL_H
+#define THREADSTAT_MODEL_H
+
+#include "tools/model/columns.h"
+#include "tools/model/symbols.h"
+#include "tools/reader/catalog.h"
+
+enum { NO_RANK = -1 };
+
+enum ending { ENDING_UNKNOWN, ENDING_EXIT, ENDING_SIGNAL, ENDING_EXEC };
+extern const char *const ending_names[ENDING_EXEC + 1];
+
+struct outcome {
+    enum ending how;
+    int64_t code; /* the exit status or the signal */
+};
+
+struct process {
+    size_t index; /* a parent's is lower than its children's */
+    int64_t pid, ppid, rank;
+    const char *host;
+    const struct process *parent; /* or NULL */
+    struct image *image;          /* the latest */
+    int64_t start_ns;
+};
+
+/* One program that a process ran. */
+struct image {
+    size_t index;
+    struct process *process;
+    const char *program;
+    const char *main_name; /* which threads inherit */
+    const char *command;   /* quoted as for a shell, and cut at about 1000 bytes */
+    int64_t start_ns, end_ns;
+    int64_t origin_ns; /* what its lines' times are measured from */
+    int64_t loaded_unix_ns;
+    int64_t interval_ns;
+    int64_t lost_lines;
+    struct outcome outcome;
+    bool main_thread_seen;
+    struct counts process_counts; /* of the COLUMN_PROCESS_EVENT columns */
+};
+
+/* Valid only during the call that passes it, but for `image`. */
+struct thread {
+    const struct image *image;
+    int64_t tid;
+    int64_t creator; /* or 0 */
+    uint64_t serial; /* from 1; the same in a thread's samples and at its end */
+    const char *name;
+    const char *role;    /* `GC Thread#*`, else its start routine, else its program */
+    const char *routine; /* or NULL */
+    bool has_own_name;
+    bool incomplete; /* it has not ended, as far as the record knows */
+    int64_t start_ns, end_ns;
+    struct counts counts;
+};
+
+/* One thread's part in one region. */
+struct region {
+    const char *label; /* lives as long as the model, like `function` */
+    bool is_openmp;
+    const char *function; /* of an OpenMP region, or NULL */
+    int line;
+    int64_t calls;
+    bool unclosed;
+    struct counts counts, wait;
+};
+
+/* Any of the functions may be NULL. */
+struct observer {
+    void *context;
+    /* Each sample, with the latest value of every column, whatever the window. */
+    void (*on_sample)(void *context, const struct thread *thread);
+    /* Each thread once: at its end or in model_finish. Counts are those inside the window. */
+    void (*on_thread)(void *context, const struct thread *thread);
+    /* Before its thread's on_thread. There are none if there is a window. */
+    void (*on_region)(void *context, const struct thread *thread, const struct region *region);
+    void (*on_exit)(void *context, const struct image *image);
+};
+
+struct window {
+    bool set;
+    int64_t from_ns, to_ns; /* `to_ns` may be INT64_MAX */
+};
+
+enum account {
+    ACCOUNT_STARTUP,
+    ACCOUNT_OVERHEAD,
+    ACCOUNT_EXCLUDED,
+    ACCOUNT_UNATTRIBUTED,
+    ACCOUNT_COUNT
+};
+extern const char *const account_names[ACCOUNT_COUNT];
+
+enum { MAX_MESSAGES = 8 };
+
+/* The first few distinct ones. */
+struct messages {
+    const char *items[MAX_MESSAGES];
+    size_t count;
+    bool more;
+};
+
+struct model {
+    /* Set these before the first line. Without `run`, the first run that appears is taken. */
+    const char *run;
+    int64_t start_unix_ns;
+    struct window window;
+
+    struct columns columns;
+    struct process **processes;
+    size_t process_count;
+    struct image **images;
+    size_t image_count;
+    size_t host_count, rank_count;
+    int64_t launch_size; /* the number of ranks that were started, or 0 */
+    const char *command; /* NULL until a line gives it */
+    const char *domain;  /* or NULL */
+    int64_t delay_ns;
+    int64_t end_ns;
+    struct outcome outcome; /* the command's, or that of the first process that failed or ended */
+    struct sums accounts[ACCOUNT_COUNT];
+    struct sums kernel_totals; /* of the command lines; wall_ns is the longest, not a sum */
+    struct messages unmeasured, warnings;
+    uint64_t sample_count;
+    uint64_t damaged_lines;
+    /* Known after model_finish. */
+    size_t unfinished_images, unfinished_threads;
+    size_t unmeasured_execs;    /* processes that went on to a program that left no line */
+    size_t threads_across_edge; /* of the window, with no sample near it */
+    int64_t lost_lines;
+
+    struct symbols symbols;
+    struct model_state *state;
+};
+
+struct model *model_new(void);
+void model_free(struct model *model);
+void model_observe(struct model *model, struct observer observer);
+
+/* A reader's `on_line`, with the model as its context. */
+const char *model_add_line(void *model, const struct record_file *file, const struct json *line);
+/* Passes each thread that has samples and no end so far. The model can then take more lines. */
+void model_visit_unfinished(struct model *model, void (*visit)(void *, const struct thread *),
+                            void *context);
+/* After the last line: passes the unfinished threads to the observers. */
+void model_finish(struct model *model);
+/* Reads a whole run, and finishes. Returns 0, or -1 after a message. */
+int model_load(struct model *model, const struct run_entry *run);
+/* Stores the names of functions beside the run's files, where model_load finds them. */
+void model_save_symbols(const struct model *model, const struct run_entry *run);
+
+/* Whether threads of this program may have left no line at all. */
+bool image_may_lack_threads(const struct image *image);
+/* Whether the sum of all threads may lack something that no thread's own marks tell of. */
+bool model_has_gaps(const struct model *model);
+/* Real time from the start of the run to its end. */
+struct value model_elapsed(const struct model *model);
+struct value process_elapsed(const struct process *process);
+bool outcome_is_failure(struct outcome outcome);
+/* "exit 0", "signal 9 (Killed)", "exec" or "unfinished" */
+void outcome_describe(struct text *text, struct outcome outcome);
+
+#endif

@@ -1,0 +1,300 @@
+/* The process, exit and command lines. */
+#include "tools/model/state.h"
+
+#include <stdlib.h>
+
+#include "tools/cli.h"
+
+enum { MAX_COMMAND_LENGTH = 1000, KEY_SIZE = 128 };
+
+static const char *intern(struct model *model, const char *string)
+{
+    return string ? map_intern(&model->state->strings, string) : NULL;
+}
+
+static void add_message(struct model *model, struct messages *messages, const char *message)
+{
+    for (size_t i = 0; i < messages->count; i++) {
+        if (strcmp(messages->items[i], message) == 0)
+            return;
+    }
+    if (messages->count < MAX_MESSAGES)
+        messages->items[messages->count++] = intern(model, message);
+    else
+        messages->more = true;
+}
+
+static void add_shell_word(struct text *text, const char *word)
+{
+    if (*word && !word[strcspn(word, " \t\n\"'\\$`&|;<>()*?[]#~!{}")]) {
+        text_add(text, word);
+        return;
+    }
+    text_add(text, "'");
+    for (const char *quote; (quote = strchr(word, '\'')); word = quote + 1) {
+        text_add_bytes(text, word, (size_t)(quote - word));
+        text_add(text, "'\\''");
+    }
+    TEXT_ADD(text, word, "'");
+}
+
+static const char *command_of_line(struct model *model, const struct json *line)
+{
+    char buffer[MAX_COMMAND_LENGTH + sizeof("...")];
+    struct text text = text_in(buffer, MAX_COMMAND_LENGTH);
+    JSON_FOR_EACH (word, json_member(line, "command")) {
+        text_add(&text, text.length ? " " : "");
+        add_shell_word(&text, word->kind == JSON_KIND_STRING ? word->string : "?");
+    }
+    text.capacity = sizeof(buffer);
+    if (text.overflowed || json_flag(line, "command_cut"))
+        text_add(&text, "...");
+    return intern(model, buffer);
+}
+
+static struct outcome outcome_of_line(const struct json *line)
+{
+    const char *how = json_text(line, "how", "");
+    if (strcmp(how, "signal") == 0)
+        return (struct outcome){ENDING_SIGNAL, json_whole(line, "signal", 0)};
+    if (strcmp(how, "exec") == 0)
+        return (struct outcome){ENDING_EXEC, 0};
+    return (struct outcome){ENDING_EXIT, json_whole(line, "status", 0)};
+}
+
+static const char *key_of_line(const struct json *line, char buffer[KEY_SIZE])
+{
+    const char *key = json_text(line, "key", NULL);
+    int64_t pid = key ? 0 : json_whole(line, "pid", -1);
+    if (key || pid < 0)
+        return key;
+    struct text text = text_in(buffer, KEY_SIZE);
+    text_add_signed(&text, pid);
+    return buffer;
+}
+
+/* Whether a process or command line is of our run, and if so, its origin in the run's time. */
+static const char *enter_run(struct model *model, struct file_state *file, const struct json *line,
+                             int64_t *origin_ns)
+{
+    const char *run = json_text(line, "run", "");
+    if (!model->run)
+        model->run = intern(model, run);
+    file->in_other_run = strcmp(run, model->run) != 0;
+    if (file->in_other_run)
+        return NULL;
+    if (json_whole(line, "format", RECORD_FORMAT) > RECORD_FORMAT) {
+        file->in_other_run = true;
+        return "it is in a newer record format";
+    }
+    int64_t origin_unix_ns = json_whole(line, "origin_unix_ns", model->start_unix_ns);
+    if (!model->start_unix_ns && origin_unix_ns > 0)
+        model->start_unix_ns = origin_unix_ns;
+    if (origin_unix_ns < 0 || origin_unix_ns > INT64_C(1) << 62 ||
+        llabs(origin_unix_ns - model->start_unix_ns) > INT64_C(1) << 61)
+        return "a time in it is impossible";
+    *origin_ns = origin_unix_ns - model->start_unix_ns;
+    file->host = intern(model, json_text(line, "host", "?"));
+    return NULL;
+}
+
+static size_t count_distinct(struct map *seen, const void *key, size_t size)
+{
+    void **slot = map_slot(seen, key, size);
+    bool is_new = !*slot;
+    *slot = seen;
+    return is_new;
+}
+
+static struct process *add_process(struct model *model, struct file_state *file,
+                                   const struct json *line)
+{
+    struct process *process = must_allocate(1, sizeof(*process));
+    process->index = model->process_count;
+    process->pid = json_whole(line, "pid", 0);
+    process->ppid = json_whole(line, "ppid", 0);
+    process->rank = NO_RANK;
+    process->host = file->host ? file->host : "?";
+    process->parent = map_get(&file->processes_by_pid, &process->ppid, sizeof(process->ppid));
+    *map_slot(&file->processes_by_pid, &process->pid, sizeof(process->pid)) = process;
+    model->host_count += count_distinct(&model->state->hosts, process->host, strlen(process->host));
+    *APPEND(model->processes, model->process_count) = process;
+    return process;
+}
+
+static struct image *add_image(struct model *model, struct process *process)
+{
+    struct image *image = must_allocate(1, sizeof(*image));
+    image->index = model->image_count;
+    image->process = process;
+    image->program = image->main_name = image->command = "?";
+    image->loaded_unix_ns = model->start_unix_ns;
+    process->image = image;
+    *APPEND(model->images, model->image_count) = image;
+    return image;
+}
+
+struct image *image_of_line(struct model *model, struct file_state *file, const struct json *line)
+{
+    char buffer[KEY_SIZE];
+    const char *key = key_of_line(line, buffer);
+    if (!key)
+        return NULL;
+    void **slot = map_slot(&file->images_by_key, key, strlen(key));
+    if (!*slot)
+        *slot = file->in_other_run ? &model->state->other_run
+                                   : add_image(model, add_process(model, file, line));
+    return *slot;
+}
+
+static void read_columns(struct model *model, const struct json *line)
+{
+    struct columns *columns = &model->columns;
+    JSON_FOR_EACH (event, json_member(line, "events")) {
+        const char *name = json_text(event, "name", NULL);
+        struct column *column = name ? columns_add(columns, name) : NULL;
+        if (!column || column->kind == COLUMN_OS || column->kind == COLUMN_METRIC)
+            continue;
+        if (strcmp(json_text(event, "scope", ""), "process") == 0)
+            column->kind = COLUMN_PROCESS_EVENT;
+        if (!column->source)
+            column->source = intern(model, json_text(event, "source", NULL));
+        if (json_text(event, "missing", NULL))
+            columns_add_reason(columns, column, json_text(event, "missing", ""));
+    }
+    JSON_FOR_EACH (name, json_member(line, "os_columns")) {
+        int index = name->kind == JSON_KIND_STRING ? os_column_find(name->string) : -1;
+        if (index >= 0)
+            columns->items[index]->named = true;
+    }
+    JSON_FOR_EACH (metric, json_member(line, "metrics")) {
+        struct formula_error error;
+        if (metric->kind != JSON_KIND_STRING ||
+            columns_add_metric(columns, metric->key, metric->string, &error))
+            continue;
+        char *message = must_format("metric %s is left out: %s", metric->key, error.message);
+        add_message(model, &model->warnings, message);
+        free(message);
+    }
+}
+
+static void read_names(struct model *model, struct image *image, const struct json *line)
+{
+    enum { THREAD_NAME_SIZE = 16 };
+    const struct json *word = json_first(json_member(line, "command"));
+    const char *program = word && word->kind == JSON_KIND_STRING ? basename(word->string) : "?";
+    image->program = intern(model, json_text(line, "program", program));
+    char buffer[THREAD_NAME_SIZE];
+    struct text kernel_name = TEXT_IN(buffer);
+    text_add(&kernel_name, image->program);
+    image->main_name = intern(model, json_text(line, "name", buffer));
+    image->command = command_of_line(model, line);
+}
+
+static void read_run_facts(struct model *model, struct image *image, const struct json *line)
+{
+    int64_t rank = json_whole(line, "rank", NO_RANK);
+    if (rank >= 0) {
+        image->process->rank = rank;
+        model->rank_count += count_distinct(&model->state->ranks, &rank, sizeof(rank));
+        if (json_whole(line, "size", 0) > model->launch_size)
+            model->launch_size = json_whole(line, "size", 0);
+    }
+    if (!model->command)
+        model->command = image->command;
+    if (!model->domain)
+        model->domain = intern(model, json_text(line, "domain", NULL));
+    if (!model->delay_ns)
+        model->delay_ns = json_whole(line, "delay_ns", 0);
+}
+
+const char *read_process(struct model *model, struct file_state *file, const struct json *line)
+{
+    char buffer[KEY_SIZE];
+    const char *key = key_of_line(line, buffer);
+    if (!key)
+        return "it has no pid";
+    int64_t origin_ns = 0;
+    int64_t start_ns = 0;
+    int64_t interval_ns = 0;
+    const char *fault = enter_run(model, file, line, &origin_ns);
+    void **slot = map_slot(&file->images_by_key, key, strlen(key));
+    if (file->in_other_run) {
+        *slot = &model->state->other_run;
+        return fault;
+    }
+    if (fault || (fault = read_time(line, "start_ns", &start_ns)) ||
+        (fault = read_time(line, "interval_ns", &interval_ns)))
+        return fault;
+
+    struct image *previous = *slot == &model->state->other_run ? NULL : *slot;
+    bool continues = previous && (previous->outcome.how == ENDING_EXEC ||
+                                  (previous->outcome.how == ENDING_UNKNOWN && key != buffer));
+    struct process *process = continues ? previous->process : add_process(model, file, line);
+    struct image *image = *slot = add_image(model, process);
+    read_names(model, image, line);
+    image->origin_ns = origin_ns;
+    image->start_ns = image->end_ns = origin_ns + start_ns;
+    image->interval_ns = interval_ns;
+    if (!continues)
+        process->start_ns = image->start_ns;
+    /* A forked child runs the files that its parent loaded. */
+    const struct image *parent = process->parent ? process->parent->image : NULL;
+    bool forked = !continues && parent && parent->command == image->command;
+    image->loaded_unix_ns =
+        forked ? parent->loaded_unix_ns : model->start_unix_ns + image->start_ns;
+    model_reach(model, image, image->start_ns);
+    read_run_facts(model, image, line);
+    read_columns(model, line);
+    return NULL;
+}
+
+const char *read_exit(struct model *model, struct image *image, const struct json *line)
+{
+    int64_t time_ns = 0;
+    const char *fault = read_time(line, "time_ns", &time_ns);
+    if (!fault && json_member(line, "counts"))
+        fault = read_counts(model, line, "counts", &image->process_counts);
+    for (size_t i = 0; i < ACCOUNT_COUNT && !fault; i++) {
+        if (json_member(line, account_names[i]) &&
+            !(fault = read_counts(model, line, account_names[i], &model->state->scratch)))
+            sums_add(&model->accounts[i], &model->state->scratch);
+    }
+    if (fault)
+        return fault;
+    image->outcome = outcome_of_line(line);
+    int64_t lost_lines = json_whole(line, "lost_lines", 0);
+    image->lost_lines = lost_lines < 0 || lost_lines > INT32_MAX ? INT32_MAX : lost_lines;
+    model->lost_lines += image->lost_lines;
+    JSON_FOR_EACH (warning, json_member(line, "warnings")) {
+        if (warning->kind == JSON_KIND_STRING)
+            add_message(model, &model->warnings, warning->string);
+    }
+    model_reach(model, image, image->origin_ns + time_ns);
+    NOTIFY(model, on_exit, image)
+    return NULL;
+}
+
+const char *read_command(struct model *model, struct file_state *file, const struct json *line)
+{
+    int64_t origin_ns = 0;
+    int64_t wall_ns = 0;
+    const char *fault = enter_run(model, file, line, &origin_ns);
+    if (fault || file->in_other_run ||
+        (fault = read_time(json_member(line, "counts"), "wall_ns", &wall_ns)) ||
+        (fault = read_counts(model, line, "counts", &model->state->scratch)))
+        return fault;
+    struct sums *totals = &model->kernel_totals;
+    if (!totals->members)
+        model->command = command_of_line(model, line);
+    if (!outcome_is_failure(model->outcome))
+        model->outcome = outcome_of_line(line);
+    sums_add(totals, &model->state->scratch);
+    /* The ranks of a launch each have a line, and run side by side. */
+    if (totals->size > OS_WALL_NS)
+        totals->tallies[OS_WALL_NS].sum = totals->tallies[OS_WALL_NS].max;
+    if (json_text(line, "unmeasured", NULL))
+        add_message(model, &model->unmeasured, json_text(line, "unmeasured", ""));
+    model_reach(model, NULL, origin_ns + wall_ns);
+    return NULL;
+}

@@ -1,0 +1,62 @@
+/* What the model's own files share. */
+#ifndef THREADSTAT_MODEL_STATE_H
+#define THREADSTAT_MODEL_STATE_H
+
+#include "tools/model/model.h"
+
+struct file_state {
+    struct map images_by_key;
+    struct map processes_by_pid;
+    const char *host;
+    bool in_other_run; /* by its latest process line */
+};
+
+struct model_state {
+    struct observer *observers;
+    size_t observer_count;
+    struct file_state *files;
+    size_t file_count;
+    struct map strings, hosts, ranks;
+    struct map tracks;          /* of threads with samples */
+    struct map waiting_regions; /* until their thread's line comes */
+    struct counts scratch;
+    struct image other_run; /* stands for every process that is not of this run */
+    uint64_t last_serial;
+    const char *this_host;
+};
+
+#define NOTIFY(model, event, ...)                                           \
+    for (size_t each = 0; each < (model)->state->observer_count; each++) {  \
+        const struct observer *observer = &(model)->state->observers[each]; \
+        if (observer->event)                                                \
+            observer->event(observer->context, __VA_ARGS__);                \
+    }
+
+/* Each reader of a line or field returns NULL, or what is wrong with it. */
+
+/* Leaves `*ns` as it is if the field is absent. Sums of a few such times cannot overflow. */
+const char *read_time(const struct json *line, const char *key, int64_t *ns);
+/* Fills `counts` from the object under `key`, and the line's `estimated` and `missing`. */
+const char *read_counts(struct model *model, const struct json *line, const char *key,
+                        struct counts *counts);
+void model_reach(struct model *model, struct image *image, int64_t time_ns);
+
+const char *read_process(struct model *model, struct file_state *file, const struct json *line);
+const char *read_command(struct model *model, struct file_state *file, const struct json *line);
+/* The program that a line belongs to. One is made up if its process line was lost. */
+struct image *image_of_line(struct model *model, struct file_state *file, const struct json *line);
+const char *read_exit(struct model *model, struct image *image, const struct json *line);
+
+const char *read_thread(struct model *model, struct image *image, const struct json *line);
+const char *read_sample(struct model *model, struct image *image, const struct json *line);
+void threads_finish(struct model *model);
+void threads_release(struct model *model);
+struct symbol symbol_of_line(struct model *model, const struct image *image,
+                             const struct json *line, bool is_region);
+
+const char *read_region(struct model *model, struct image *image, const struct json *line);
+void regions_pass_on(struct model *model, const struct thread *thread);
+void regions_finish(struct model *model);
+void regions_release(struct model *model);
+
+#endif

@@ -1,0 +1,92 @@
+/* Counts, and sums of them that remember what they lack. */
+#ifndef THREADSTAT_SUMS_H
+#define THREADSTAT_SUMS_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+/* Why a value is not exact. Every format shows these. */
+enum mark {
+    MARK_ESTIMATED = 1,  /* scaled, sampled or interpolated */
+    MARK_PARTIAL = 2,    /* some of the threads in the sum have no value */
+    MARK_INCOMPLETE = 4, /* a thread did not finish, or lines may be absent */
+};
+enum { MARK_KINDS = 3 };
+/* The name of the mark `1 << i`. */
+extern const char *const mark_names[MARK_KINDS];
+
+enum { WHOLE_TIME = 10000 };
+
+struct count {
+    int64_t value;
+    uint16_t uncovered; /* the part of WHOLE_TIME for which it was not counted */
+    uint8_t marks;
+    bool present;
+};
+
+/* Indexed by column. Columns past `size` are missing. */
+struct counts {
+    struct count *items;
+    size_t size;
+};
+
+struct count counts_get(const struct counts *counts, size_t column);
+/* Grows as needed. */
+struct count *counts_at(struct counts *counts, size_t column);
+
+/* For numbers of calls, which are not negative. */
+static inline int64_t add_saturating(int64_t a, int64_t b)
+{
+    return a > INT64_MAX - b ? INT64_MAX : a + b;
+}
+
+/* One column of a sum. */
+struct tally {
+    int64_t sum, min, max;
+    uint32_t counted;   /* members that had a value */
+    uint16_t uncovered; /* the most of any member */
+    uint8_t marks;
+    bool overflowed;
+};
+
+/* Zero-initialise to start. */
+struct sums {
+    struct tally *tallies;
+    uint32_t size;
+    uint32_t members;
+    uint8_t marks; /* hold for every column */
+};
+
+void sums_add(struct sums *sums, const struct counts *counts);
+void sums_merge(struct sums *sums, const struct sums *other);
+struct tally sums_tally(const struct sums *sums, size_t column);
+void sums_release(struct sums *sums);
+
+/* A count or a metric, ready to be shown. */
+struct value {
+    bool present;
+    bool whole; /* `integer` holds it exactly */
+    unsigned marks;
+    int64_t integer;
+    double number;
+    double coverage; /* of an estimate: the least share of time that was counted */
+};
+
+struct value value_whole(int64_t integer, unsigned marks);
+/* Missing unless finite. */
+struct value value_real(double number, unsigned marks);
+struct value value_ratio(struct value numerator, struct value denominator);
+struct value count_value(struct count count);
+
+/* A sum beyond 64 bits is missing. */
+struct value sums_value(const struct sums *sums, size_t column);
+
+/* Over the members that have a value. */
+struct spread {
+    struct value min, mean, max, max_over_mean;
+};
+
+struct spread sums_spread(const struct sums *sums, size_t column);
+
+#endif

@@ -1,0 +1,216 @@
+/* The thread and sample lines. */
+#include "tools/model/state.h"
+
+#include <stdlib.h>
+
+#include "preload/record/role.h"
+#include "tools/cli.h"
+#include "tools/model/history.h"
+
+enum { ROLE_SIZE = 256 };
+
+struct track_key {
+    const struct image *image;
+    int64_t tid, start_ns;
+};
+
+/* A thread that has samples, and has not ended yet. */
+struct track {
+    struct thread thread; /* as of its latest sample, but without counts or role */
+    char *name;
+    struct history history;
+};
+
+static void free_track(void *value)
+{
+    struct track *track = value;
+    history_release(&track->history);
+    free(track->name);
+    free(track);
+}
+
+struct symbol symbol_of_line(struct model *model, const struct image *image,
+                             const struct json *line, bool is_region)
+{
+    struct address address = {
+        .module = json_text(line, "module", NULL),
+        .offset = json_whole(line, "offset", 0),
+        .is_region = is_region,
+        .on_this_host = image->process->host == model->state->this_host,
+        .loaded_unix_ns = image->loaded_unix_ns,
+    };
+    return address.module ? symbols_find(&model->symbols, &address) : (struct symbol){0};
+}
+
+static void choose_role(struct thread *thread, char buffer[ROLE_SIZE])
+{
+    const struct image *image = thread->image;
+    struct text role = text_in(buffer, ROLE_SIZE);
+    thread->role = buffer;
+    if (thread->has_own_name)
+        role_add_name(&role, thread->name);
+    else if (thread->tid == image->process->pid)
+        thread->role = image->program;
+    else if (thread->routine)
+        thread->role = thread->routine;
+    else
+        TEXT_ADD(&role, image->program, " (unnamed)");
+}
+
+static const char *read_fields(struct model *model, struct image *image, const struct json *line,
+                               struct thread *thread)
+{
+    *thread = (struct thread){.image = image,
+                              .tid = json_whole(line, "tid", -1),
+                              .creator = json_whole(line, "creator", 0),
+                              .name = json_text(line, "name", image->main_name)};
+    if (thread->tid < 0)
+        return "it has no tid";
+    int64_t start_ns = image->start_ns - image->origin_ns;
+    int64_t wall_ns = 0;
+    const char *fault = NULL;
+    if ((fault = read_time(line, "start_ns", &start_ns)) ||
+        (fault = read_time(json_member(line, "counts"), "wall_ns", &wall_ns)))
+        return fault;
+    int64_t time_ns = start_ns + wall_ns;
+    if ((fault = read_time(line, "time_ns", &time_ns)) ||
+        (fault = read_counts(model, line, "counts", &model->state->scratch)))
+        return fault;
+    thread->start_ns = image->origin_ns + start_ns;
+    thread->end_ns = image->origin_ns + time_ns;
+    thread->counts = model->state->scratch;
+    thread->has_own_name = *thread->name && strcmp(thread->name, image->main_name) != 0;
+    /* Only where it is needed, since it may load libdw and a large file. */
+    if (!thread->has_own_name)
+        thread->routine = symbol_of_line(model, image, line, false).label;
+    if (thread->tid == image->process->pid)
+        image->main_thread_seen = true;
+    model_reach(model, image, thread->end_ns);
+    return NULL;
+}
+
+static bool outside_window(const struct model *model, const struct thread *thread)
+{
+    const struct window *window = &model->window;
+    return window->set && (thread->start_ns >= window->to_ns ||
+                           (!thread->incomplete && thread->end_ns <= window->from_ns &&
+                            thread->start_ns < window->from_ns));
+}
+
+static void pass_on(struct model *model, struct thread thread)
+{
+    if (outside_window(model, &thread))
+        return;
+    char role[ROLE_SIZE];
+    choose_role(&thread, role);
+    regions_pass_on(model, &thread);
+    NOTIFY(model, on_thread, &thread)
+}
+
+const char *read_thread(struct model *model, struct image *image, const struct json *line)
+{
+    struct model_state *state = model->state;
+    struct thread thread;
+    const char *fault = read_fields(model, image, line, &thread);
+    if (fault)
+        return fault;
+    struct track_key key = {image, thread.tid, thread.start_ns};
+    struct track *track = map_take(&state->tracks, &key, sizeof(key));
+    thread.serial = track ? track->thread.serial : ++state->last_serial;
+    if (model->window.set) {
+        track = track ? track : must_allocate(1, sizeof(*track));
+        history_add(&track->history, &thread, &model->window);
+        history_in_window(&track->history, true, &state->scratch);
+        thread.counts = state->scratch;
+        model->threads_across_edge += track->history.edge_unknown;
+    }
+    pass_on(model, thread);
+    if (track)
+        free_track(track);
+    return NULL;
+}
+
+static void visit_track(struct model *model, const struct track *track,
+                        void (*visit)(void *, const struct thread *), void *context)
+{
+    char role[ROLE_SIZE];
+    struct thread thread = track->thread;
+    history_latest(&track->history, &model->state->scratch);
+    thread.counts = model->state->scratch;
+    choose_role(&thread, role);
+    visit(context, &thread);
+}
+
+const char *read_sample(struct model *model, struct image *image, const struct json *line)
+{
+    struct model_state *state = model->state;
+    struct thread thread;
+    const char *fault = read_fields(model, image, line, &thread);
+    if (fault)
+        return fault;
+    struct track_key key = {image, thread.tid, thread.start_ns};
+    void **slot = map_slot(&state->tracks, &key, sizeof(key));
+    if (!*slot)
+        *slot = must_allocate(1, sizeof(struct track));
+    struct track *track = *slot;
+    thread.serial = track->thread.serial ? track->thread.serial : ++state->last_serial;
+    thread.incomplete = true;
+    history_add(&track->history, &thread, &model->window);
+    free(track->name);
+    track->thread = thread;
+    track->thread.name = track->name = must_copy(thread.name);
+    track->thread.counts = (struct counts){0};
+    model->sample_count++;
+    for (size_t i = 0; i < state->observer_count; i++) {
+        if (state->observers[i].on_sample)
+            visit_track(model, track, state->observers[i].on_sample, state->observers[i].context);
+    }
+    return NULL;
+}
+
+void model_visit_unfinished(struct model *model, void (*visit)(void *, const struct thread *),
+                            void *context)
+{
+    MAP_FOR_EACH (entry, &model->state->tracks)
+        visit_track(model, map_entry_value(entry), visit, context);
+}
+
+static void finish_track(struct model *model, const struct track *track)
+{
+    struct thread thread = track->thread;
+    struct counts *counts = &model->state->scratch;
+    if (model->window.set)
+        history_in_window(&track->history, false, counts);
+    else
+        history_latest(&track->history, counts);
+    thread.counts = *counts;
+    thread.incomplete = !model->window.set || thread.end_ns < model->window.to_ns;
+    model->unfinished_threads += thread.incomplete && !outside_window(model, &thread);
+    model->threads_across_edge += track->history.edge_unknown;
+    pass_on(model, thread);
+}
+
+void threads_finish(struct model *model)
+{
+    MAP_FOR_EACH (entry, &model->state->tracks)
+        finish_track(model, map_entry_value(entry));
+    threads_release(model);
+    /* A program that was killed had a main thread, though nothing tells its counts. */
+    for (size_t i = 0; i < model->image_count; i++) {
+        const struct image *image = model->images[i];
+        if (image->main_thread_seen || image->outcome.how != ENDING_UNKNOWN)
+            continue;
+        pass_on(model, (struct thread){.image = image,
+                                       .tid = image->process->pid,
+                                       .serial = ++model->state->last_serial,
+                                       .name = image->main_name,
+                                       .incomplete = true,
+                                       .start_ns = image->start_ns,
+                                       .end_ns = image->end_ns});
+    }
+}
+
+void threads_release(struct model *model)
+{
+    map_clear(&model->state->tracks, free_track);
+}

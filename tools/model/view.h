@@ -1,0 +1,96 @@
+/* A run's threads or regions, summed into rows as they pass. Renderers only read a view. */
+#ifndef THREADSTAT_VIEW_H
+#define THREADSTAT_VIEW_H
+
+#include "tools/model/filter.h"
+
+enum grouping { BY_THREAD, BY_NAME, BY_PROCESS, BY_PROGRAM, BY_RANK, BY_HOST, BY_REGION };
+enum { GROUPING_COUNT = BY_REGION + 1 };
+extern const char *const grouping_names[GROUPING_COUNT];
+
+struct region_totals {
+    bool is_openmp;
+    const char *function; /* or NULL */
+    int line;
+    int64_t calls; /* of all threads */
+    bool unclosed;
+    struct sums wait;
+    /* In the process where it is largest: the busiest thread's CPU time less the team's mean. */
+    struct value saving_ns;
+};
+
+struct row {
+    char *key;   /* the role, program, rank, host or region: the same in another run */
+    char *label; /* for people, such as `GC Thread#0..7`; set by view_finish. Not yet printable. */
+    const struct image *image; /* of its first thread */
+    int64_t tid;               /* likewise */
+    int64_t start_ns, end_ns;
+    size_t threads; /* one that calls exec counts once, though it is a member for each program */
+    bool has_main_thread;
+    struct sums sums;
+    struct region_totals *region; /* for BY_REGION */
+    struct row *parent;           /* after view_show_tree, or NULL */
+    bool is_last_child;
+
+    struct name_range *names;
+    const struct image *latest_image;
+    long double sort_key;
+    size_t position, family_size;
+};
+
+struct view_options {
+    enum grouping by;
+    const struct filter *filter; /* or NULL */
+    /* A count, a metric, "name", "threads", "calls" or "start"; NULL for the usual order. */
+    const char *sort;
+    bool reverse;
+    size_t top; /* 0 shows all. Of threads, only about so many are kept. */
+};
+
+struct view {
+    struct model *model;
+    struct view_options options;
+    struct row **rows; /* in order, after view_finish */
+    size_t row_count;
+    size_t shown_count; /* the first rows */
+    struct row rest;    /* the sum of the others. Not for regions, like `total`. */
+    size_t rest_count;
+    struct row total;
+    struct row busiest; /* the thread with the most CPU time; `key` is NULL if there is none */
+
+    struct view_state *state;
+};
+
+struct view *view_new(struct model *model, struct view_options options);
+void view_free(struct view *view);
+/* Lets the model feed the view. Do not free the view while the model still takes lines. */
+void view_attach(struct view *view);
+/* Or feed it yourself. This fits model_visit_unfinished. */
+void view_add_thread(void *view, const struct thread *thread);
+
+/* Labels, marks and sorts the rows, once all are in. */
+void view_finish(struct view *view);
+/* Then, for BY_PROCESS: also shows the ancestors of the shown rows, each above its children. */
+void view_show_tree(struct view *view);
+/* Whether `sort` is one of the orders that are no column. */
+bool view_sorts_by_word(const char *sort);
+
+/* Whether no filter or window leaves anything out, so that the accounts belong beside the rows. */
+bool view_is_of_whole_run(const struct view *view);
+
+struct value view_value(const struct view *view, const struct row *row,
+                        const struct column *column);
+/* The row's part of the total. */
+struct value view_share(const struct view *view, const struct row *row,
+                        const struct column *column);
+
+/* How the sums of a view's rows differ. The threads that have no rank are not a rank. */
+struct contrast {
+    size_t row_count;
+    struct spread spread;
+    const struct row *least, *most;
+};
+
+struct contrast view_contrast(const struct view *view, const struct column *column);
+
+#endif

@@ -1,0 +1,213 @@
+#include "tools/output/grid.h"
+
+#include <stdlib.h>
+
+#include "base/text.h"
+#include "tools/cli.h"
+
+enum { GAP = 2, LEAST_LABEL = 28, MOST_TEXT = 56, LEAST_REMARK = 20 };
+
+struct cell {
+    char *text;
+    size_t tail; /* columns of marks behind the number, which hang out so that digits line up */
+    unsigned marks;
+    bool has_value;
+    enum style style;
+};
+
+struct grid_column {
+    char *heading;
+    enum grid_role role;
+    unsigned spare;
+    struct cell *cells;
+    size_t cell_count;
+    size_t width, tail;
+    bool shown;
+};
+
+void grid_add_column(struct grid *grid, const char *heading, enum grid_role role, unsigned spare)
+{
+    *APPEND(grid->columns, grid->column_count) =
+        (struct grid_column){.heading = printable_copy(heading), .role = role, .spare = spare};
+}
+
+void grid_add_row(struct grid *grid, enum style style)
+{
+    *APPEND(grid->row_styles, grid->row_count) = style;
+    for (size_t i = 0; i < grid->column_count; i++)
+        APPEND(grid->columns[i].cells, grid->columns[i].cell_count)->style = style;
+    grid->next_column = 0;
+}
+
+static struct cell *last_cell(struct grid *grid)
+{
+    return &grid->columns[grid->next_column - 1].cells[grid->row_count - 1];
+}
+
+void grid_add_text(struct grid *grid, const char *text)
+{
+    grid->next_column++;
+    last_cell(grid)->text = printable_copy(text);
+    last_cell(grid)->has_value = *text != '\0';
+}
+
+void grid_add_value(struct grid *grid, struct value value, enum unit unit)
+{
+    grid_add_text(grid, words_value(value, unit).text);
+    struct cell *cell = last_cell(grid);
+    cell->has_value = value.present;
+    cell->marks = value.present ? value.marks : 0;
+    cell->tail = (size_t)__builtin_popcount(cell->marks & (MARK_INCOMPLETE | MARK_PARTIAL));
+}
+
+void grid_add_more(struct grid *grid, size_t count)
+{
+    char *label = must_format("(%zu more)", count);
+    grid_add_row(grid, STYLE_PLAIN);
+    grid_add_text(grid, label);
+    free(label);
+}
+
+void grid_style_cell(struct grid *grid, enum style style)
+{
+    last_cell(grid)->style = style;
+}
+
+static bool is_text(const struct grid_column *column)
+{
+    return column->role == GRID_TEXT || column->role == GRID_REMARK;
+}
+
+static size_t smaller(size_t a, size_t b)
+{
+    return a < b ? a : b;
+}
+
+static void measure(struct grid_column *column)
+{
+    size_t body = text_columns(column->heading);
+    column->shown = column->role == GRID_NAMED;
+    for (size_t i = 0; i < column->cell_count; i++) {
+        const struct cell *cell = &column->cells[i];
+        size_t columns = cell->text ? text_columns(cell->text) - cell->tail : 0;
+        body = columns > body ? columns : body;
+        column->tail = cell->tail > column->tail ? cell->tail : column->tail;
+        column->shown = column->shown || cell->has_value;
+    }
+    column->width = column->role == GRID_REMARK ? body : smaller(body + column->tail, MOST_TEXT);
+}
+
+static size_t room_for(const struct grid_column *column)
+{
+    if (!column->shown)
+        return 0;
+    return GAP +
+           (column->role == GRID_REMARK ? smaller(column->width, LEAST_REMARK) : column->width);
+}
+
+static size_t room_for_all(const struct grid *grid, unsigned spare)
+{
+    size_t room = 0;
+    for (size_t i = 1; i < grid->column_count; i++)
+        room += grid->columns[i].spare == spare ? room_for(&grid->columns[i]) : 0;
+    return room;
+}
+
+static void fit(struct grid *grid, size_t width)
+{
+    struct grid_column *label = &grid->columns[0];
+    unsigned most_spare = 0;
+    for (size_t i = 0; i < grid->column_count; i++) {
+        measure(&grid->columns[i]);
+        most_spare = grid->columns[i].spare > most_spare ? grid->columns[i].spare : most_spare;
+    }
+    size_t needed = room_for_all(grid, 0);
+    if (needed + smaller(label->width, LEAST_LABEL) > width) {
+        label->width = smaller(label->width, width * 2 / 5);
+        return;
+    }
+    label->width = smaller(label->width, width - needed);
+    size_t left = width - needed - label->width;
+    for (unsigned spare = 1; spare <= most_spare; spare++) {
+        size_t room = room_for_all(grid, spare);
+        bool fits = room <= left;
+        left -= fits ? room : 0;
+        for (size_t i = 1; i < grid->column_count && !fits; i++)
+            grid->columns[i].shown = grid->columns[i].shown && grid->columns[i].spare != spare;
+    }
+}
+
+/* Spaces are owed until text follows, so that no line ends in them. */
+static void print_cell(struct page *page, const struct grid_column *column, const struct cell *cell,
+                       size_t *owed)
+{
+    if (!cell->text || !*cell->text) {
+        *owed += column->width + GAP;
+        return;
+    }
+    char *text = must_copy(cell->text);
+    cut_to_width(text, column->width - (is_text(column) ? 0 : column->tail - cell->tail));
+    size_t spare = column->width - text_columns(text);
+    size_t behind = is_text(column) ? spare : column->tail - cell->tail;
+    fprintf(page->stream, "%*s", (int)(*owed + spare - behind), "");
+    page_print_styled(page, cell->style, text);
+    page->marks_shown |= cell->marks;
+    *owed = behind + GAP;
+    free(text);
+}
+
+/* Row -1 is the headings. */
+static void print_row(struct page *page, const struct grid *grid, long row, size_t first,
+                      size_t end)
+{
+    bool has_text = row < 0 || first == 1;
+    for (size_t i = first; i < end && !has_text; i++) {
+        const struct cell *cell = &grid->columns[i].cells[row];
+        has_text = grid->columns[i].shown && cell->text && *cell->text;
+    }
+    if (!has_text)
+        return;
+    size_t owed = 0;
+    for (size_t i = 0; i < end; i = i ? i + 1 : first) {
+        const struct grid_column *column = &grid->columns[i];
+        struct cell heading = {.text = column->heading, .style = STYLE_BOLD};
+        if (column->shown || i == 0)
+            print_cell(page, column, row < 0 ? &heading : &column->cells[row], &owed);
+    }
+    fputc('\n', page->stream);
+}
+
+/* Returns the column behind the block. */
+static size_t print_block(struct page *page, struct grid *grid, size_t first)
+{
+    size_t used = grid->columns[0].width;
+    size_t end = first;
+    for (; end < grid->column_count; end++) {
+        struct grid_column *column = &grid->columns[end];
+        if (column->shown && used + room_for(column) > page->width && used > grid->columns[0].width)
+            break;
+        if (column->shown && used + GAP + column->width > page->width)
+            column->width = page->width - used - GAP;
+        used += column->shown ? GAP + column->width : 0;
+    }
+    fputc('\n', page->stream);
+    for (long row = -1; row < (long)grid->row_count; row++)
+        print_row(page, grid, row, first, end);
+    return end;
+}
+
+void grid_print(struct grid *grid, struct page *page)
+{
+    fit(grid, page->width);
+    for (size_t first = 1; grid->row_count && first < grid->column_count;)
+        first = print_block(page, grid, first);
+    for (size_t i = 0; i < grid->column_count; i++) {
+        for (size_t row = 0; row < grid->row_count; row++)
+            free(grid->columns[i].cells[row].text);
+        free(grid->columns[i].cells);
+        free(grid->columns[i].heading);
+    }
+    free(grid->columns);
+    free(grid->row_styles);
+    *grid = (struct grid){0};
+}

@@ -1,0 +1,39 @@
+/*
+ * A table that fits its page. It leaves out columns that have no value, then optional ones; if that
+ * is not enough, it goes on in further blocks, each of which repeats the first column.
+ */
+#ifndef THREADSTAT_GRID_H
+#define THREADSTAT_GRID_H
+
+#include "tools/output/words.h"
+
+enum grid_role {
+    GRID_NUMBER,
+    GRID_TEXT,
+    GRID_REMARK, /* last in the table; it takes whatever room is left */
+    GRID_NAMED,  /* a number that was asked for, and is shown even if it is always missing */
+};
+
+/* Zero-initialise to start. */
+struct grid {
+    struct grid_column *columns;
+    size_t column_count;
+    enum style *row_styles;
+    size_t row_count;
+    size_t next_column;
+};
+
+/* Room goes to the columns in order of `spare`, to equals together. Those with 0 always stay. */
+void grid_add_column(struct grid *grid, const char *heading, enum grid_role role, unsigned spare);
+/* Starts a row, whose cells are then added from left to right. */
+void grid_add_row(struct grid *grid, enum style style);
+void grid_add_text(struct grid *grid, const char *text);
+void grid_add_value(struct grid *grid, struct value value, enum unit unit);
+/* Starts a row that stands for `count` others. */
+void grid_add_more(struct grid *grid, size_t count);
+/* Of the cell that was added last. */
+void grid_style_cell(struct grid *grid, enum style style);
+/* Prints a blank line and the table, and releases it. */
+void grid_print(struct grid *grid, struct page *page);
+
+#endif

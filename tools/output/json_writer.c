@@ -1,0 +1,115 @@
+#include "tools/output/json_writer.h"
+
+#include <assert.h>
+#include <stdlib.h>
+
+#include "base/text.h"
+#include "tools/cli.h"
+
+static void print_string(FILE *stream, const char *string)
+{
+    char small[512];
+    size_t size = string ? 6 * strlen(string) + 3 : sizeof("null");
+    struct text text = text_in(size <= sizeof(small) ? small : must_allocate(size, 1), size);
+    text_add_json(&text, string);
+    for (const unsigned char *byte = (unsigned char *)text.data; *byte; byte++) {
+        /* JSON allows U+0080 to U+009F as they are, but terminals obey them. */
+        bool is_control = byte[0] == 0xc2 && byte[1] < 0xa0;
+        if (is_control || *byte == '<')
+            fprintf(stream, "\\u%04x", is_control ? *++byte : *byte);
+        else
+            putc_unlocked(*byte, stream);
+    }
+    if (text.data != small)
+        free(text.data);
+}
+
+static void start_item(struct json_writer *out, const char *key)
+{
+    if (out->depth && out->has_items)
+        putc_unlocked(',', out->stream);
+    if (out->depth && out->depth <= out->lines_to_depth)
+        fprintf(out->stream, "\n%*s", (int)(2 * out->depth), "");
+    out->has_items = true;
+    if (key) {
+        print_string(out->stream, key);
+        putc_unlocked(':', out->stream);
+    }
+}
+
+static void open_container(struct json_writer *out, const char *key, const char *brackets)
+{
+    assert(out->depth < JSON_WRITER_MAX_DEPTH);
+    start_item(out, key);
+    putc_unlocked(brackets[0], out->stream);
+    out->closers[out->depth++] = brackets[1];
+    out->has_items = false;
+}
+
+void write_object(struct json_writer *out, const char *key)
+{
+    open_container(out, key, "{}");
+}
+
+void write_array(struct json_writer *out, const char *key)
+{
+    open_container(out, key, "[]");
+}
+
+void write_end(struct json_writer *out)
+{
+    if (out->has_items && out->depth <= out->lines_to_depth)
+        fprintf(out->stream, "\n%*s", (int)(2 * (out->depth - 1)), "");
+    putc_unlocked(out->closers[--out->depth], out->stream);
+    out->has_items = true;
+    if (!out->depth)
+        putc_unlocked('\n', out->stream);
+}
+
+void write_string(struct json_writer *out, const char *key, const char *string)
+{
+    start_item(out, key);
+    print_string(out->stream, string);
+}
+
+void write_integer(struct json_writer *out, const char *key, int64_t integer)
+{
+    write_value(out, key, value_whole(integer, 0));
+}
+
+void write_boolean(struct json_writer *out, const char *key, bool value)
+{
+    start_item(out, key);
+    fputs_unlocked(value ? "true" : "false", out->stream);
+}
+
+void print_number(FILE *stream, struct value value)
+{
+    if (!value.whole) {
+        fprintf(stream, "%.15g", value.number);
+        return;
+    }
+    char buffer[24];
+    struct text text = TEXT_IN(buffer);
+    text_add_signed(&text, value.integer);
+    fwrite_unlocked(buffer, 1, text.length, stream);
+}
+
+void write_value(struct json_writer *out, const char *key, struct value value)
+{
+    start_item(out, key);
+    if (value.present)
+        print_number(out->stream, value);
+    else
+        fputs_unlocked("null", out->stream);
+}
+
+void write_marks(struct json_writer *out, const char *key, unsigned marks)
+{
+    write_array(out, key);
+    for (unsigned i = 0; i < MARK_KINDS; i++) {
+        if (marks & 1U << i)
+            write_string(out, NULL, mark_names[i]);
+    }
+    write_end(out);
+}

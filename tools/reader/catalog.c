@@ -1,0 +1,328 @@
+#include "tools/reader/catalog.h"
+
+#include <dirent.h>
+#include <fnmatch.h>
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+
+#include "base/array.h"
+#include "base/system.h"
+#include "tools/cli.h"
+
+enum { MAX_RUNS_LISTED = 20 };
+
+struct file_facts {
+    bool has_counts;
+    char *opening; /* names the first process line, which a copy of the file shares */
+    struct run_entry **runs;
+    size_t run_count;
+};
+
+struct scan {
+    struct catalog *catalog;
+    struct file_facts *files;
+};
+
+static bool holds_record_files(const char *path)
+{
+    DIR *directory = opendir(path);
+    if (!directory)
+        return false;
+    const struct dirent *entry = NULL;
+    while ((entry = readdir(directory)) && fnmatch("*.jsonl", entry->d_name, FNM_PERIOD) != 0)
+        ;
+    bool found = entry != NULL;
+    closedir(directory);
+    return found;
+}
+
+static char *newest_record_inside(const char *path)
+{
+    DIR *directory = opendir(path);
+    char *newest = NULL;
+    uint64_t newest_ns = 0;
+    for (const struct dirent *entry; directory && (entry = readdir(directory));) {
+        if (fnmatch("threadstat.*", entry->d_name, 0) != 0)
+            continue;
+        char *candidate = strcmp(path, ".") == 0 ? must_copy(entry->d_name)
+                                                 : must_format("%s/%s", path, entry->d_name);
+        struct stat status;
+        uint64_t changed_ns = stat(candidate, &status) == 0 ? timespec_ns(&status.st_mtim) : 0;
+        bool newer = !newest || changed_ns > newest_ns ||
+                     (changed_ns == newest_ns && strcmp(candidate, newest) > 0);
+        if (newer && holds_record_files(candidate)) {
+            free(newest);
+            newest = candidate;
+            newest_ns = changed_ns;
+        } else {
+            free(candidate);
+        }
+    }
+    if (directory)
+        closedir(directory);
+    return newest;
+}
+
+char *catalog_newest_record(const char *directory)
+{
+    /* Records first: a working directory may hold JSON Lines files of another kind. */
+    char *inside = newest_record_inside(directory);
+    return inside || !holds_record_files(directory) ? inside : must_copy(directory);
+}
+
+static struct run_entry *run_named(struct catalog *catalog, const char *id)
+{
+    void **slot = map_slot(&catalog->runs_by_id, id, strlen(id));
+    if (!*slot) {
+        struct run_entry *run = *slot = must_allocate(1, sizeof(*run));
+        run->id = map_intern(&catalog->strings, id);
+        run->start_unix_ns = INT64_MAX;
+        *APPEND(catalog->runs, catalog->run_count) = run;
+    }
+    return *slot;
+}
+
+static const char *const counting_types[] = {"thread", "sample", "region", "exit"};
+
+/* Nearly all of a record is lines that say nothing about runs. */
+static bool skips_line(void *context, const struct record_file *file, const char *text,
+                       size_t length)
+{
+    static const char opening[] = "{\"type\":";
+    size_t at = strlen(opening);
+    if (length < at + 16 || memcmp(text, opening, at) != 0)
+        return false;
+    at += text[at] == ' ' ? 2 : 1;
+    for (size_t i = 0; i < ARRAY_LENGTH(counting_types); i++) {
+        if (memcmp(text + at, counting_types[i], strlen(counting_types[i])) == 0) {
+            ((struct scan *)context)->files[file->index].has_counts = true;
+            return true;
+        }
+    }
+    return false;
+}
+
+static const char *note_line(void *context, const struct record_file *file, const struct json *line)
+{
+    struct scan *scan = context;
+    const char *type = json_text(line, "type", "");
+    int64_t format = json_whole(line, "format", 0);
+    if (format < 1 || (strcmp(type, "process") != 0 && strcmp(type, "command") != 0))
+        return NULL;
+    struct run_entry *run = run_named(scan->catalog, json_text(line, "run", ""));
+    int64_t origin = json_whole(line, "origin_unix_ns", file->changed_unix_ns);
+    if (origin < run->start_unix_ns)
+        run->start_unix_ns = origin;
+    if (format > run->format)
+        run->format = format;
+    const char *series = json_text(line, "series", NULL);
+    if (series)
+        run->series = map_intern(&scan->catalog->strings, series);
+    const struct json *word = json_first(json_member(line, "command"));
+    if (!run->program && word && word->kind == JSON_KIND_STRING)
+        run->program = map_intern(&scan->catalog->strings, word->string);
+
+    struct file_facts *facts = &scan->files[file->index];
+    if (!facts->opening)
+        facts->opening =
+            must_format("%s %s %s %" PRId64 " %" PRId64, run->id, json_text(line, "host", ""),
+                        json_text(line, "key", ""), json_whole(line, "pid", 0),
+                        json_whole(line, "origin_unix_ns", 0));
+    if (!facts->run_count || facts->runs[facts->run_count - 1] != run)
+        *APPEND(facts->runs, facts->run_count) = run;
+    return NULL;
+}
+
+static void attach(struct run_entry *run, const struct record_file *file)
+{
+    if (!run->path_count || run->paths[run->path_count - 1] != file->path)
+        *APPEND(run->paths, run->path_count) = file->path;
+}
+
+/* The file's process lines are damaged, but its name still tells the run. */
+static void attach_by_name(struct catalog *catalog, const struct record_file *file)
+{
+    const char *name = basename(file->path);
+    char *id = must_exist(strndup(name, strcspn(name, ".")));
+    struct run_entry *run = run_named(catalog, id);
+    if (run->start_unix_ns == INT64_MAX)
+        run->start_unix_ns = file->changed_unix_ns;
+    attach(run, file);
+    free(id);
+}
+
+static void attach_files(struct scan *scan)
+{
+    struct reader *reader = &scan->catalog->reader;
+    struct map originals = {0};
+    for (size_t i = 0; i < reader->file_count; i++) {
+        const char *opening = scan->files[i].opening;
+        void **largest = opening ? map_slot(&originals, opening, strlen(opening)) : NULL;
+        if (largest &&
+            (!*largest || reader->files[i].size > ((struct record_file *)*largest)->size))
+            *largest = &reader->files[i];
+    }
+    for (size_t i = 0; i < reader->file_count; i++) {
+        const struct record_file *file = &reader->files[i];
+        const struct file_facts *facts = &scan->files[i];
+        const struct record_file *original =
+            facts->opening ? map_get(&originals, facts->opening, strlen(facts->opening)) : file;
+        if (original != file)
+            cli_warn("%s: skipped: it repeats %s", file->path, original->path);
+        else if (!facts->opening && facts->has_counts)
+            attach_by_name(scan->catalog, file);
+        else if (!facts->opening)
+            cli_warn("%s %s", file->path,
+                     file->size ? "is not a threadstat record, which is uncompressed JSON Lines "
+                                  "in UTF-8 with a \"process\" or \"command\" line"
+                                : "is empty");
+        for (size_t run = 0; original == file && run < facts->run_count; run++)
+            attach(facts->runs[run], file);
+    }
+    map_clear(&originals, NULL);
+}
+
+static int compare_runs(const void *left, const void *right)
+{
+    const struct run_entry *a = *(struct run_entry *const *)left;
+    const struct run_entry *b = *(struct run_entry *const *)right;
+    if (a->start_unix_ns != b->start_unix_ns)
+        return a->start_unix_ns < b->start_unix_ns ? -1 : 1;
+    return strverscmp(a->id, b->id);
+}
+
+static int read_files(struct catalog *catalog)
+{
+    struct reader *reader = &catalog->reader;
+    struct scan scan = {catalog, must_allocate(reader->file_count, sizeof(*scan.files))};
+    reader->on_line = note_line;
+    reader->skips = skips_line;
+    reader->context = &scan;
+    reader->quiet = reader->show_progress = true;
+    int result = reader_read(reader);
+    reader->context = NULL;
+    if (result == 0)
+        attach_files(&scan);
+    for (size_t i = 0; i < reader->file_count; i++) {
+        free(scan.files[i].opening);
+        free(scan.files[i].runs);
+    }
+    free(scan.files);
+    if (result != 0 || !catalog->run_count)
+        return -1;
+    qsort(catalog->runs, catalog->run_count, sizeof(struct run_entry *), compare_runs);
+    return 0;
+}
+
+static int add_place(struct catalog *catalog, const char *path, const char *const *only_runs,
+                     size_t only_run_count)
+{
+    char *inside = only_runs || holds_record_files(path) ? NULL : newest_record_inside(path);
+    const char *place = inside ? inside : path;
+    int result = only_runs ? 0 : reader_add(&catalog->reader, place, "");
+    for (size_t i = 0; only_runs && i < only_run_count && result == 0; i++) {
+        char *prefix = must_format("%s.", only_runs[i]);
+        result = reader_add(&catalog->reader, place, prefix);
+        free(prefix);
+    }
+    struct stat status;
+    if (result == 0 && stat(place, &status) == 0 && S_ISDIR(status.st_mode) &&
+        (!catalog->reader.file_count || !holds_record_files(place))) {
+        cli_warn("%s holds no record (no *.jsonl file)", place);
+        result = -1;
+    }
+    if (!catalog->place)
+        catalog->place = must_copy(place);
+    free(inside);
+    return result;
+}
+
+int catalog_scan(struct catalog *catalog, const char *const *paths, size_t path_count,
+                 const char *const *only_runs, size_t only_run_count)
+{
+    if (!path_count) {
+        catalog->place = catalog_newest_record(".");
+        if (!catalog->place) {
+            cli_warn("there is no record here; name one, or make one with "
+                     "'threadstat run -- COMMAND'");
+            return -1;
+        }
+        if (reader_add(&catalog->reader, catalog->place, "") != 0)
+            return -1;
+    }
+    for (size_t i = 0; i < path_count; i++) {
+        if (add_place(catalog, paths[i], only_runs, only_run_count) != 0)
+            return -1;
+    }
+    return read_files(catalog);
+}
+
+static void choose_series(struct catalog *catalog, const char *series)
+{
+    for (size_t i = 0; i < catalog->run_count; i++) {
+        if (catalog->runs[i]->series && strcmp(catalog->runs[i]->series, series) == 0)
+            *APPEND(catalog->chosen, catalog->chosen_count) = catalog->runs[i];
+    }
+}
+
+static void choose_ids_containing(struct catalog *catalog, const char *part)
+{
+    for (size_t i = 0; i < catalog->run_count; i++) {
+        if (strstr(catalog->runs[i]->id, part))
+            *APPEND(catalog->chosen, catalog->chosen_count) = catalog->runs[i];
+    }
+}
+
+static int refuse_choice(const struct catalog *catalog, const char *wanted)
+{
+    cli_warn("%s run in %s matches '%s'; the newest are:",
+             catalog->chosen_count ? "more than one" : "no", catalog->place, wanted);
+    for (size_t i = 0; i < catalog->run_count && i < MAX_RUNS_LISTED; i++) {
+        const struct run_entry *run = catalog->runs[catalog->run_count - 1 - i];
+        cli_warn("  %s%s%s", run->id, run->series ? " of series " : "",
+                 run->series ? run->series : "");
+    }
+    return -1;
+}
+
+int catalog_choose(struct catalog *catalog, const char *wanted)
+{
+    struct run_entry *run = wanted ? map_get(&catalog->runs_by_id, wanted, strlen(wanted))
+                                   : catalog->runs[catalog->run_count - 1];
+    if (!wanted && run->series)
+        choose_series(catalog, run->series);
+    else if (run)
+        *APPEND(catalog->chosen, catalog->chosen_count) = run;
+    else if (strcmp(wanted, "all") == 0)
+        choose_ids_containing(catalog, "");
+    else
+        choose_series(catalog, wanted);
+    if (wanted && !catalog->chosen_count) {
+        choose_ids_containing(catalog, wanted);
+        if (catalog->chosen_count != 1)
+            return refuse_choice(catalog, wanted);
+    }
+    for (size_t i = 0; i < catalog->chosen_count; i++) {
+        if (catalog->chosen[i]->format > RECORD_FORMAT) {
+            cli_warn("%s is in record format %" PRId64 ", and this threadstat reads format %d; "
+                     "use a newer threadstat",
+                     catalog->place, catalog->chosen[i]->format, RECORD_FORMAT);
+            return -1;
+        }
+    }
+    return 0;
+}
+
+void catalog_release(struct catalog *catalog)
+{
+    for (size_t i = 0; i < catalog->run_count; i++)
+        free(catalog->runs[i]->paths);
+    map_clear(&catalog->runs_by_id, free);
+    map_clear(&catalog->strings, NULL);
+    reader_release(&catalog->reader);
+    free(catalog->runs);
+    free(catalog->chosen);
+    free(catalog->place);
+}

@@ -1,0 +1,216 @@
+#include "tools/reader/reader.h"
+
+#include <ctype.h>
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <fnmatch.h>
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/system.h"
+#include "tools/cli.h"
+
+enum { CHUNK_SIZE = 128 << 10, MAX_DAMAGE_MESSAGES = 10, PROGRESS_PERIOD_MS = 250 };
+
+static int fail(const char *path)
+{
+    cli_warn("cannot read %s: %s", path, strerror(errno));
+    return -1;
+}
+
+static int add_file(struct reader *reader, const char *path, const struct stat *status)
+{
+    if (!S_ISREG(status->st_mode)) {
+        cli_warn("cannot read %s: it is not a regular file", path);
+        return -1;
+    }
+    uint64_t identity[] = {status->st_dev, status->st_ino};
+    void **known = map_slot(&reader->known_files, identity, sizeof(identity));
+    if (*known)
+        return 0;
+    struct record_file *file = APPEND(reader->files, reader->file_count);
+    *known = file->path = must_copy(path);
+    file->index = reader->file_count - 1;
+    file->size = status->st_size;
+    file->changed_unix_ns = (int64_t)timespec_ns(&status->st_mtim);
+    reader->bytes_total += file->size;
+    return 0;
+}
+
+static int has_record_name(const struct dirent *entry)
+{
+    return fnmatch("*.jsonl", entry->d_name, FNM_PERIOD) == 0;
+}
+
+static int add_directory(struct reader *reader, const char *directory, const char *prefix)
+{
+    struct dirent **entries = NULL;
+    int count = scandir(directory, &entries, has_record_name, versionsort);
+    if (count < 0)
+        return fail(directory);
+    const char *slash = directory[strlen(directory) - 1] == '/' ? "" : "/";
+    int result = 0;
+    for (int i = 0; i < count; i++) {
+        if (result == 0 && strncmp(entries[i]->d_name, prefix, strlen(prefix)) == 0) {
+            char *path = must_format("%s%s%s", directory, slash, entries[i]->d_name);
+            struct stat status;
+            result = stat(path, &status) == 0 ? add_file(reader, path, &status) : fail(path);
+            free(path);
+        }
+        free(entries[i]);
+    }
+    free(entries);
+    return result;
+}
+
+int reader_add(struct reader *reader, const char *path, const char *prefix)
+{
+    struct stat status;
+    if (stat(path, &status) != 0)
+        return fail(path);
+    return S_ISDIR(status.st_mode) ? add_directory(reader, path, prefix)
+                                   : add_file(reader, path, &status);
+}
+
+static void clear_progress(struct reader *reader)
+{
+    if (reader->progress_shown)
+        fputs("\r\033[K", stderr);
+    reader->progress_shown = false;
+}
+
+static void update_progress(struct reader *reader)
+{
+    uint64_t now_ns = clock_ns(CLOCK_MONOTONIC);
+    if (!reader->show_progress || now_ns < reader->progress_due_ns)
+        return;
+    if (reader->progress_due_ns && reader->bytes_read < reader->bytes_total &&
+        isatty(STDERR_FILENO)) {
+        fprintf(stderr, "\rReading the record: %" PRId64 "%% of %" PRId64 " MB",
+                100 * reader->bytes_read / reader->bytes_total, reader->bytes_total / 1000000);
+        reader->progress_shown = true;
+    }
+    reader->progress_due_ns = now_ns + PROGRESS_PERIOD_MS * NS_PER_MS;
+}
+
+static void note_damage(struct reader *reader, const struct record_file *file, const char *why)
+{
+    reader->damaged_lines++;
+    if (reader->quiet || reader->damaged_lines > MAX_DAMAGE_MESSAGES + 1)
+        return;
+    clear_progress(reader);
+    if (reader->damaged_lines > MAX_DAMAGE_MESSAGES)
+        cli_warn("more lines are damaged; they are counted, but not listed");
+    else
+        cli_warn("%s:%" PRIu64 ": skipped: %s", file->path, file->line_number, why);
+}
+
+/* After a torn write, the next whole line stands right behind the fragment. */
+static const struct json *parse_after_fragment(struct reader *reader, const char *text,
+                                               size_t length)
+{
+    static const char opening[] = "{\"type\":";
+    const char *end = text + length;
+    const char *last = NULL;
+    for (const char *found = text;
+         (found = memmem(found + 1, (size_t)(end - found - 1), opening, strlen(opening)));)
+        last = found;
+    return last ? json_parse_object(reader->parser, last, (size_t)(end - last)) : NULL;
+}
+
+static void use_line(struct reader *reader, struct record_file *file, const char *text,
+                     size_t length)
+{
+    static const char byte_order_mark[] = "\xef\xbb\xbf";
+    file->line_number++;
+    if (length >= 3 && memcmp(text, byte_order_mark, 3) == 0) {
+        text += 3;
+        length -= 3;
+    }
+    while (length && isspace((unsigned char)text[length - 1]))
+        length--;
+    if (!length || (reader->skips && reader->skips(reader->context, file, text, length)))
+        return;
+    const struct json *line = json_parse_object(reader->parser, text, length);
+    if (!line) {
+        note_damage(reader, file, "the line is torn, or is no JSON object");
+        line = parse_after_fragment(reader, text, length);
+    }
+    const char *fault = line ? reader->on_line(reader->context, file, line) : NULL;
+    if (fault)
+        note_damage(reader, file, fault);
+}
+
+size_t reader_feed(struct reader *reader, struct record_file *file, const char *text, size_t length,
+                   bool at_end)
+{
+    if (!reader->parser)
+        reader->parser = json_parser_new();
+    size_t used = 0;
+    while (used < length) {
+        const char *newline = memchr(text + used, '\n', length - used);
+        size_t line_length = newline ? (size_t)(newline - text) - used : length - used;
+        if (!file->inside_long_line && line_length >= READER_MAX_LINE) {
+            file->line_number++;
+            file->inside_long_line = true;
+            note_damage(reader, file, "the line is longer than 4 MB");
+        }
+        if (file->inside_long_line)
+            file->inside_long_line = !newline;
+        else if (newline || at_end)
+            use_line(reader, file, text + used, line_length);
+        else
+            break;
+        used += line_length + (newline != NULL);
+    }
+    return used;
+}
+
+static int read_open_file(struct reader *reader, struct record_file *file, int descriptor)
+{
+    for (size_t held = 0;;) {
+        ssize_t got =
+            pread(descriptor, reader->buffer + held, CHUNK_SIZE, file->offset + (int64_t)held);
+        if (got < 0)
+            return -1;
+        held += (size_t)got;
+        size_t used = reader_feed(reader, file, reader->buffer, held, !got && !reader->following);
+        file->offset += (int64_t)used;
+        reader->bytes_read += (int64_t)used;
+        if (!got)
+            return 0;
+        held -= used;
+        memmove(reader->buffer, reader->buffer + used, held);
+        update_progress(reader);
+    }
+}
+
+int reader_read(struct reader *reader)
+{
+    if (!reader->buffer)
+        reader->buffer = must_exist(malloc(READER_MAX_LINE + CHUNK_SIZE));
+    int result = 0;
+    for (size_t i = 0; i < reader->file_count && result == 0; i++) {
+        struct record_file *file = &reader->files[i];
+        int descriptor = open(file->path, O_RDONLY | O_CLOEXEC);
+        if (descriptor < 0 || read_open_file(reader, file, descriptor) != 0)
+            result = fail(file->path);
+        if (descriptor >= 0)
+            close(descriptor);
+    }
+    clear_progress(reader);
+    return result;
+}
+
+void reader_release(struct reader *reader)
+{
+    map_clear(&reader->known_files, free);
+    if (reader->parser)
+        json_parser_free(reader->parser);
+    free(reader->files);
+    free(reader->buffer);
+}

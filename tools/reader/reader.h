@@ -1,0 +1,59 @@
+/* Streaming the lines of record files. It can be resumed as they grow, and as new ones appear. */
+#ifndef THREADSTAT_READER_H
+#define THREADSTAT_READER_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "tools/model/map.h"
+#include "tools/reader/json.h"
+
+enum { RECORD_FORMAT = 1, READER_MAX_LINE = 4 << 20 };
+
+struct record_file {
+    char *path;
+    size_t index;
+    int64_t size; /* when it was added */
+    int64_t changed_unix_ns;
+    int64_t offset; /* of the first byte not yet used */
+    uint64_t line_number;
+    bool inside_long_line;
+};
+
+/* Set the first part, and zero the rest. */
+struct reader {
+    /* Returns NULL, or what is wrong with the line. */
+    const char *(*on_line)(void *context, const struct record_file *file, const struct json *line);
+    /* Optional: whether to skip a line unparsed. */
+    bool (*skips)(void *context, const struct record_file *file, const char *text, size_t length);
+    void *context;
+    bool quiet;         /* count damaged lines without a message */
+    bool show_progress; /* if stderr is a terminal and the reading takes long */
+    bool following;     /* a last line without its newline is still being written */
+
+    struct record_file *files;
+    size_t file_count;
+    uint64_t damaged_lines;
+
+    struct map known_files;
+    struct json_parser *parser;
+    char *buffer;
+    int64_t bytes_total, bytes_read;
+    uint64_t progress_due_ns;
+    bool progress_shown;
+};
+
+/*
+ * Adds a file, or a directory's *.jsonl files whose names start with `prefix`. Files that it
+ * already has are left as they are, so call it again to find new ones. Returns 0, or -1 after a
+ * message.
+ */
+int reader_add(struct reader *reader, const char *path, const char *prefix);
+/* Hands over the lines that the files have gained. Returns 0, or -1 after a message. */
+int reader_read(struct reader *reader);
+/* The same for text in memory. Returns how many bytes it used: whole lines, unless `at_end`. */
+size_t reader_feed(struct reader *reader, struct record_file *file, const char *text, size_t length,
+                   bool at_end);
+void reader_release(struct reader *reader);
+
+#endif

@@ -1,0 +1,168 @@
+#include "tools/report/contents.h"
+
+#include <stdlib.h>
+
+#include "tools/cli.h"
+#include "tools/output/words.h"
+
+enum { REGIONS_BESIDE_THREADS = 10 };
+
+static struct view *add_view(struct report *report, enum grouping by)
+{
+    const struct request *request = report->request;
+    struct view_options options = {.by = by, .filter = &request->filter};
+    if (by == request->by) {
+        options.sort = report->sort;
+        options.reverse = report->reverse;
+        options.top = request->top == TOP_ALL ? 0
+                      : request->top          ? request->top
+                                              : report->format->default_top;
+    } else if (by == BY_REGION && report->format->default_top && request->top != TOP_ALL) {
+        options.top = REGIONS_BESIDE_THREADS;
+    }
+    struct view *view = view_new(report->model, options);
+    view_attach(view);
+    if (by == request->by)
+        report->view = view;
+    return view;
+}
+
+void report_prepare(struct report *report)
+{
+    report->model = request_new_model(report->request);
+    report->roles = add_view(report, BY_NAME);
+    report->ranks = add_view(report, BY_RANK);
+    report->regions = add_view(report, BY_REGION);
+    if (!report->view)
+        add_view(report, report->request->by);
+    if (report->format->prepare)
+        report->format->prepare(report);
+}
+
+static bool has_own_view(const struct report *report)
+{
+    const struct view *view = report->view;
+    return view != report->roles && view != report->ranks && view != report->regions;
+}
+
+static int choose_columns(struct report *report)
+{
+    const struct request *request = report->request;
+    const struct columns *columns = &report->model->columns;
+    report->columns = must_allocate(request->column_count + columns->count, sizeof(void *));
+    for (size_t i = 0; i < request->column_count; i++) {
+        const struct column *column = columns_require(columns, request->columns[i], "--columns");
+        if (!column)
+            return -1;
+        report->columns[report->column_count++] = column;
+    }
+    for (size_t pass = 0; !request->column_count && pass < 2; pass++) {
+        for (size_t i = 0; i < columns->count; i++) {
+            const struct column *column = columns->items[i];
+            if (pass == 0 ? column_is_summed(column) : column->kind == COLUMN_METRIC)
+                report->columns[report->column_count++] = column;
+        }
+    }
+    report->focus = columns->items[OS_CPU_NS];
+    if (report->sort && !view_sorts_by_word(report->sort)) {
+        const struct column *column = columns_require(columns, report->sort, "--sort");
+        if (!column)
+            return -1;
+        if (column_is_summed(column))
+            report->focus = column;
+    }
+    return 0;
+}
+
+static void explain_empty_view(struct report *report)
+{
+    const struct request *request = report->request;
+    const char *noun = request->by == BY_REGION ? "region" : "thread";
+    if (request->filter.count)
+        findings_add(&report->findings, FINDING_NOTE, "empty", "No %s passes the filter.", noun);
+    else if (request->window.set)
+        findings_add(&report->findings, FINDING_NOTE, "empty",
+                     "No thread ran in the window; the run lasted %s.",
+                     words_value(model_elapsed(report->model), UNIT_TIME).text);
+    else if (request->by == BY_REGION)
+        findings_add(&report->findings, FINDING_NOTE, "empty",
+                     "The run has no regions. They come from OpenMP, or from threadstat.h.");
+    else if (!report->model->unmeasured.count)
+        findings_add(&report->findings, FINDING_NOTE, "empty", "The run has no measured thread.");
+}
+
+int report_complete(struct report *report)
+{
+    if (!request_check_metrics(report->request, report->model) || choose_columns(report) != 0)
+        return -1;
+    view_finish(report->roles);
+    view_finish(report->ranks);
+    view_finish(report->regions);
+    if (has_own_view(report))
+        view_finish(report->view);
+    bool top_named = report->request->top && report->request->top != TOP_ALL;
+    if (report->request->by == BY_PROCESS && !report->sort && !report->reverse && !top_named)
+        view_show_tree(report->view);
+    repeats_add(&report->repeats, report->roles, false, NULL);
+    findings_add_insights(&report->findings, report->roles, report->ranks, report->regions);
+    findings_add_warnings(&report->findings, report->roles, report->regions);
+    if (!report->view->row_count)
+        explain_empty_view(report);
+    return 0;
+}
+
+static int add_earlier_repeat(struct report *report, const struct run_entry *run)
+{
+    struct model *model = request_new_model(report->request);
+    struct view *view =
+        view_new(model, (struct view_options){.by = BY_HOST, .filter = &report->request->filter});
+    view_attach(view);
+    int result = model_load(model, run);
+    view_finish(view);
+    repeats_add(&report->repeats, view, false, NULL);
+    if (report->keeps_symbols)
+        model_save_symbols(model, run);
+    view_free(view);
+    model_free(model);
+    return result;
+}
+
+int report_build(struct report *report, const struct catalog *catalog)
+{
+    report->catalog = catalog;
+    report->run = catalog->chosen[catalog->chosen_count - 1];
+    for (size_t i = 0; i + 1 < catalog->chosen_count; i++) {
+        if (add_earlier_repeat(report, catalog->chosen[i]) != 0)
+            return -1;
+    }
+    report_prepare(report);
+    if (model_load(report->model, report->run) != 0 || report_complete(report) != 0)
+        return -1;
+    if (report->keeps_symbols)
+        model_save_symbols(report->model, report->run);
+    if (report->repeats.failed_runs && catalog->chosen_count > 1)
+        findings_add(&report->findings, FINDING_WARNING, "failed_repeats",
+                     "The command failed in %zu of the %zu runs.", report->repeats.failed_runs,
+                     catalog->chosen_count);
+    if (catalog->run_count > catalog->chosen_count && !report->names_run)
+        findings_add(&report->findings, FINDING_NOTE, "other_runs",
+                     "The record holds %zu runs, and this is the newest; --run chooses another, "
+                     "and --list-runs lists them.",
+                     catalog->run_count);
+    return 0;
+}
+
+void report_release(struct report *report)
+{
+    if (report->model && report->format->release)
+        report->format->release(report);
+    if (has_own_view(report))
+        view_free(report->view);
+    view_free(report->roles);
+    view_free(report->ranks);
+    view_free(report->regions);
+    model_free(report->model);
+    repeats_release(&report->repeats);
+    findings_release(&report->findings);
+    free(report->columns);
+}

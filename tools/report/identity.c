@@ -1,0 +1,71 @@
+#include "tools/report/identity.h"
+
+static void add_text(struct identity *identity, const char *name, const char *text)
+{
+    identity->fields[identity->count++] = (struct identity_field){.name = name, .text = text};
+}
+
+static void add_value(struct identity *identity, const char *name, struct value value)
+{
+    identity->fields[identity->count++] = (struct identity_field){.name = name, .number = value};
+}
+
+static void add_number(struct identity *identity, const char *name, int64_t number, bool known)
+{
+    add_value(identity, name, known ? value_whole(number, 0) : (struct value){0});
+}
+
+static void add_place(struct identity *identity, const struct process *process)
+{
+    add_number(identity, "rank", process->rank, process->rank != NO_RANK);
+    add_text(identity, "host", process->host);
+}
+
+static void add_process(struct identity *identity, const struct image *image)
+{
+    const struct process *process = image->process;
+    add_number(identity, "pid", process->pid, true);
+    add_number(identity, "ppid", process->ppid, process->ppid != 0);
+    add_place(identity, process);
+    add_text(identity, "command", image->command);
+    add_text(identity, "how", ending_names[image->outcome.how]);
+    add_number(identity, "status", image->outcome.code, image->outcome.how == ENDING_EXIT);
+    add_number(identity, "signal", image->outcome.code, image->outcome.how == ENDING_SIGNAL);
+}
+
+static void add_region(struct identity *identity, const struct region_totals *region)
+{
+    add_text(identity, "kind", region->is_openmp ? "openmp" : "user");
+    add_number(identity, "calls", region->calls, true);
+    add_value(identity, "wait_ns", sums_value(&region->wait, OS_WALL_NS));
+    add_value(identity, "saving_ns", region->saving_ns);
+}
+
+void identity_of_row(enum grouping by, const struct row *row, struct identity *identity)
+{
+    static struct process no_process;
+    static struct region_totals no_region;
+    static const struct image no_image = {.process = &no_process};
+    static const struct row no_row = {.image = &no_image, .region = &no_region};
+    row = row ? row : &no_row;
+    identity->count = 0;
+    add_text(identity, "name", row->label);
+    if (by == BY_THREAD || by == BY_NAME)
+        add_text(identity, "role", row->key);
+    if (by == BY_THREAD) {
+        add_number(identity, "tid", row->tid, true);
+        add_number(identity, "pid", row->image->process->pid, true);
+        add_text(identity, "program", row->image->program);
+    }
+    if (by == BY_THREAD || by == BY_RANK)
+        add_place(identity, row->image->process);
+    if (by == BY_PROCESS)
+        add_process(identity, row->image);
+    if (by == BY_REGION)
+        add_region(identity, row->region);
+    add_number(identity, "threads", (int64_t)row->threads, true);
+    if (by != BY_REGION) {
+        add_number(identity, "start_ns", row->start_ns, true);
+        add_number(identity, "end_ns", row->end_ns, true);
+    }
+}

@@ -1,0 +1,21 @@
+/* The fields that say what a row is, under the same names in JSON and CSV. */
+#ifndef THREADSTAT_IDENTITY_H
+#define THREADSTAT_IDENTITY_H
+
+#include "tools/model/view.h"
+
+enum { MAX_IDENTITY_FIELDS = 12 };
+
+struct identity {
+    struct identity_field {
+        const char *name;
+        const char *text; /* or NULL for a number */
+        struct value number;
+    } fields[MAX_IDENTITY_FIELDS];
+    size_t count;
+};
+
+/* Every row of a grouping has the same fields. With a NULL row, only their names mean anything. */
+void identity_of_row(enum grouping by, const struct row *row, struct identity *identity);
+
+#endif

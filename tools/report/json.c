@@ -1,0 +1,247 @@
+/* The report as JSON. docs/command.md describes it. */
+#include "tools/output/json_writer.h"
+#include "tools/report/contents.h"
+#include "tools/report/identity.h"
+
+enum { REPORT_FORMAT = 1 };
+
+struct document {
+    const struct report *report;
+    struct json_writer out;
+};
+
+static struct value value_of(const struct document *document, const struct sums *sums, size_t index)
+{
+    const struct report *report = document->report;
+    return columns_value(&report->model->columns, report->columns[index], sums);
+}
+
+static void write_values(struct document *document, const char *key, const struct sums *sums,
+                         bool metrics)
+{
+    const struct report *report = document->report;
+    write_object(&document->out, key);
+    for (size_t i = 0; i < report->column_count; i++) {
+        if ((report->columns[i]->kind == COLUMN_METRIC) == metrics)
+            write_value(&document->out, report->columns[i]->name, value_of(document, sums, i));
+    }
+    write_end(&document->out);
+}
+
+static void write_sums(struct document *document, const struct sums *sums)
+{
+    const struct report *report = document->report;
+    struct json_writer *out = &document->out;
+    write_values(document, "counts", sums, false);
+    write_values(document, "metrics", sums, true);
+    bool estimated = false;
+    write_object(out, "marks");
+    for (size_t i = 0; i < report->column_count; i++) {
+        struct value value = value_of(document, sums, i);
+        if (value.marks)
+            write_marks(out, report->columns[i]->name, value.marks);
+        estimated = estimated || (value.present && value.coverage < 1);
+    }
+    write_end(out);
+    write_object(out, "coverage");
+    for (size_t i = 0; estimated && i < report->column_count; i++) {
+        struct value value = value_of(document, sums, i);
+        if (value.present && value.coverage < 1)
+            write_value(out, report->columns[i]->name, value_real(value.coverage, 0));
+    }
+    write_end(out);
+}
+
+static void write_spread(struct json_writer *out, struct spread spread)
+{
+    write_value(out, "min", spread.min);
+    write_value(out, "mean", spread.mean);
+    write_value(out, "max", spread.max);
+    write_value(out, "max_over_mean", spread.max_over_mean);
+}
+
+static void write_row(struct document *document, const struct view *view, const struct row *row)
+{
+    struct json_writer *out = &document->out;
+    const struct column *focus = document->report->focus;
+    struct identity identity;
+    identity_of_row(view->options.by, row, &identity);
+    write_object(out, NULL);
+    for (size_t i = 0; i < identity.count; i++) {
+        const struct identity_field *field = &identity.fields[i];
+        if (field->text)
+            write_string(out, field->name, field->text);
+        else
+            write_value(out, field->name, field->number);
+    }
+    write_sums(document, &row->sums);
+    if (!row->region)
+        write_value(out, "share", view_share(view, row, focus));
+    if (view->options.by != BY_THREAD)
+        write_spread(out, sums_spread(&row->sums, focus->index));
+    if (row->region)
+        write_boolean(out, "unclosed", row->region->unclosed);
+    if (row->region && row->region->is_openmp) {
+        write_object(out, "wait");
+        write_sums(document, &row->region->wait);
+        write_end(out);
+    }
+    write_end(out);
+}
+
+static void write_rows(struct document *document, const char *key, const struct view *view)
+{
+    write_array(&document->out, key);
+    for (size_t i = 0; i < view->shown_count; i++)
+        write_row(document, view, view->rows[i]);
+    write_end(&document->out);
+}
+
+/* Null if it is the sum of nothing. */
+static void write_sum(struct document *document, const char *key, const struct row *row)
+{
+    if (!row->sums.members) {
+        write_string(&document->out, key, NULL);
+        return;
+    }
+    write_object(&document->out, key);
+    if (row->threads) {
+        write_integer(&document->out, "threads", (int64_t)row->threads);
+        write_spread(&document->out, sums_spread(&row->sums, document->report->focus->index));
+    }
+    write_sums(document, &row->sums);
+    write_end(&document->out);
+}
+
+static void write_run(struct document *document)
+{
+    const struct report *report = document->report;
+    const struct model *model = report->model;
+    struct json_writer *out = &document->out;
+    write_object(out, "run");
+    write_string(out, "id", model->run);
+    write_string(out, "series", report->run ? report->run->series : NULL);
+    write_string(out, "command", model->command);
+    write_string(out, "how", ending_names[model->outcome.how]);
+    if (model->outcome.how == ENDING_EXIT || model->outcome.how == ENDING_SIGNAL)
+        write_integer(out, model->outcome.how == ENDING_EXIT ? "status" : "signal",
+                      model->outcome.code);
+    write_integer(out, "start_unix_ns", model->start_unix_ns);
+    write_value(out, "elapsed_ns", model_elapsed(model));
+    write_integer(out, "processes", (int64_t)model->process_count);
+    write_integer(out, "ranks", (int64_t)model->rank_count);
+    write_integer(out, "hosts", (int64_t)model->host_count);
+    write_boolean(out, "complete", !model_has_gaps(model));
+    write_integer(out, "lost_lines", model->lost_lines);
+    write_integer(out, "damaged_lines", (int64_t)model->damaged_lines);
+    write_end(out);
+}
+
+static void write_window(struct json_writer *out, const struct window *window)
+{
+    if (!window->set) {
+        write_string(out, "window", NULL);
+        return;
+    }
+    write_object(out, "window");
+    write_integer(out, "from_ns", window->from_ns);
+    write_value(out, "to_ns",
+                window->to_ns == INT64_MAX ? (struct value){0} : value_whole(window->to_ns, 0));
+    write_end(out);
+}
+
+static void write_columns(struct json_writer *out, const struct columns *columns)
+{
+    static const char *const kinds[] = {"os", "event", "process_event", "metric"};
+    write_array(out, "columns");
+    for (size_t i = 0; i < columns->count; i++) {
+        const struct column *column = columns->items[i];
+        write_object(out, NULL);
+        write_string(out, "name", column->name);
+        write_string(out, "kind", kinds[column->kind]);
+        write_string(out, "source", column->source);
+        write_string(out, "formula", column->formula_text);
+        write_array(out, "missing");
+        for (size_t reason = 0; reason < column->reason_count; reason++)
+            write_string(out, NULL, column->reasons[reason]);
+        write_end(out);
+        write_end(out);
+    }
+    write_end(out);
+}
+
+static void write_process_events(struct json_writer *out, const struct model *model)
+{
+    for (size_t each = 0; each < model->image_count; each++) {
+        const struct image *image = model->images[each];
+        for (size_t i = 0; image->process_counts.size && i < model->columns.count; i++) {
+            if (model->columns.items[i]->kind != COLUMN_PROCESS_EVENT)
+                continue;
+            struct value value = count_value(counts_get(&image->process_counts, i));
+            write_object(out, NULL);
+            write_string(out, "program", image->program);
+            write_integer(out, "pid", image->process->pid);
+            write_string(out, "host", image->process->host);
+            write_string(out, "event", model->columns.items[i]->name);
+            write_value(out, "count", value);
+            write_marks(out, "marks", value.marks);
+            write_end(out);
+        }
+    }
+}
+
+static void write_outside_threads(struct document *document)
+{
+    const struct model *model = document->report->model;
+    bool whole = view_is_of_whole_run(document->report->view);
+    static const struct sums none;
+    write_object(&document->out, "accounts");
+    for (size_t i = 0; i < ACCOUNT_COUNT; i++)
+        write_sum(document, account_names[i],
+                  &(struct row){.sums = whole ? model->accounts[i] : none});
+    write_end(&document->out);
+    write_sum(document, "whole_command",
+              &(struct row){.sums = whole ? model->kernel_totals : none});
+    write_array(&document->out, "process_events");
+    if (whole)
+        write_process_events(&document->out, model);
+    write_end(&document->out);
+}
+
+static void write_repeats(struct json_writer *out, const struct repeats *repeats)
+{
+    const struct subject *total = repeats_subject(repeats, SUBJECT_TOTAL, "");
+    write_array(out, "repeats");
+    for (size_t i = 0; repeats->run_count > 1 && i < repeats->quantity_count; i++) {
+        struct summary summary = repeats_summary(repeats, total, &repeats->quantities[i]);
+        write_object(out, NULL);
+        write_string(out, "name", repeats->quantities[i].name);
+        write_summary(out, &summary);
+        write_end(out);
+    }
+    write_end(out);
+}
+
+static void print(const struct report *report, FILE *stream)
+{
+    struct document document = {report, {.stream = stream, .lines_to_depth = 2}};
+    struct json_writer *out = &document.out;
+    write_object(out, NULL);
+    write_integer(out, "format", REPORT_FORMAT);
+    write_run(&document);
+    write_string(out, "by", grouping_names[report->request->by]);
+    write_string(out, "focus", report->focus->name);
+    write_window(out, &report->model->window);
+    write_columns(out, &report->model->columns);
+    write_rows(&document, "rows", report->view);
+    write_integer(out, "rows_left_out", (int64_t)report->view->rest_count);
+    write_sum(&document, "rest", &report->view->rest);
+    write_sum(&document, "total", &report->roles->total);
+    write_outside_threads(&document);
+    write_rows(&document, "regions", report->regions);
+    write_repeats(out, &report->repeats);
+    write_findings(out, &report->findings);
+    write_end(out);
+}
+
+const struct report_format report_as_json = {.name = "json", .print = print};

@@ -1,0 +1,194 @@
+/* The report for people. */
+#include <inttypes.h>
+#include <stdlib.h>
+
+#include "tools/cli.h"
+#include "tools/output/grid.h"
+#include "tools/report/rows_table.h"
+
+enum { DEFAULT_ROWS = 20, LINE_SIZE = 1024 };
+
+static void describe_size(const struct report *report, struct text *text)
+{
+    const struct model *model = report->model;
+    if (!model->process_count)
+        return;
+    if (view_is_of_whole_run(report->view))
+        TEXT_ADD(text, ", ", words_count(report->roles->total.threads, "thread").text);
+    if (model->process_count > 1)
+        TEXT_ADD(text, ", ", words_count(model->process_count, "process").text);
+    if (model->rank_count)
+        TEXT_ADD(text, ", ", words_count(model->rank_count, "rank").text);
+    if (model->host_count > 1)
+        TEXT_ADD(text, ", ", words_count(model->host_count, "host").text);
+}
+
+static void print_heading(const struct report *report, struct page *page)
+{
+    const struct model *model = report->model;
+    page_print_line(page, STYLE_BOLD, model->command ? model->command : "(unknown command)");
+
+    char buffer[LINE_SIZE];
+    struct text text = TEXT_IN(buffer);
+    outcome_describe(&text, model->outcome);
+    struct value elapsed = model_elapsed(model);
+    if (elapsed.present)
+        TEXT_ADD(&text, " after ", words_value(elapsed, UNIT_TIME).text);
+    describe_size(report, &text);
+    struct value cpu = sums_value(&model->kernel_totals, OS_CPU_NS);
+    struct value cores =
+        value_ratio(cpu.present ? cpu : sums_value(&report->roles->total.sums, OS_CPU_NS), elapsed);
+    if (cores.present && view_is_of_whole_run(report->view) && (cpu.present || !model->delay_ns))
+        TEXT_ADD(&text, ", ", words_value(cores, UNIT_RATIO).text, " cores busy");
+    if (model->delay_ns)
+        TEXT_ADD(&text, "; the first ", words_time((double)model->delay_ns).text, " left out");
+    if (report->repeats.run_count > 1)
+        TEXT_ADD(&text, " (the last of ", words_count(report->repeats.run_count, "run").text, ")");
+    page->marks_shown |= elapsed.marks;
+    page_print_paragraph(page, STYLE_PLAIN, "", buffer);
+    request_print_selection(report->request, page);
+}
+
+static void print_contrast(const struct report *report, struct page *page)
+{
+    const struct view *view = report->view;
+    enum grouping by = view->options.by;
+    enum unit unit = unit_of(report->focus->is_time, false);
+    if (by == BY_THREAD && view->total.threads > 1) {
+        struct spread spread = sums_spread(&view->total.sums, report->focus->index);
+        char *text = must_format(
+            "%s per thread: min %s, mean %s, max %s, max/mean %s", report->focus->heading,
+            words_value(spread.min, unit).text, words_value(spread.mean, unit).text,
+            words_value(spread.max, unit).text, words_value(spread.max_over_mean, UNIT_RATIO).text);
+        fputc('\n', page->stream);
+        page_print_paragraph(page, STYLE_PLAIN, "", text);
+        free(text);
+    }
+    if (by != BY_RANK && by != BY_HOST && by != BY_PROCESS)
+        return;
+    struct contrast contrast = view_contrast(view, report->focus);
+    if (contrast.row_count < 2 || !contrast.spread.mean.present)
+        return;
+    char *text = must_format(
+        "%s per %s: min %s (%s), mean %s, max %s (%s), max/mean %s", report->focus->heading,
+        grouping_names[by], words_value(contrast.spread.min, unit).text, contrast.least->label,
+        words_value(contrast.spread.mean, unit).text, words_value(contrast.spread.max, unit).text,
+        contrast.most->label, words_value(contrast.spread.max_over_mean, UNIT_RATIO).text);
+    fputc('\n', page->stream);
+    page_print_paragraph(page, STYLE_PLAIN, "", text);
+    free(text);
+}
+
+static void add_process_counts(struct grid *grid, const struct model *model,
+                               const struct image *image)
+{
+    char *label = must_format("%s (pid %" PRId64 "%s%s)", image->program, image->process->pid,
+                              model->host_count > 1 ? " on " : "",
+                              model->host_count > 1 ? image->process->host : "");
+    grid_add_row(grid, STYLE_PLAIN);
+    grid_add_text(grid, label);
+    free(label);
+    for (size_t i = 0; i < model->columns.count; i++) {
+        const struct column *column = model->columns.items[i];
+        if (column->kind == COLUMN_PROCESS_EVENT)
+            grid_add_value(grid, count_value(counts_get(&image->process_counts, i)),
+                           unit_of(column->is_time, false));
+    }
+}
+
+static void print_process_events(const struct report *report, struct page *page)
+{
+    const struct model *model = report->model;
+    struct grid grid = {0};
+    grid_add_column(&grid, "not per thread, so not summed", GRID_TEXT, 0);
+    for (size_t i = 0; i < model->columns.count; i++) {
+        if (model->columns.items[i]->kind == COLUMN_PROCESS_EVENT)
+            grid_add_column(&grid, model->columns.items[i]->heading, GRID_NUMBER, 0);
+    }
+    size_t top = report->view->options.top;
+    size_t hidden = 0;
+    for (size_t i = 0; i < model->image_count; i++) {
+        if (!model->images[i]->process_counts.size)
+            continue;
+        if (top && grid.row_count == top)
+            hidden++;
+        else
+            add_process_counts(&grid, model, model->images[i]);
+    }
+    if (hidden)
+        grid_add_more(&grid, hidden);
+    grid_print(&grid, page);
+}
+
+static void print_repeats(const struct repeats *repeats, struct page *page)
+{
+    struct grid grid = {0};
+    char *heading = must_format("totals of %zu runs", repeats->run_count);
+    grid_add_column(&grid, heading, GRID_TEXT, 0);
+    free(heading);
+    static const char *const headings[] = {"mean", "std dev", "min", "max"};
+    for (size_t i = 0; i < 4; i++)
+        grid_add_column(&grid, headings[i], GRID_NUMBER, 0);
+    const struct subject *total = repeats_subject(repeats, SUBJECT_TOTAL, "");
+    const struct subject *command = repeats_subject(repeats, SUBJECT_COMMAND, "");
+    bool has_threads =
+        repeats_summary(repeats, total, repeats_quantity(repeats, os_columns[OS_CPU_NS].name)).runs;
+    for (size_t i = 0; i < repeats->quantity_count; i++) {
+        const struct quantity *quantity = &repeats->quantities[i];
+        bool of_total = has_threads || strcmp(quantity->name, QUANTITY_ELAPSED) == 0;
+        struct summary summary = repeats_summary(repeats, of_total ? total : command, quantity);
+        if (!summary.runs || !quantity_is_usual(quantity, &summary))
+            continue;
+        enum unit unit = unit_of(quantity->is_time, quantity->is_metric);
+        grid_add_row(&grid, STYLE_PLAIN);
+        grid_add_text(&grid, quantity->heading);
+        grid_add_value(&grid, summary.mean, unit);
+        grid_add_value(&grid, value_ratio(summary.deviation, summary.mean), UNIT_NOISE);
+        grid_add_value(&grid, summary.min, unit);
+        grid_add_value(&grid, summary.max, unit);
+    }
+    grid_print(&grid, page);
+}
+
+static void print_footer(const struct report *report, const struct page *page)
+{
+    const struct model *model = report->model;
+    if (!report->catalog)
+        return;
+    const char *hint = report->request->by != BY_NAME ? ""
+                       : model->rank_count > 1        ? " (try --by rank)"
+                       : model->process_count > 1     ? " (try --by process)"
+                       : report->view->rest_count     ? " (try --top all)"
+                                                      : "";
+    bool names_run = !strstr(report->catalog->place, report->run->id);
+    char *text = must_format("Record: %s%s%s%s", report->catalog->place, names_run ? ", run " : "",
+                             names_run ? report->run->id : "", hint);
+    page_print_paragraph(page, STYLE_DIM, "", text);
+    free(text);
+}
+
+void report_print_page(const struct report *report, struct page *page)
+{
+    print_heading(report, page);
+    print_rows_table(report, report->view, page);
+    print_contrast(report, page);
+    if (report->view == report->roles && report->regions->row_count)
+        print_rows_table(report, report->regions, page);
+    if (view_is_of_whole_run(report->view))
+        print_process_events(report, page);
+    if (report->repeats.run_count > 1)
+        print_repeats(&report->repeats, page);
+    fputc('\n', page->stream);
+    findings_print(&report->findings, page);
+    page_print_legend(page);
+    print_footer(report, page);
+}
+
+static void print(const struct report *report, FILE *stream)
+{
+    struct page page = page_on(stream);
+    report_print_page(report, &page);
+}
+
+const struct report_format report_as_table = {
+    .name = "table", .default_top = DEFAULT_ROWS, .print = print};

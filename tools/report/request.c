@@ -38,9 +38,11 @@ static bool take_config(struct request *request, const char *path)
 {
     struct arena arena = {0};
     struct settings settings;
-    char *no_variables[] = {NULL};
+    /* With no events named, the default group would bring metrics of its own. */
+    char events[] = "THREADSTAT_EVENTS=cpu_ns";
+    char *variables[] = {events, NULL};
     struct settings_sources sources = {
-        .environment = no_variables, .config_path = path, .complain = complain};
+        .environment = variables, .config_path = path, .complain = complain};
     bool loaded = settings_load(&settings, &arena, &sources) == 0;
     for (size_t i = 0; loaded && i < settings.metric_count; i++)
         *APPEND(request->metrics, request->metric_count) = (struct added_metric){
@@ -147,11 +149,9 @@ static bool check_metric(const struct added_metric *metric, const struct columns
     const struct column *column = columns_find(columns, metric->name);
     if (!column || column->kind != COLUMN_METRIC || column->hides_count)
         return !cli_error("metric %s: a count has that name", metric->name);
-    /* A file's groups and defaults bring metrics that the user did not ask for by name. */
     bool good = true;
     char *place = must_format("metric %s", metric->name);
-    for (size_t i = 0; good && !metric->from_file && i < formula_input_count(column->formula);
-         i++) {
+    for (size_t i = 0; good && i < formula_input_count(column->formula); i++) {
         const struct column *input =
             columns_require(columns, formula_input_name(column->formula, i), place);
         if (input && !column_is_summed(input))
@@ -159,7 +159,8 @@ static bool check_metric(const struct added_metric *metric, const struct columns
         good = input && column_is_summed(input);
     }
     free(place);
-    return good;
+    /* A file may serve many records, so a metric of its that does not fit is only missing. */
+    return good || metric->from_file;
 }
 
 bool request_check_metrics(const struct request *request, const struct model *model)

@@ -1,0 +1,137 @@
+"""`threadstat diff` on records whose counts are chosen."""
+
+import pytest
+
+from records import MS, ORIGIN, SECOND, Run, as_csv, as_json, cells, findings, threadstat
+
+
+def write_side(directory, *repeats, finished=True):
+    """Each repeat maps thread names to instructions."""
+    for number, threads in enumerate(repeats, 1):
+        run = Run(f"{directory.name}{number}", origin=ORIGIN + number * SECOND)
+        process = run.process(events=["INS"], metrics={"rate": "INS / cpu_ns"})
+        for name, instructions in threads.items():
+            process.region("step", process.last_tid + 1, {"cpu_ns": MS, "INS": instructions})
+            process.thread(name, {"cpu_ns": MS, "INS": instructions})
+        if finished:
+            process.exit()
+        run.command(series=directory.name, repeat=number)
+        run.write(directory)
+    return directory
+
+
+def sides(tmp_path, old, new):
+    return [write_side(tmp_path / name, *[v if isinstance(v, dict) else {"w": v} for v in values])
+            for name, values in (("old", old), ("new", new))]
+
+
+def change(document, kind, name, quantity="INS"):
+    found, = [c for c in document["changes"]
+              if (c["kind"], c["name"], c["quantity"]) == (kind, name, quantity)]
+    return found
+
+
+def test_threads_match_by_role(tmp_path):
+    pair = sides(tmp_path, [{"w-0": 100, "w-1": 100, "gone": 7}],
+                 [{"w-5": 100, "w-6": 100, "w-7": 100, "added": 9}])
+    document = as_json("diff", *pair)
+    workers = change(document, "name", "w-*")
+    assert (workers["difference"], workers["change"], workers["noise"]) == (100, 0.5, None)
+    assert change(document, "name", "gone")["new"]["mean"] is None
+    assert change(document, "region", "step")["difference"] == 102
+    assert findings(document, "no_repeats")
+    table = threadstat("diff", *pair, "--columns", "INS").stdout
+    assert cells(table, "w-5..7") == ["200", "300", "+50.0%"]
+    assert cells(table, "added") == ["-", "9", "-", "only", "in", "new"]
+    row, = [r for r in as_csv("diff", *pair) if (r["name"], r["quantity"]) == ("w-*", "INS")]
+    assert (row["old"], row["new"], row["change"], row["noise"]) == ("200", "300", "0.5", "")
+
+
+@pytest.mark.parametrize("old, new, half_interval", [
+    ([90, 100, 110], [190, 200, 210], 2.776 * (200 / 3) ** 0.5),
+    ([90, 100, 110], [200, 200], 4.303 * (100 / 3) ** 0.5),
+    ([100], [190, 200, 210], 4.303 * (100 + 100 / 3) ** 0.5),
+    ([99, 101] * 8, [199, 201] * 8, 2.042 * (2 / 15) ** 0.5),
+])
+def test_the_noise_is_welchs_interval(tmp_path, old, new, half_interval):
+    total = change(as_json("diff", *sides(tmp_path, old, new)), "total", "total")
+    assert total["noise"] == pytest.approx(half_interval / 100, rel=0.005)
+    assert (total["change"], total["significant"], total["old"]["runs"]) == (1, True, len(old))
+
+
+def test_a_role_that_a_repeat_lacks_counts_as_zero_there(tmp_path):
+    pair = sides(tmp_path, [{"w": 1, "rare": 30}, {"w": 1}, {"w": 1}], [{"w": 1, "rare": 10}])
+    assert change(as_json("diff", *pair), "name", "rare")["old"]["mean"] == 10
+
+
+def test_large_counts_differ_exactly(tmp_path):
+    document = as_json("diff", *sides(tmp_path, [2**62], [2**62 + 1]))
+    assert change(document, "total", "total")["difference"] == 1
+
+
+@pytest.mark.parametrize("old, new, rule, status", [
+    ([1000], [1021], "INS>2%", 1),
+    ([1000], [1020], "INS>2%", 0),
+    ([1000], [500], "INS>2%", 0),
+    ([1000], [1001], " ins > 0 % ", 1),
+    ([0], [1], "INS>500%", 1),
+    ([0], [0], "INS>0%", 0),
+    ([1000], [900], "rate<-5%", 1),
+    ([1000], [1100], "rate<-5%", 0),
+    ([900, 1000, 1100], [950, 1050, 1150], "INS>2%", 0),
+    ([999, 1000, 1001], [1049, 1050, 1051], "INS>2%", 1),
+    ([1000], [1100], "INS@step>2%", 1),
+    ([1000], [1100], "elapsed_ns>2%", 0),
+    *[([{"GC Thread#0": 10, "w": 1000}], [{"GC Thread#1": 20, "w": 1000}], rule, status)
+      for rule, status in [("INS>2%", 0), ("INS@w>2%", 0), ("INS@GC Thread>2%", 1),
+                           ("INS@GC Thread#*>2%", 1), ("INS@GC Thread#1>2%", 1)]],
+])
+def test_gates(tmp_path, old, new, rule, status):
+    done = threadstat("diff", *sides(tmp_path, old, new), "--fail-if", rule, status=status)
+    assert ("\nFAIL " if status else "\npass ") in done.stdout
+
+
+def test_a_failed_gate_is_told_beside_json(tmp_path):
+    done = threadstat("diff", *sides(tmp_path, [100], [200]), "--fail-if", "cpu_ns>1%",
+                      "--fail-if", "INS>1%", "--format", "json", status=1)
+    assert done.stderr == "threadstat: FAIL INS>1%: total went from 100 to 200, +100.0%\n"
+
+
+@pytest.mark.parametrize("old, new, rule, message", [
+    ([None], [100], "INS>2%", "the old side has no value of INS"),
+    ([100], [None], "INS>2%", "the new side has no value of INS"),
+    ([100], [{"w": 1, "x": None}], "INS>2%", "threads or runs without INS"),
+    ([100], [100, None], "INS>2%", "threads or runs without INS"),
+    ([100], [100], "CYC>2%", "neither side has 'CYC'"),
+    ([100], [100], "INS@nobody>2%", "neither side has a row"),
+    ([100], [{"x": 1}], "INS@w>2%", "the new side has no 'w'"),
+    ([100], [100], "INS", "in quotes"),
+    ([100], [100], "INS>2", "in quotes"),
+    ([100], [100], "INS>nan%", "in quotes"),
+    ([100], [100], "INS<2%", "<-2% for a fall"),
+])
+def test_what_cannot_be_judged_is_an_error(tmp_path, old, new, rule, message):
+    done = threadstat("diff", *sides(tmp_path, old, new), "--fail-if", rule, status=2)
+    assert message in done.stderr
+
+
+def test_a_killed_run_does_not_pass(tmp_path):
+    old = write_side(tmp_path / "old", {"w": 100})
+    new = write_side(tmp_path / "new", {"w": 1}, finished=False)
+    for rule in "INS>2%", "INS@w>2%":
+        assert "incomplete" in threadstat("diff", old, new, "--fail-if", rule, status=2).stderr
+    assert findings(as_json("diff", old, new), "unfinished")[0].startswith("new: ")
+
+
+def test_two_runs_of_one_record(tmp_path):
+    record = write_side(tmp_path / "r", {"w": 100}, {"w": 150})
+    document = as_json("diff", record, record, "--old-run", "r1", "--new-run", "r2")
+    assert change(document, "total", "total")["change"] == 0.5
+    assert findings(as_json("diff", record, record), "same_run")
+
+
+def test_usage_errors(tmp_path):
+    old, new = sides(tmp_path, [1], [1])
+    assert "two records" in threadstat("diff", old, status=2).stderr
+    assert "No such file" in threadstat("diff", old, tmp_path / "absent", status=2).stderr
+    assert "--by program" in threadstat("diff", old, new, "--by", "process", status=2).stderr

@@ -1,0 +1,123 @@
+"""What `threadstat report` makes of damaged, foreign and large input."""
+
+import gzip
+import json
+import resource
+import shutil
+
+import pytest
+
+from records import Run, as_json, findings, threadstat
+
+
+def three_threads():
+    run = Run()
+    process = run.process()
+    for number in 1, 10, 100:
+        process.thread(f"w{number}", {"cpu_ns": number})
+    process.exit()
+    return run
+
+
+def report_of(tmp_path, data):
+    path = tmp_path / "r1.n1.jsonl"
+    path.write_bytes(data)
+    done = threadstat("report", path, "--format", "json")
+    return json.loads(done.stdout), done.stderr.replace(str(path), "FILE")
+
+
+DAMAGE = {
+    "torn": lambda line: line[:40] + b"\n",
+    "torn, with the next line behind it": lambda line: line[:40],
+    "torn at a brace": lambda line: line[:-2] + b"\n",
+    "torn in a string": lambda line: b'{"type":"thread","name":"}\n',
+    "zeros": lambda line: b"\0" * len(line),
+    "not UTF-8": lambda line: line.replace(b"w10", b"\xff"),
+    "a fraction": lambda line: line.replace(b":10}", b":1.5}"),
+    "a string": lambda line: line.replace(b":10}", b':"10"}'),
+    "beyond 64 bits": lambda line: line.replace(b":10}", b":9223372036854775808}"),
+    "no counts": lambda line: line.replace(b"counts", b"other"),
+    "an array": lambda line: b"[1]\n",
+    "deep": lambda line: b'{"a":' * 5000 + b"1" + b"}" * 5000 + b"\n",
+    "endless": lambda line: b"x" * (9 << 20) + b"\n",
+}
+
+
+@pytest.mark.parametrize("kind", DAMAGE)
+def test_a_damaged_line_is_named_and_the_rest_is_used(tmp_path, kind):
+    lines = three_threads().text().encode().splitlines(keepends=True)
+    lines[2] = DAMAGE[kind](lines[2])
+    document, errors = report_of(tmp_path, b"".join(lines))
+    assert errors.startswith("threadstat: FILE:3: skipped") and errors.count("\n") == 1
+    assert document["total"]["counts"]["cpu_ns"] == 101
+    assert document["total"]["marks"] == document["rows"][0]["marks"] == {"cpu_ns": ["incomplete"]}
+    assert findings(document, "damaged_lines")
+
+
+def test_threads_outlive_their_process_line(tmp_path):
+    document, errors = report_of(tmp_path, three_threads().text().encode()[20:])
+    assert "FILE:1:" in errors and document["total"]["counts"]["cpu_ns"] == 111
+
+
+def test_much_damage_is_counted_but_not_listed(tmp_path):
+    document, errors = report_of(tmp_path, three_threads().text().encode() + b"junk\n" * 1000)
+    assert document["run"]["damaged_lines"] == 1000 and errors.count("\n") == 11
+
+
+HARMLESS = {
+    "CRLF": lambda text: text.replace("\n", "\r\n"),
+    "BOM": lambda text: "\ufeff" + text,
+    "blank lines and indentation": lambda text: text.replace("\n", "\n\n  "),
+    "no last newline": lambda text: text.rstrip(),
+    "sorted keys": lambda text: "".join(
+        json.dumps(json.loads(line), sort_keys=True) + "\n" for line in text.splitlines()),
+    "exponents": lambda text: text.replace("1700000000000000000", "1.7e+18"),
+    "later additions": lambda text: text.replace('"tid"', '"new":[{"x":1e99}],"tid"')
+    + '{"type":"future"}\n',
+}
+
+
+@pytest.mark.parametrize("kind", HARMLESS)
+def test_a_file_as_people_save_it(tmp_path, kind):
+    text = three_threads().text()
+    assert report_of(tmp_path, HARMLESS[kind](text).encode()) == report_of(tmp_path, text.encode())
+
+
+def test_a_file_given_twice_or_copied_counts_once(tmp_path):
+    path = three_threads().write(tmp_path)
+    shutil.copy(path, tmp_path / "backup.jsonl")
+    assert as_json("report", tmp_path, path)["total"]["counts"]["cpu_ns"] == 111
+
+
+@pytest.mark.parametrize("data, message", [
+    (b"", "is empty"),
+    (b"[threadstat]\nevents = cycles\n", "is not a threadstat record"),
+    (b'{"type":"user","name":"x"}\n', "is not a threadstat record"),
+    (gzip.compress(three_threads().text().encode(), mtime=0), "uncompressed"),
+    (three_threads().text().encode("utf-16"), "UTF-8"),
+    (three_threads().text().replace('"format":1', '"format":2').encode(), "newer threadstat"),
+], ids=["empty", "ini", "other JSON", "gzip", "UTF-16", "newer"])
+def test_a_wrong_file(tmp_path, data, message):
+    (tmp_path / "file").write_bytes(data)
+    done = threadstat("report", tmp_path / "file", status=2)
+    assert message in done.stderr and done.stderr.count("\n") == 1 and not done.stdout
+
+
+def test_no_record(tmp_path):
+    assert "holds no record" in threadstat("report", tmp_path, status=2).stderr
+    assert "no record here" in threadstat("report", cwd=tmp_path, status=2).stderr
+    assert "No such file" in threadstat("report", tmp_path / "absent", status=2).stderr
+    assert "not a regular file" in threadstat("report", "/dev/null", status=2).stderr
+
+
+@pytest.mark.parametrize("by", ["name", "thread"])
+def test_memory_does_not_grow_with_the_threads(tmp_path, by):
+    """At 100 bytes a thread, these would not fit."""
+    threads, limit = 200_000, 16 << 20
+    run = three_threads()
+    with open(run.write(tmp_path), "a") as file:
+        file.writelines(f'{{"type":"thread","pid":10,"key":"10-a","tid":{n},"name":"w{n}",'
+                        f'"counts":{{"cpu_ns":1}}}}\n' for n in range(threads))
+    document = as_json("report", tmp_path, "--by", by, "--top", "5",
+                       preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_DATA, (limit, limit)))
+    assert document["total"]["counts"]["cpu_ns"] == threads + 111

@@ -123,6 +123,17 @@ def test_a_killed_run_does_not_pass(tmp_path):
     assert findings(as_json("diff", old, new), "unfinished")[0].startswith("new: ")
 
 
+@pytest.mark.parametrize("was, now, message", [
+    ('"status":0', '"status":1', "failed on the new side only"),
+    ('"domain":"user"', '"domain":"all"', "different domains"),
+])
+def test_unlike_runs_do_not_pass(tmp_path, was, now, message):
+    old, new = sides(tmp_path, [100], [1])
+    file, = new.iterdir()
+    file.write_text(file.read_text().replace(was, now))
+    assert message in threadstat("diff", old, new, "--fail-if", "INS>2%", status=2).stderr
+
+
 def test_two_runs_of_one_record(tmp_path):
     record = write_side(tmp_path / "r", {"w": 100}, {"w": 150})
     document = as_json("diff", record, record, "--old-run", "r1", "--new-run", "r2")

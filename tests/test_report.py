@@ -112,7 +112,8 @@ def test_processes_survive_exec_and_pid_reuse(build):
 def test_the_process_tree(build):
     lines = threadstat("report", build, "--by", "process").stdout.splitlines()
     assert lines[1].startswith("exit 2 after 1.00s, 4 threads, 4 processes")
-    assert [line[:8].rstrip() for line in lines[4:9]] == ["make", "├ cc", "│ └ cc1", "└ ld", "total"]
+    assert [line[:8].rstrip() for line in lines[4:9]] == [
+        "make", "├ cc", "│ └ cc1", "└ ld", "total"]
     assert "signal 11" in lines[7]
 
 
@@ -247,7 +248,8 @@ def test_a_killed_thread_has_its_last_samples(tmp_path):
     assert (rows["app"]["counts"]["cpu_ns"], rows["app"]["counts"]["minor_faults"]) == (9 * MS, 7)
     assert rows["app"]["marks"] == {"cpu_ns": ["incomplete"], "minor_faults": ["incomplete"]}
     assert (rows["done"]["counts"]["cpu_ns"], rows["done"]["marks"]) == (2 * MS, {})
-    assert document["total"]["marks"]["cpu_ns"] == ["incomplete"] and findings(document, "unfinished")
+    assert document["total"]["marks"]["cpu_ns"] == ["incomplete"]
+    assert findings(document, "unfinished")
 
 
 def test_a_killed_process_without_samples_has_no_counts(tmp_path):
@@ -389,7 +391,8 @@ def test_the_newest_record_is_the_default(tmp_path):
 def test_names_stay_text(tmp_path):
     names = ["\x1b[2J\x9b", "=cmd|'x'!A", " @SUM(B)", 'a,"b"\nc', "</script>", "线程é", "\u202eevil"]
     record_of(tmp_path, *[(name, cpu(1)) for name in names], command=names)
-    outputs = [threadstat("report", tmp_path, "-f", form).stdout for form in ("table", "csv", "json")]
+    outputs = [threadstat("report", tmp_path, "-f", form).stdout
+               for form in ("table", "csv", "json")]
     assert not any(bad in output for output in outputs for bad in "\x1b\x9b")
     assert set(by_name(as_json("report", tmp_path)["rows"])) == set(names)
     assert set(by_name(as_csv("report", tmp_path))) == {

@@ -135,7 +135,7 @@ def region_names(record):
 
 def record_gcc_regions(directory, source, *flags, **options):
     module = build(directory, source, "-fopenmp", *flags, **options)
-    return record_regions(module, addresses(module, "solve._omp_fn") or addresses(module, "_omp_fn"))
+    return record_regions(module, addresses(module, "_omp_fn"))
 
 
 @pytest.mark.parametrize("flags, options, names", [
@@ -162,6 +162,6 @@ def test_llvms_regions_are_found_by_their_return_address(tmp_path):
 def test_diff_follows_regions_whose_lines_moved(tmp_path):
     old = record_gcc_regions(tmp_path / "old", OPENMP, "-g")
     new = record_gcc_regions(tmp_path / "new", "\n\n\n" + OPENMP, "-g")
-    changes = [c for c in as_json("diff", old, new, "-c", "cpu")["changes"] if c["kind"] == "region"]
-    assert [(c["name"], c["change"]) for c in changes] == [
+    changes = as_json("diff", old, new, "-c", "cpu")["changes"]
+    assert [(c["name"], c["change"]) for c in changes if c["kind"] == "region"] == [
         ("solve (app.c:7)", 0), ("solve (app.c:10)", 0)]

@@ -47,7 +47,7 @@ void *must_extend(void *array, size_t count, size_t new_count, size_t size)
 void *must_grow(void *array, size_t count, size_t size) __attribute__((returns_nonnull));
 /* Appends a zeroed element, and yields its address. */
 #define APPEND(array, count) \
-    ((array) = must_grow(array, count, sizeof(*(array))), &(array)[(count)++])
+    ((array) = must_grow(array, count, sizeof(__typeof__(*(array)))), &(array)[(count)++])
 
 /* A copy of `length` bytes, without the white space around them. */
 char *trimmed_copy(const char *text, size_t length) __attribute__((returns_nonnull));

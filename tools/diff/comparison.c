@@ -146,12 +146,19 @@ static void merge_twins(struct findings *findings)
     findings->count = kept;
 }
 
+bool comparison_domains_differ(const struct comparison *comparison)
+{
+    const char *old = comparison->sides[OLD].domain;
+    const char *new = comparison->sides[NEW].domain;
+    return old && new &&strcmp(old, new) != 0;
+}
+
 static void compare_settings(struct comparison *comparison)
 {
     const struct side *old = &comparison->sides[OLD];
     const struct side *new = &comparison->sides[NEW];
     struct findings *findings = &comparison->findings;
-    if (old->domain && new->domain && strcmp(old->domain, new->domain) != 0)
+    if (comparison_domains_differ(comparison))
         findings_add(findings, FINDING_WARNING, "domains_differ",
                      "Hardware events cannot be compared: the domain was '%s', and is now '%s'.",
                      old->domain, new->domain);

@@ -68,6 +68,7 @@ const struct quantity *comparison_require(const struct comparison *comparison, c
                                           const char *place);
 struct change comparison_change(const struct comparison *comparison, const struct pair *pair,
                                 const struct quantity *quantity);
+bool comparison_domains_differ(const struct comparison *comparison);
 /* "total", "command", "region", or the grouping's name. */
 const char *pair_kind_name(const struct comparison *comparison, const struct pair *pair);
 

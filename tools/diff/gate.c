@@ -13,9 +13,9 @@ bool gate_parse(struct gate *gate, const char *text)
     while (sign > text && *sign != '>' && *sign != '<')
         sign--;
     char *end = NULL;
-    double percent = sign > text ? strtod(sign + 1, &end) : NAN;
-    if (!isfinite(percent) || end == sign + 1 || *(end += strspn(end, " ")) != '%' ||
-        end[1 + strspn(end + 1, " ")])
+    double percent = strtod(sign > text ? sign + 1 : "", &end);
+    if (sign == text || !isfinite(percent) || end == sign + 1 ||
+        *(end += strspn(end, " ")) != '%' || end[1 + strspn(end + 1, " ")])
         return !cli_usage_error("--fail-if takes COUNT>LIMIT%% in quotes, such as 'cpu_ns>5%%' or "
                                 "'cpu_ns@worker>5%%', not '%s'",
                                 text);
@@ -96,6 +96,20 @@ static bool side_can_be_judged(const struct gate *gate, const struct comparison 
     return !lack;
 }
 
+/* A command that gave up early, or was counted in another way, would pass for a faster one. */
+static bool sides_are_alike(const struct gate *gate, const struct comparison *comparison)
+{
+    const struct side *sides = comparison->sides;
+    if (!sides[OLD].repeats.failed_runs != !sides[NEW].repeats.failed_runs)
+        return !cli_error("--fail-if '%s': the command failed on the %s side only", gate->text,
+                          side_names[sides[OLD].repeats.failed_runs ? OLD : NEW]);
+    if (comparison_domains_differ(comparison) &&
+        (gate->quantity->is_event || gate->quantity->is_metric))
+        return !cli_error("--fail-if '%s': the sides were counted in different domains",
+                          gate->text);
+    return true;
+}
+
 static char *describe(const struct gate *gate, bool past_limit)
 {
     const struct change *change = &gate->change;
@@ -123,7 +137,8 @@ bool gate_judge(struct gate *gate, const struct comparison *comparison)
     if (!gate->pair)
         return false;
     gate->change = comparison_change(comparison, gate->pair, gate->quantity);
-    if (!side_can_be_judged(gate, comparison, OLD) || !side_can_be_judged(gate, comparison, NEW))
+    if (!side_can_be_judged(gate, comparison, OLD) || !side_can_be_judged(gate, comparison, NEW) ||
+        !sides_are_alike(gate, comparison))
         return false;
     const struct change *change = &gate->change;
     /* From zero, any rise is past any limit. */

@@ -16,6 +16,13 @@ bool spelling_same(const char *a, const char *b)
     return *a == *b;
 }
 
+bool spelling_starts_with(const char *name, const char *prefix)
+{
+    for (; *prefix && lower(*name) == lower(*prefix); name++, prefix++)
+        ;
+    return !*prefix;
+}
+
 static size_t smaller(size_t a, size_t b)
 {
     return a < b ? a : b;

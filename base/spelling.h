@@ -7,6 +7,7 @@
 
 /* Equal but for ASCII letter case. */
 bool spelling_same(const char *a, const char *b);
+bool spelling_starts_with(const char *name, const char *prefix);
 
 /* Set `typed`, zero the rest, offer each known name, then read `nearest` ("" if none is near). */
 struct spelling {

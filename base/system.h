@@ -10,6 +10,9 @@
 #define NS_PER_MS UINT64_C(1000000)
 #define NS_PER_SECOND UINT64_C(1000000000)
 
+/* Thread-local storage that needs no allocation, and so is safe in signal handlers. */
+#define THREAD_LOCAL _Thread_local __attribute__((tls_model("initial-exec")))
+
 /* Returns the result or a negative errno. */
 static inline long system_call6(long number, long a, long b, long c, long d, long e, long f)
 {

@@ -72,6 +72,14 @@ void text_add_signed(struct text *text, int64_t number)
     text_add_unsigned(text, number < 0 ? -(uint64_t)number : (uint64_t)number);
 }
 
+uint64_t text_read_unsigned(const char **cursor)
+{
+    uint64_t number = 0;
+    for (; **cursor >= '0' && **cursor <= '9'; ++*cursor)
+        number = number * 10 + (uint64_t)(**cursor - '0');
+    return number;
+}
+
 /* Steps over one character, or over one byte if none starts there. mbrtowc obeys the locale. */
 static uint32_t next_character(const char **cursor)
 {

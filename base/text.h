@@ -40,6 +40,9 @@ static inline void text_add(struct text *text, const char *string)
 #define TEXT_ADD(text, ...) text_add_all(text, (const char *const[]){__VA_ARGS__, NULL})
 void text_add_all(struct text *text, const char *const *strings);
 
+/* Reads the decimal digits at the cursor, if any, and steps over them. */
+uint64_t text_read_unsigned(const char **cursor);
+
 /* Terminal columns that printable text takes. wcwidth would need the program's locale changed. */
 size_t text_columns(const char *printable);
 

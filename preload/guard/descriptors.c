@@ -1,0 +1,280 @@
+#include "preload/guard/descriptors.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <linux/magic.h>
+#include <linux/perf_event.h>
+#include <sys/resource.h>
+#include <sys/statfs.h>
+
+#include "base/sparse.h"
+#include "base/system.h"
+#include "preload/guard/gate.h"
+
+/* Above what select can use, and low enough that fork does not copy a large table. */
+enum { USUAL_LOWEST_NUMBER = 1024 };
+
+static struct sparse owners;
+static atomic_int highest_number;
+static atomic_uint borrowers; /* threads of ours that hold, or are about to get, a low number */
+static atomic_uint vacaters;  /* threads of the program in dup2 */
+static THREAD_LOCAL unsigned borrow_depth;
+static pid_t table_pid;
+
+/* Every wait here is for a few system calls of another thread, and none may last. */
+#define WAIT_WHILE(condition)                                  \
+    for (int naps_ = 0; (condition) && naps_ < 10000; naps_++) \
+    SYSTEM_CALL(SYS_nanosleep, &(struct timespec){.tv_nsec = 20000}, NULL)
+
+static struct descriptor *owner_of(int fd)
+{
+    return fd > highest_number ? NULL : (struct descriptor *)sparse_get(&owners, (size_t)fd);
+}
+
+void descriptors_borrow_begin(void)
+{
+    if (borrow_depth++)
+        return;
+    borrowers++;
+    for (int tries = 0; vacaters && tries < 100; tries++) {
+        borrowers--;
+        WAIT_WHILE(vacaters && naps_ < 100);
+        borrowers++;
+    }
+}
+
+void descriptors_borrow_end(void)
+{
+    if (!--borrow_depth)
+        borrowers--;
+}
+
+static bool identify(int fd, enum descriptor_kind kind, struct stat *status, uint64_t *identity)
+{
+    if (kind == DESCRIPTOR_COUNTER)
+        return SYSTEM_CALL(SYS_ioctl, fd, PERF_EVENT_IOC_ID, identity) == 0;
+    struct stat unwanted = {0};
+    status = status ? status : &unwanted;
+    if (SYSTEM_CALL(SYS_fstat, fd, status) < 0)
+        return false;
+    *identity = status->st_ino ^ (uint64_t)status->st_dev << 40;
+    return true;
+}
+
+/* Returns the number of a registered copy of `fd`, or a negative errno. */
+static int copy_high(struct descriptor *descriptor, int fd)
+{
+    struct rlimit limit = {0};
+    SYSTEM_CALL(SYS_prlimit64, 0, RLIMIT_NOFILE, NULL, &limit);
+    rlim_t lowest = limit.rlim_cur / 2;
+    lowest = lowest > USUAL_LOWEST_NUMBER ? USUAL_LOWEST_NUMBER : lowest < 3 ? 3 : lowest;
+    long copy = SYSTEM_CALL(SYS_fcntl, fd, F_DUPFD_CLOEXEC, lowest);
+    if (copy < 0)
+        return copy == -EINVAL ? -EMFILE : (int)copy;
+
+    /* The last eighth is left to libc's own opens, which we cannot make room for on demand. */
+    bool crowds = descriptor->kind == DESCRIPTOR_COUNTER &&
+                  (rlim_t)copy >= limit.rlim_cur - limit.rlim_cur / 8;
+    atomic_uintptr_t *owner = crowds ? NULL : sparse_word(&owners, (size_t)copy);
+    if (!owner) {
+        SYSTEM_CALL(SYS_close, copy);
+        return -EMFILE;
+    }
+    struct descriptor *closed_unseen = (void *)atomic_exchange(owner, (uintptr_t)descriptor);
+    int number = (int)copy;
+    if (closed_unseen && closed_unseen != descriptor)
+        atomic_compare_exchange_strong(&closed_unseen->fd, &number, 0);
+    for (int seen = highest_number; seen < copy;)
+        atomic_compare_exchange_weak(&highest_number, &seen, (int)copy);
+    return (int)copy;
+}
+
+int descriptor_copy(struct descriptor *descriptor, int fd, enum descriptor_kind kind)
+{
+    if (!table_pid)
+        table_pid = (pid_t)SYSTEM_CALL(SYS_getpid);
+    descriptor->kind = (uint8_t)kind;
+    if (!identify(fd, kind, NULL, &descriptor->identity))
+        return -EBADF;
+    descriptors_borrow_begin();
+    int copy = copy_high(descriptor, fd);
+    descriptor->fd = copy < 0 ? 0 : copy;
+    descriptors_borrow_end();
+    return copy < 0 ? copy : 0;
+}
+
+int descriptor_adopt(struct descriptor *descriptor, long fd, enum descriptor_kind kind)
+{
+    if (fd < 0)
+        return (int)fd;
+    int error = descriptor_copy(descriptor, (int)fd, kind);
+    if (error != -EBADF)
+        SYSTEM_CALL(SYS_close, fd);
+    return error;
+}
+
+static void unregister(struct descriptor *descriptor, int fd)
+{
+    /* Once the number is closed, another thread may already have registered it again. */
+    uintptr_t expected = (uintptr_t)descriptor;
+    atomic_compare_exchange_strong(sparse_word(&owners, (size_t)fd), &expected, 0);
+}
+
+void descriptor_disown(struct descriptor *descriptor)
+{
+    int fd = atomic_exchange(&descriptor->fd, 0);
+    if (fd)
+        unregister(descriptor, fd);
+}
+
+bool descriptor_matches(const struct descriptor *descriptor, int fd, struct stat *status)
+{
+    uint64_t identity = 0;
+    return identify(fd, descriptor->kind, status, &identity) && identity == descriptor->identity;
+}
+
+int descriptor_verify(struct descriptor *descriptor, struct stat *status)
+{
+    int fd = descriptor->fd;
+    if (fd && descriptor_matches(descriptor, fd, status))
+        return fd;
+    descriptor_disown(descriptor);
+    return -EBADF;
+}
+
+long descriptor_read(struct descriptor *descriptor, void *buffer, size_t size)
+{
+    descriptor->readers++;
+    int fd = descriptor->fd;
+    long length = fd ? SYSTEM_CALL(SYS_read, fd, buffer, size) : -EBADF;
+    descriptor->readers--;
+    return length;
+}
+
+/* Gives up the current number, for `next` or for none. */
+static void replace_number(struct descriptor *descriptor, int next)
+{
+    int fd = atomic_exchange(&descriptor->fd, next);
+    WAIT_WHILE(descriptor->readers);
+    if (fd) {
+        SYSTEM_CALL(SYS_close, fd);
+        unregister(descriptor, fd);
+    }
+}
+
+void descriptor_close(struct descriptor *descriptor)
+{
+    if (descriptor_verify(descriptor, NULL) > 0)
+        replace_number(descriptor, 0);
+}
+
+long read_small_file(const char *path, char *buffer, size_t size)
+{
+    descriptors_borrow_begin();
+    long fd = SYSTEM_CALL(SYS_openat, AT_FDCWD, path, O_RDONLY | O_CLOEXEC);
+    long length = fd < 0 ? fd : SYSTEM_CALL(SYS_read, fd, buffer, size - 1);
+    if (fd >= 0)
+        SYSTEM_CALL(SYS_close, fd);
+    descriptors_borrow_end();
+    buffer[length < 0 ? 0 : length] = '\0';
+    return length;
+}
+
+bool descriptors_share_table(void)
+{
+    return table_pid == SYSTEM_CALL(SYS_getpid);
+}
+
+long descriptors_next(unsigned first)
+{
+    for (long fd = first; fd <= highest_number; fd++) {
+        struct descriptor *owner = owner_of((int)fd);
+        if (owner && descriptor_verify(owner, NULL) == fd)
+            return fd;
+    }
+    return -1;
+}
+
+bool descriptors_close_all(enum descriptor_kind kind)
+{
+    bool closed = false;
+    for (int fd = highest_number; fd > 0; fd--) {
+        struct descriptor *owner = owner_of(fd);
+        if (owner && owner->kind == kind) {
+            descriptor_close(owner);
+            closed = true;
+        }
+    }
+    return closed;
+}
+
+void descriptors_forget_other_threads(void)
+{
+    table_pid = (pid_t)SYSTEM_CALL(SYS_getpid);
+    borrowers = vacaters = 0;
+    for (int fd = highest_number; fd > 0; fd--) {
+        struct descriptor *owner = owner_of(fd);
+        if (owner && owner->readers)
+            owner->readers = 0;
+    }
+}
+
+bool descriptors_may_hide(int fd)
+{
+    return borrowers || owner_of(fd);
+}
+
+/* Counters and /proc files are all that we borrow numbers for while other threads run. */
+static bool could_be_borrowed(int fd)
+{
+    struct statfs system = {0};
+    return SYSTEM_CALL(SYS_fstatfs, fd, &system) < 0 || system.f_type == ANON_INODE_FS_MAGIC ||
+           system.f_type == PROC_SUPER_MAGIC;
+}
+
+bool descriptors_hide(int fd)
+{
+    if (borrow_depth || (!owner_of(fd) && !could_be_borrowed(fd)))
+        return false;
+    if (!descriptors_share_table())
+        return false;
+    struct gate_pass pass;
+    gate_enter_alone(&pass);
+    struct descriptor *owner = owner_of(fd);
+    bool hidden = owner ? descriptor_verify(owner, NULL) == fd
+                        : SYSTEM_CALL(SYS_fcntl, fd, F_GETFD) == -EBADF;
+    gate_leave(&pass);
+    return hidden;
+}
+
+static void move_away(int fd)
+{
+    struct gate_pass pass;
+    gate_enter_alone(&pass);
+    struct descriptor *owner = owner_of(fd);
+    if (owner && descriptor_verify(owner, NULL) == fd) {
+        int copy = owner->kind == DESCRIPTOR_LENT ? 0 : copy_high(owner, fd);
+        replace_number(owner, copy < 0 ? 0 : copy);
+    } else if (owner) {
+        unregister(owner, fd);
+    }
+    gate_leave(&pass);
+}
+
+void descriptors_vacate_begin(int fd)
+{
+    for (;;) {
+        vacaters++;
+        WAIT_WHILE(borrowers && !borrow_depth);
+        if (!owner_of(fd) || !descriptors_share_table())
+            return;
+        /* Those inside the gate may be waiting for us. */
+        vacaters--;
+        move_away(fd);
+    }
+}
+
+void descriptors_vacate_end(void)
+{
+    vacaters--;
+}

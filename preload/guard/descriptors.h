@@ -1,0 +1,75 @@
+/*
+ * The shim's descriptors: close-on-exec, at high numbers, and hidden from the program. Open, use
+ * and close them inside the gate, unless a function says otherwise. All is async-signal-safe.
+ */
+#ifndef THREADSTAT_DESCRIPTORS_H
+#define THREADSTAT_DESCRIPTORS_H
+
+#include <stdatomic.h>
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+#include <sys/stat.h>
+
+enum descriptor_kind {
+    DESCRIPTOR_FILE,
+    DESCRIPTOR_COUNTER,
+    DESCRIPTOR_LENT, /* a library knows the number, so it can be lost but not moved */
+};
+
+/* Closed when zeroed, since 0 is never ours. It must stay at its address while open. */
+struct descriptor {
+    atomic_int fd;
+    atomic_ushort readers;
+    uint8_t kind;
+    uint64_t identity;
+};
+
+/*
+ * The kernel gives a new descriptor the lowest free number, which is the program's to use. These
+ * bracket the time for which we hold such a number.
+ */
+void descriptors_borrow_begin(void);
+void descriptors_borrow_end(void);
+
+/* Keeps a copy of `fd`. Returns 0 or a negative errno; -EMFILE when we would crowd the program. */
+int descriptor_copy(struct descriptor *descriptor, int fd, enum descriptor_kind kind);
+/* The same for a borrowed `fd`, which it closes. A negative `fd` is an error to pass on. */
+int descriptor_adopt(struct descriptor *descriptor, long fd, enum descriptor_kind kind);
+
+/*
+ * The number, or -EBADF. Checks that it is still the file that we opened: a raw system call can
+ * close it unseen. Fills `status`, if given, for anything but a counter.
+ */
+int descriptor_verify(struct descriptor *descriptor, struct stat *status);
+/* Whether `fd` is open on the file that this descriptor is or last was. */
+bool descriptor_matches(const struct descriptor *descriptor, int fd, struct stat *status);
+/* Safe outside the gate, and does not verify. */
+long descriptor_read(struct descriptor *descriptor, void *buffer, size_t size);
+void descriptor_close(struct descriptor *descriptor);
+/* Forgets a lent descriptor that its user is about to close. */
+void descriptor_disown(struct descriptor *descriptor);
+
+/* Reads a small file such as those in /proc, and ends it with NUL. Returns its length or -errno. */
+long read_small_file(const char *path, char *buffer, size_t size);
+
+/* With the gate alone. Returns whether it closed any. */
+bool descriptors_close_all(enum descriptor_kind kind);
+/* In a forked child. */
+void descriptors_forget_other_threads(void);
+
+/* For the interposers, outside the gate. */
+
+/* False in a child of vfork, which shares our memory but has a table of its own. */
+bool descriptors_share_table(void);
+/* Whether a call on `fd` needs a closer look. A few instructions. */
+bool descriptors_may_hide(int fd);
+/* Whether `fd` is ours, and so closed as far as the program knows. */
+bool descriptors_hide(int fd);
+/* With the gate alone: our lowest number from `first` on, or -1. */
+long descriptors_next(unsigned first);
+/* Bracket a dup2 onto `fd`. In between, the number is not ours and will not become so. */
+void descriptors_vacate_begin(int fd);
+void descriptors_vacate_end(void);
+
+#endif

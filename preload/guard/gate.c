@@ -1,0 +1,117 @@
+#include "preload/guard/gate.h"
+
+#include <errno.h>
+#include <limits.h>
+#include <linux/futex.h>
+#include <signal.h>
+#include <stdatomic.h>
+
+#include "base/system.h"
+
+enum { ALONE_BIT = 1 << 30, GLIBC_SETXID_SIGNAL = 33 };
+#define PATIENCE_NS (2 * NS_PER_SECOND)
+
+static atomic_uint holders; /* ALONE_BIT, and the number of sharers */
+static atomic_uint sleepers;
+static atomic_uint progress;
+static THREAD_LOCAL enum gate_hold held;
+
+static uint64_t change_mask(int how, uint64_t mask)
+{
+    uint64_t old = 0;
+    SYSTEM_CALL(SYS_rt_sigprocmask, how, &mask, &old, sizeof(mask));
+    return old;
+}
+
+uint64_t signal_mask_set(uint64_t mask)
+{
+    return change_mask(SIG_SETMASK, mask);
+}
+
+uint64_t signal_mask_block(void)
+{
+    /* A sandbox answers our system calls in its SIGSYS handler; setuid waits for every thread. */
+    return change_mask(SIG_BLOCK, ~(SIGNAL_BIT(SIGSYS) | SIGNAL_BIT(GLIBC_SETXID_SIGNAL)));
+}
+
+/* Returns false if the whole wait passed and nothing moved. */
+static bool sleep_while_holders_are(unsigned seen)
+{
+    unsigned before = progress;
+    struct timespec patience = timespec_from_ns(PATIENCE_NS);
+    sleepers++;
+    long result = SYSTEM_CALL(SYS_futex, &holders, FUTEX_WAIT_PRIVATE, seen, &patience);
+    sleepers--;
+    return result != -ETIMEDOUT || progress != before || holders != seen;
+}
+
+static void release(unsigned amount)
+{
+    unsigned left = atomic_fetch_sub(&holders, amount) - amount;
+    if (!(left & ~(unsigned)ALONE_BIT) || amount == ALONE_BIT) {
+        if (sleepers)
+            SYSTEM_CALL(SYS_futex, &holders, FUTEX_WAKE_PRIVATE, INT_MAX);
+    }
+}
+
+/* Returns false if this thread is inside already. */
+static bool begin_pass(struct gate_pass *pass)
+{
+    *pass = (struct gate_pass){signal_mask_block(), errno, GATE_NOT_HELD};
+    return held == GATE_NOT_HELD;
+}
+
+void gate_enter_shared(struct gate_pass *pass)
+{
+    if (!begin_pass(pass))
+        return;
+    for (;;) {
+        unsigned seen = holders;
+        if (seen & ALONE_BIT)
+            sleep_while_holders_are(seen);
+        else if (atomic_compare_exchange_weak(&holders, &seen, seen + 1))
+            break;
+    }
+    held = pass->taken = GATE_SHARED;
+}
+
+void gate_enter_alone(struct gate_pass *pass)
+{
+    if (!begin_pass(pass))
+        return;
+    unsigned seen = 0;
+    while ((seen = atomic_fetch_or(&holders, ALONE_BIT)) & ALONE_BIT) {
+        if (!sleep_while_holders_are(seen))
+            return;
+    }
+    held = pass->taken = GATE_ALONE;
+    while ((seen = holders) != ALONE_BIT && sleep_while_holders_are(seen))
+        ;
+}
+
+void gate_leave(const struct gate_pass *pass)
+{
+    if (pass->taken != GATE_NOT_HELD) {
+        held = GATE_NOT_HELD;
+        release(pass->taken == GATE_ALONE ? ALONE_BIT : 1);
+    }
+    errno = pass->saved_errno;
+    signal_mask_set(pass->signal_mask);
+}
+
+void gate_note_progress(void)
+{
+    if (sleepers)
+        progress++;
+}
+
+enum gate_hold gate_held(void)
+{
+    return held;
+}
+
+void gate_forget_others(void)
+{
+    holders = held == GATE_ALONE ? ALONE_BIT : held == GATE_SHARED;
+    sleepers = 0;
+}

@@ -1,0 +1,83 @@
+#include "preload/guard/output.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <poll.h>
+#include <signal.h>
+#include <sys/stat.h>
+
+#include "base/array.h"
+#include "base/system.h"
+#include "preload/guard/gate.h"
+
+#define READER_PATIENCE_NS NS_PER_SECOND
+
+long output_write(int fd, const char *bytes, size_t length)
+{
+    long written = SYSTEM_CALL(SYS_write, fd, bytes, length);
+    if (written == -EPIPE || written == -EFBIG) {
+        uint64_t raised = SIGNAL_BIT(written == -EPIPE ? SIGPIPE : SIGXFSZ);
+        SYSTEM_CALL(SYS_rt_sigtimedwait, &raised, NULL, &(struct timespec){0}, sizeof(raised));
+    }
+    return written;
+}
+
+int output_stream(int fd, const char *bytes, size_t length)
+{
+    while (length) {
+        struct pollfd writable = {.fd = fd, .events = POLLOUT};
+        struct timespec patience = timespec_from_ns(READER_PATIENCE_NS);
+        if (SYSTEM_CALL(SYS_ppoll, &writable, 1, &patience, NULL, 0) == 0)
+            return -EAGAIN;
+        long written = output_write(fd, bytes, length < PIPE_BUF ? length : PIPE_BUF);
+        if (written <= 0)
+            return written ? (int)written : -EIO;
+        bytes += written;
+        length -= (size_t)written;
+        gate_note_progress();
+    }
+    return 0;
+}
+
+long output_open(int directory, const char *path, int flags)
+{
+    flags |= O_CLOEXEC | O_NOCTTY | O_NONBLOCK;
+    long fd = SYSTEM_CALL(SYS_openat, directory, path, flags | O_NOFOLLOW, 0600);
+    struct stat link = {0};
+    if ((fd != -ELOOP && fd != -ENOTDIR) ||
+        SYSTEM_CALL(SYS_newfstatat, directory, path, &link, AT_SYMLINK_NOFOLLOW) < 0 ||
+        !S_ISLNK(link.st_mode))
+        return fd;
+    if (link.st_uid != 0 && link.st_uid != SYSTEM_CALL(SYS_geteuid))
+        return -ELOOP;
+    return SYSTEM_CALL(SYS_openat, directory, path, flags, 0600);
+}
+
+void output_add_error(struct text *text, int error)
+{
+    static const char *const meanings[] = {
+        [EPERM] = "not permitted",
+        [ENOENT] = "no such directory",
+        [EIO] = "input/output error",
+        [ENOMEM] = "out of memory",
+        [EACCES] = "permission denied",
+        [EEXIST] = "something that is not ours is in its place",
+        [ENOTDIR] = "not a directory",
+        [EISDIR] = "it is a directory",
+        [EMFILE] = "the program has used up its descriptors (ulimit -n)",
+        [EFBIG] = "the file size limit is reached (ulimit -f)",
+        [ENOSPC] = "the disk is full",
+        [EROFS] = "read-only file system",
+        [ENAMETOOLONG] = "the name is too long",
+        [ELOOP] = "it is a symbolic link that we cannot trust",
+        [EDQUOT] = "the disk quota is used up",
+    };
+    size_t number = (size_t)-error;
+    if (number < ARRAY_LENGTH(meanings) && meanings[number]) {
+        text_add(text, meanings[number]);
+        return;
+    }
+    text_add(text, "errno ");
+    text_add_unsigned(text, number);
+}

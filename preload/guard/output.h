@@ -1,0 +1,23 @@
+/* Writing without harm to the program. Call inside the gate. Async-signal-safe. */
+#ifndef THREADSTAT_OUTPUT_H
+#define THREADSTAT_OUTPUT_H
+
+#include <stddef.h>
+
+#include "base/text.h"
+
+/* One write, which never leaves SIGPIPE or SIGXFSZ behind. Returns the length or -errno. */
+long output_write(int fd, const char *bytes, size_t length);
+/* Writes it all, but gives up on a reader that has stopped reading. Returns 0 or -errno. */
+int output_stream(int fd, const char *bytes, size_t length);
+
+/*
+ * Opens as openat does, close-on-exec and private, but follows a last link only if this user or
+ * root made it: anyone can plant one in a shared directory. Returns the number or -errno.
+ */
+long output_open(int directory, const char *path, int flags);
+
+/* What a negative errno means. strerror translates, and may allocate. */
+void output_add_error(struct text *text, int error);
+
+#endif

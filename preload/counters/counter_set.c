@@ -1,0 +1,97 @@
+#include "preload/counters/counter_set.h"
+
+#include "preload/counters/kernel.h"
+#include "preload/counters/papi_set.h"
+
+size_t counter_set_size(const struct plan *plan)
+{
+    return sizeof(struct counter_set) + plan->descriptor_count * sizeof(struct descriptor);
+}
+
+void counter_set_open(struct counter_set *set, const struct plan *plan, pid_t tid)
+{
+    set->plan = plan;
+    set->tid = tid;
+    int error = 0;
+    for (size_t i = 0; i < plan->group_count && !error; i++) {
+        const struct plan_group *group = &plan->groups[i];
+        error = group->through_papi ? papi_set_start(&set->papi, plan, group, set->descriptors)
+                                    : kernel_group_open(plan, group, set->descriptors);
+    }
+    set->failure = error ? kernel_failure(error) : NULL;
+    if (error)
+        counter_set_close(set);
+}
+
+void counter_set_close(struct counter_set *set)
+{
+    if (set->papi)
+        papi_set_stop(set->papi);
+    set->papi = NULL;
+    for (size_t i = 0; i < set->plan->group_count; i++)
+        kernel_group_close(set->plan, &set->plan->groups[i], set->descriptors);
+}
+
+void counter_set_read_events(struct counter_set *set, struct reading *reading, bool verify)
+{
+    const struct plan *plan = set->plan;
+    reading->failure = set->failure;
+    for (size_t i = 0; i < plan->group_count && !reading->failure; i++) {
+        const struct plan_group *group = &plan->groups[i];
+        int error = group->through_papi
+                        ? papi_set_read(set->papi, verify, reading->slots)
+                        : kernel_group_read(plan, group, set->descriptors, verify, reading->slots);
+        if (error)
+            reading->failure = set->failure ? set->failure : kernel_failure(error);
+    }
+}
+
+static uint64_t switches(const struct reading *reading)
+{
+    return reading->slots[OS_VOLUNTARY_SWITCHES] + reading->slots[OS_INVOLUNTARY_SWITCHES];
+}
+
+static void read_run_queue(pid_t tid, struct reading *reading)
+{
+    if (!os_read_run_queue(tid, reading->slots))
+        reading->os_failed |= OS_BIT(OS_RUN_QUEUE_NS);
+}
+
+void counter_set_read_baseline(struct counter_set *set, struct reading *reading, bool fresh)
+{
+    reading->os_unread = reading->os_failed = 0;
+    reading->slots[OS_RUN_QUEUE_NS] = 0;
+    if (!fresh)
+        read_run_queue(0, reading);
+    os_read_self(reading->slots);
+    set->switches_at_queue_read = switches(reading);
+    set->run_queue_ns = reading->slots[OS_RUN_QUEUE_NS];
+    counter_set_read_events(set, reading, true);
+}
+
+void counter_set_read_own(struct counter_set *set, struct reading *reading)
+{
+    counter_set_read_events(set, reading, true);
+    os_read_self(reading->slots);
+    reading->os_unread = reading->os_failed = 0;
+    reading->slots[OS_RUN_QUEUE_NS] = set->run_queue_ns;
+    if (switches(reading) == set->switches_at_queue_read)
+        return;
+    read_run_queue(0, reading);
+    if (!reading->os_failed) {
+        set->switches_at_queue_read = switches(reading);
+        set->run_queue_ns = reading->slots[OS_RUN_QUEUE_NS];
+    }
+}
+
+void counter_set_read_other(struct counter_set *set, struct reading *reading, bool whole)
+{
+    counter_set_read_events(set, reading, true);
+    reading->os_unread = whole ? 0 : OS_ALL & ~OS_CLOCKS;
+    reading->os_failed = os_read_clocks(set->tid, reading->slots) ? 0 : OS_ALL;
+    if (!whole || reading->os_failed)
+        return;
+    if (!os_read_other(set->tid, reading->slots))
+        reading->os_failed = OS_ALL & ~OS_CLOCKS;
+    read_run_queue(set->tid, reading);
+}

@@ -1,0 +1,40 @@
+/* One thread's counters, from every source. Call inside the gate unless a function says not. */
+#ifndef THREADSTAT_COUNTER_SET_H
+#define THREADSTAT_COUNTER_SET_H
+
+#include "preload/counters/reading.h"
+#include "preload/guard/descriptors.h"
+
+/* Takes `counter_set_size` zeroed bytes. */
+struct counter_set {
+    const struct plan *plan;
+    pid_t tid;
+    _Atomic(const char *) failure; /* why the events are not, or no longer, counted */
+    struct papi_set *papi;
+    /* The run-queue time cannot change while the thread stays on its core, and is slow to read. */
+    uint64_t switches_at_queue_read;
+    uint64_t run_queue_ns;
+    struct descriptor descriptors[];
+};
+
+size_t counter_set_size(const struct plan *plan);
+
+/* Starts counting on the calling thread. A failure shows in the readings. */
+void counter_set_open(struct counter_set *set, const struct plan *plan, pid_t tid);
+void counter_set_close(struct counter_set *set);
+
+/*
+ * The first reading, by the owner, with the events last so that little of ours follows. `fresh`
+ * says that the thread is too young to have waited long for a core.
+ */
+void counter_set_read_baseline(struct counter_set *set, struct reading *reading, bool fresh);
+/* Any later one, with the events first. Async-signal-safe, as are those below. */
+void counter_set_read_own(struct counter_set *set, struct reading *reading);
+/* By another thread. Without `whole`, the clocks are the only OS columns. */
+void counter_set_read_other(struct counter_set *set, struct reading *reading, bool whole);
+
+/* The events' slots and `failure` alone. Without `verify`, the owner may call it outside the gate.
+ */
+void counter_set_read_events(struct counter_set *set, struct reading *reading, bool verify);
+
+#endif

@@ -1,0 +1,149 @@
+#include "preload/counters/kernel.h"
+
+#include <errno.h>
+
+#include "base/system.h"
+
+/* Kinds of core are read one after the other, so their times never quite add up. */
+#define CORE_TYPE_SKEW_NS (20 * NS_PER_US)
+
+static atomic_bool sandboxed;
+
+void kernel_stop_opening(void)
+{
+    sandboxed = true;
+}
+
+const char *kernel_failure(int error)
+{
+    switch (error) {
+    case -EMFILE:
+    case -ENFILE:
+        return "the program is near its descriptor limit; raise `ulimit -n`";
+    case -EBADF:
+        return "the program took the counters' descriptors by a raw system call";
+    case -EACCES:
+    case -EPERM:
+        return "the program gave up the right to open counters";
+    case KERNEL_SANDBOXED:
+        return "a seccomp filter may kill the program for perf_event_open; allow that call";
+    case -ENOMEM:
+        return "out of memory";
+    default:
+        return "the kernel refused this thread's counters";
+    }
+}
+
+/* Never pinned: a pinned group that loses the PMU stops for good, and takes it from the program. */
+static int open_counter(const struct counter_spec *spec, uint32_t core_type, int leader,
+                        struct descriptor *descriptor)
+{
+    if (sandboxed)
+        return KERNEL_SANDBOXED;
+    struct perf_event_attr attr = {
+        .type = spec->type,
+        .size = PERF_ATTR_SIZE_VER5,
+        .config = spec->config | (uint64_t)core_type << 32,
+        .config1 = spec->config1,
+        .config2 = spec->config2,
+        .read_format =
+            PERF_FORMAT_GROUP | PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING,
+        .disabled = leader < 0,
+        .exclude_user = spec->exclude_user,
+        .exclude_kernel = spec->exclude_kernel,
+        .exclude_hv = spec->exclude_kernel || spec->exclude_user,
+        .exclude_guest = spec->exclude_guest,
+    };
+    descriptors_borrow_begin();
+    long fd = SYSTEM_CALL(SYS_perf_event_open, &attr, 0, -1, leader, PERF_FLAG_FD_CLOEXEC);
+    int error = descriptor_adopt(descriptor, fd, DESCRIPTOR_COUNTER);
+    descriptors_borrow_end();
+    return error;
+}
+
+static size_t copy_count(const struct plan *plan, const struct plan_group *group)
+{
+    return group->on_each_core_type ? plan->core_type_count : 1;
+}
+
+int kernel_group_open(const struct plan *plan, const struct plan_group *group,
+                      struct descriptor *descriptors)
+{
+    int error = 0;
+    for (size_t copy = 0; copy < copy_count(plan, group) && !error; copy++) {
+        struct descriptor *members =
+            descriptors + group->first_descriptor + copy * group->counter_count;
+        uint32_t core_type = group->on_each_core_type ? plan->core_types[copy] : 0;
+        for (size_t i = 0; i < group->counter_count && !error; i++)
+            error = open_counter(&group->counters[i], core_type, i ? members->fd : -1, &members[i]);
+        if (!error)
+            error = (int)SYSTEM_CALL(SYS_ioctl, members->fd, PERF_EVENT_IOC_ENABLE, 0);
+    }
+    if (error)
+        kernel_group_close(plan, group, descriptors);
+    return error;
+}
+
+void kernel_add_core_type(uint64_t *sum, const uint64_t *share, size_t counter_count)
+{
+    for (size_t slot = GROUP_RUNNING_NS; slot < GROUP_FIRST_COUNT + counter_count; slot++)
+        sum[slot] += share[slot];
+    if (sum[GROUP_RUNNING_NS] && sum[GROUP_RUNNING_NS] + CORE_TYPE_SKEW_NS >= sum[GROUP_ENABLED_NS])
+        sum[GROUP_ENABLED_NS] = sum[GROUP_RUNNING_NS];
+}
+
+int kernel_group_read(const struct plan *plan, const struct plan_group *group,
+                      struct descriptor *descriptors, bool verify, uint64_t *slots)
+{
+    /* The kernel gives the number of counters, and then just what a group's slots hold. */
+    uint64_t answer[1 + GROUP_FIRST_COUNT + GROUP_MAX_COUNTERS];
+    size_t size = (1 + GROUP_FIRST_COUNT + group->counter_count) * sizeof(answer[0]);
+    struct descriptor *leader = descriptors + group->first_descriptor;
+    for (size_t copy = 0; copy < copy_count(plan, group); copy++, leader += group->counter_count) {
+        if ((verify && descriptor_verify(leader, NULL) < 0) ||
+            descriptor_read(leader, answer, size) != (long)size)
+            return -EBADF;
+        if (copy == 0)
+            memcpy(slots + group->first_slot, answer + 1, size - sizeof(answer[0]));
+        else
+            kernel_add_core_type(slots + group->first_slot, answer + 1, group->counter_count);
+    }
+    return 0;
+}
+
+void kernel_group_close(const struct plan *plan, const struct plan_group *group,
+                        struct descriptor *descriptors)
+{
+    /* Leaders last, or the kernel makes a group of each orphan first. */
+    for (size_t i = group->counter_count * copy_count(plan, group); i--;)
+        descriptor_close(&descriptors[group->first_descriptor + i]);
+}
+
+int kernel_try_counter(struct counter_spec *spec, struct descriptor *keep)
+{
+    struct descriptor trial = {0};
+    struct descriptor *descriptor = keep ? keep : &trial;
+    spec->exclude_guest = true;
+    int error = open_counter(spec, 0, -1, descriptor);
+    if (error == -EINVAL || error == -EOPNOTSUPP) {
+        spec->exclude_guest = false;
+        error = open_counter(spec, 0, -1, descriptor);
+    }
+    descriptor_close(&trial);
+    return error;
+}
+
+int kernel_try_group(const struct plan *plan, const struct plan_group *group)
+{
+    struct descriptor descriptors[GROUP_MAX_COUNTERS * PLAN_MAX_CORE_TYPES] = {0};
+    uint64_t slots[GROUP_FIRST_COUNT + GROUP_MAX_COUNTERS] = {0};
+    struct plan_group trial = *group;
+    trial.first_slot = trial.first_descriptor = 0;
+    int error = kernel_group_open(plan, &trial, descriptors);
+    if (!error)
+        error = kernel_group_read(plan, &trial, descriptors, false, slots);
+    kernel_group_close(plan, &trial, descriptors);
+    /* On a hybrid CPU, native events do not run while we happen to be on the other kind of core. */
+    bool should_run = !plan->core_type_count || group->on_each_core_type;
+    return !error && should_run && !slots[GROUP_RUNNING_NS] ? -EBUSY : error;
+}

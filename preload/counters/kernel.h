@@ -1,0 +1,32 @@
+/* perf_event groups on the calling thread. All is async-signal-safe, and returns 0 or -errno. */
+#ifndef THREADSTAT_KERNEL_H
+#define THREADSTAT_KERNEL_H
+
+#include "preload/counters/plan.h"
+#include "preload/guard/descriptors.h"
+
+/* `descriptors` is the thread's whole array, and `slots` the whole reading. */
+int kernel_group_open(const struct plan *plan, const struct plan_group *group,
+                      struct descriptor *descriptors);
+/* Any thread may read: it always takes read(2). `verify` needs the gate. */
+int kernel_group_read(const struct plan *plan, const struct plan_group *group,
+                      struct descriptor *descriptors, bool verify, uint64_t *slots);
+void kernel_group_close(const struct plan *plan, const struct plan_group *group,
+                        struct descriptor *descriptors);
+
+/* Adds one kind of core's share, laid out as a group's slots, to what the others counted. */
+void kernel_add_core_type(uint64_t *sum, const uint64_t *share, size_t counter_count);
+
+/* Whether it opens. Settles `exclude_guest`, on which PMUs differ. Leaves it open in `keep`. */
+int kernel_try_counter(struct counter_spec *spec, struct descriptor *keep);
+/* Whether the PMU really runs them together: opening ignores counters that others hold. */
+int kernel_try_group(const struct plan *plan, const struct plan_group *group);
+
+/* From now on every open fails with KERNEL_SANDBOXED, since it could kill the program. */
+void kernel_stop_opening(void);
+#define KERNEL_SANDBOXED (-ECANCELED)
+
+/* Why a thread has no counts, for an error from its own counters. */
+const char *kernel_failure(int error);
+
+#endif

@@ -1,0 +1,23 @@
+/* A PAPI event set for each thread. A stopped set goes to the next thread that starts. */
+#ifndef THREADSTAT_PAPI_SET_H
+#define THREADSTAT_PAPI_SET_H
+
+#include "preload/counters/plan.h"
+#include "preload/guard/descriptors.h"
+
+struct papi_set;
+
+/*
+ * Builds the first set from the plan's SOURCE_PAPI events, whose PAPI codes are at the same index
+ * of `codes`. Returns false if PAPI refuses them, or wants other counters than the group has.
+ */
+bool papi_sets_prepare(const struct plan *plan, const struct plan_group *group, const int *codes);
+
+/* Inside the gate, on the thread to be counted. Returns 0 or -errno. */
+int papi_set_start(struct papi_set **set, const struct plan *plan, const struct plan_group *group,
+                   struct descriptor *descriptors);
+/* From any thread, and async-signal-safe. Fills the group's slots and PAPI's. */
+int papi_set_read(const struct papi_set *set, bool verify, uint64_t *slots);
+void papi_set_stop(struct papi_set *set);
+
+#endif

@@ -1,0 +1,57 @@
+#include "preload/counters/proc.h"
+
+#include <dirent.h>
+#include <fcntl.h>
+
+#include "base/system.h"
+#include "base/text.h"
+#include "preload/guard/descriptors.h"
+
+bool proc_read_thread_file(pid_t tid, const char *file, char *buffer, size_t size)
+{
+    char path[64];
+    struct text text = TEXT_IN(path);
+    text_add(&text, tid ? "/proc/self/task/" : "/proc/thread-self");
+    if (tid)
+        text_add_signed(&text, tid);
+    TEXT_ADD(&text, "/", file);
+    return read_small_file(path, buffer, size) > 0;
+}
+
+uint64_t proc_field(const char *text, unsigned index)
+{
+    for (; index && *text; text++)
+        index -= *text == ' ';
+    return text_read_unsigned(&text);
+}
+
+bool proc_status_number(const char *status, const char *label, uint64_t *number)
+{
+    const char *value = strstr(status, label);
+    if (!value)
+        return false;
+    value += strlen(label);
+    value += strspn(value, " \t");
+    *number = text_read_unsigned(&value);
+    return true;
+}
+
+void proc_visit_directory(const char *path, void (*visit)(void *context, const char *name),
+                          void *context)
+{
+    descriptors_borrow_begin();
+    long fd = SYSTEM_CALL(SYS_openat, AT_FDCWD, path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    _Alignas(struct dirent64) char entries[2048] = "";
+    long length = 0;
+    while (fd >= 0 && (length = SYSTEM_CALL(SYS_getdents64, fd, entries, sizeof(entries))) > 0) {
+        for (long at = 0; at < length;) {
+            const struct dirent64 *entry = (const void *)(entries + at);
+            if (entry->d_name[0] != '.')
+                visit(context, entry->d_name);
+            at += entry->d_reclen;
+        }
+    }
+    if (fd >= 0)
+        SYSTEM_CALL(SYS_close, fd);
+    descriptors_borrow_end();
+}

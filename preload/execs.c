@@ -1,0 +1,112 @@
+#include "preload/execs.h"
+
+#include <alloca.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <unistd.h>
+
+#include "base/environment.h"
+#include "base/system.h"
+#include "preload/ending.h"
+#include "preload/guard/gate.h"
+#include "preload/hooks/real.h"
+#include "preload/process.h"
+
+REAL_FUNCTION(execve);
+REAL_FUNCTION(execvpe);
+REAL_FUNCTION(fexecve);
+
+static int call_real(const struct exec_call *call, char *const *environment)
+{
+    switch (call->kind) {
+    case EXEC_PATH:
+        return REAL(execve)(call->path, call->arguments, environment);
+    case EXEC_SEARCH:
+        return REAL(execvpe)(call->path, call->arguments, environment);
+    case EXEC_DESCRIPTOR:
+        return REAL(fexecve)(call->fd, call->arguments, environment);
+    default: /* libc has execveat only since 2.34 */
+        errno = (int)-SYSTEM_CALL(SYS_execveat, call->fd, call->path, call->arguments, environment,
+                                  call->flags);
+        return -1;
+    }
+}
+
+/* Shells and runtimes try each directory of PATH in turn. */
+static bool is_sure_to_fail(const struct exec_call *call)
+{
+    return call->kind == EXEC_PATH &&
+           SYSTEM_CALL(SYS_faccessat, AT_FDCWD, call->path, F_OK) == -ENOENT;
+}
+
+static bool keeps_the_shim(char *const *environment)
+{
+    const char *preload = environment_get(environment, "LD_PRELOAD");
+    return preload && strstr(preload, "threadstat");
+}
+
+enum { MOST_ADDED = 3 };
+
+static size_t count_entries(char *const *environment)
+{
+    size_t count = 0;
+    while (environment[count])
+        count++;
+    return count;
+}
+
+/* A program that passes on LD_PRELOAD but drops the rest would otherwise start a second run. */
+static bool has_dropped_the_run(char *const *environment)
+{
+    return run.plan_entry && !environment_get(environment, RUN_VARIABLE) &&
+           !environment_get(environment, "THREADSTAT_RUN_ID");
+}
+
+static void fill_environment(char **entries, char *const *given, char *handover)
+{
+    if (handover)
+        *entries++ = handover;
+    if (has_dropped_the_run(given)) {
+        *entries++ = run.run_entry;
+        *entries++ = run.plan_entry;
+    }
+    for (; *given; given++) {
+        if (!environment_entry_value(*given, PROCESS_VARIABLE))
+            *entries++ = *given;
+    }
+    *entries = NULL;
+}
+
+int execs_run(const struct exec_call *call)
+{
+    char *const *environment = call->environment;
+    bool continues = keeps_the_shim(environment);
+    /* On the stack: in a child of vfork, any other memory would leak into the parent. */
+    char **entries =
+        continues ? alloca((count_entries(environment) + MOST_ADDED + 1) * sizeof(*entries)) : NULL;
+    if (!process_is_running() || is_sure_to_fail(call)) {
+        if (continues)
+            fill_environment(entries, environment, NULL);
+        return call_real(call, continues ? entries : environment);
+    }
+
+    struct gate_pass pass;
+    struct ending ending = {.kind = ENDING_EXEC, .continues = continues};
+    char handover[320];
+    gate_enter_alone(&pass);
+    bool ended = ending_write(&ending);
+    if (continues) {
+        struct text text = TEXT_IN(handover);
+        process_add_handover(&text);
+        fill_environment(entries, environment, handover);
+    }
+    /* The next program inherits the mask. The gate stays shut, so that no thread ends twice. */
+    signal_mask_set(pass.signal_mask);
+    call_real(call, continues ? entries : environment);
+    pass.saved_errno = errno;
+    pass.signal_mask = signal_mask_block();
+    if (ended)
+        ending_retract(&ending);
+    gate_leave(&pass);
+    return -1;
+}

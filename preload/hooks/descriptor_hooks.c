@@ -1,0 +1,117 @@
+/* To the program, our descriptors are numbers that are not open. */
+#include "preload/hooks/descriptor_hooks.h"
+
+#include <errno.h>
+#include <fcntl.h>
+
+#include "preload/guard/gate.h"
+#include "preload/hooks/real.h"
+#include "preload/threads.h"
+
+enum { CLOSE_RANGE_ONLY_ON_EXEC = 4 };
+
+REAL_FUNCTION(close);
+REAL_FUNCTION(closefrom);
+REAL_FUNCTION(dup2);
+REAL_FUNCTION(dup3);
+
+bool refuse_our_descriptor(int fd)
+{
+    if (!descriptors_may_hide(fd) || !descriptors_hide(fd))
+        return false;
+    errno = EBADF;
+    return true;
+}
+
+HOOK(int, close, int fd)
+{
+    return refuse_our_descriptor(fd) ? -1 : NEXT(close)(fd);
+}
+
+/* Closes what lies between ours, from `*first` to the last of ours that is not above `last`. */
+static long close_gaps(unsigned *first, unsigned last, int flags, bool one_by_one)
+{
+    for (long ours; (ours = descriptors_next(*first)) >= 0 && ours <= last;
+         *first = (unsigned)ours + 1) {
+        long result = ours > *first ? SYSTEM_CALL(SYS_close_range, *first, ours - 1, flags) : 0;
+        if (result < 0 && !one_by_one)
+            return result;
+        for (long fd = *first; result < 0 && fd < ours; fd++)
+            SYSTEM_CALL(SYS_close, fd);
+    }
+    return 0;
+}
+
+/* Runs `close_rest` on what lies above ours, while none of ours can appear there. */
+static int close_around_ours(unsigned first, unsigned last, int flags, void (*close_rest)(int))
+{
+    /* A child of vfork has a table of its own, and must not take a gate that it may die in. */
+    bool sparing =
+        descriptors_share_table() && first <= last && !(flags & CLOSE_RANGE_ONLY_ON_EXEC);
+    struct gate_pass pass;
+    long result = 0;
+    if (sparing) {
+        gate_enter_alone(&pass);
+        result = close_gaps(&first, last, flags, close_rest);
+    }
+    if (close_rest)
+        close_rest((int)first);
+    else if (result == 0 && (!sparing || first <= last))
+        result = SYSTEM_CALL(SYS_close_range, first, last, flags);
+    if (sparing)
+        gate_leave(&pass);
+    if (result < 0)
+        errno = (int)-result;
+    return result < 0 ? -1 : 0;
+}
+
+int close_range_around_ours(unsigned first, unsigned last, int flags)
+{
+    return close_around_ours(first, last, flags, NULL);
+}
+
+HOOK(int, close_range, unsigned first, unsigned last, int flags)
+{
+    return close_range_around_ours(first, last, flags);
+}
+
+HOOK(void, closefrom, int first)
+{
+    close_around_ours(first < 0 ? 0 : (unsigned)first, ~0U, 0, NEXT(closefrom));
+}
+
+int duplicate_onto(int (*duplicate)(int, int, int), int fd, int target, int flags)
+{
+    if (refuse_our_descriptor(fd))
+        return -1;
+    descriptors_vacate_begin(target);
+    int result = duplicate(fd, target, flags);
+    descriptors_vacate_end();
+    return result;
+}
+
+HOOK(int, dup2, int fd, int target)
+{
+    return duplicate_onto(REAL_POINTER(dup2), fd, target, 0);
+}
+
+HOOK(int, dup3, int fd, int target, int flags)
+{
+    return duplicate_onto(NEXT(dup3), fd, target, flags);
+}
+
+/* Shells ask whether a number is open before they redirect it, and would save and restore ours. */
+#define DUPLICATING_HOOK(name)                                                       \
+    REAL_FUNCTION(name);                                                             \
+    HOOK(int, name, int fd, long command, long argument)                             \
+    {                                                                                \
+        if (refuse_our_descriptor(fd))                                               \
+            return -1;                                                               \
+        int result = 0;                                                              \
+        RETRY_WHILE_WE_GIVE_WAY((result = NEXT(name)(fd, command, argument)) == -1); \
+        return result;                                                               \
+    }
+
+DUPLICATING_HOOK(dup)
+DUPLICATING_HOOK(fcntl)
+DUPLICATING_HOOK(fcntl64)

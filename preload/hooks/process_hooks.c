@@ -1,0 +1,56 @@
+#include <sys/types.h>
+
+#include "preload/ending.h"
+#include "preload/forks.h"
+#include "preload/hooks/real.h"
+
+REAL_FUNCTION(_exit);
+REAL_FUNCTION(quick_exit);
+REAL_FUNCTION(daemon);
+REAL_FUNCTION(_Fork);
+REAL_FUNCTION(__register_atfork);
+
+HOOK(void, _exit, int status)
+{
+    ending_write_final(ENDING_EXIT, status);
+    NEXT(_exit)(status);
+}
+
+HOOK(void, _Exit, int status)
+{
+    ending_write_final(ENDING_EXIT, status);
+    NEXT(_exit)(status);
+}
+
+HOOK(void, quick_exit, int status)
+{
+    ending_note_quick_exit(status);
+    NEXT(quick_exit)(status);
+}
+
+HOOK(int, daemon, int keep_directory, int keep_descriptors)
+{
+    forks_daemon_begin();
+    int result = NEXT(daemon)(keep_directory, keep_descriptors);
+    forks_daemon_end();
+    return result;
+}
+
+HOOK(pid_t, _Fork, void)
+{
+    forks_prepare();
+    pid_t child = NEXT(_Fork)();
+    if (child == 0)
+        forks_resume_child();
+    else
+        forks_resume_parent();
+    return child;
+}
+
+/* Where pthread_atfork leads. */
+HOOK(int, __register_atfork, void (*prepare)(void), void (*parent)(void), void (*child)(void),
+     void *library)
+{
+    forks_watch();
+    return NEXT(__register_atfork)(prepare, parent, child, library);
+}

@@ -1,0 +1,43 @@
+/* Interposing libc's functions, and reaching the real ones. */
+#ifndef THREADSTAT_REAL_H
+#define THREADSTAT_REAL_H
+
+#include <stdatomic.h>
+#include <stddef.h>
+
+struct real_function {
+    const char *name;
+    _Atomic(void *) address;
+};
+
+/* Declares that this file calls the next definition of `name`. */
+#define REAL_FUNCTION(name)                         \
+    __attribute__((section("real_functions"), used, \
+                   aligned(16))) static struct real_function real_##name = {#name, NULL}
+
+/* Finds them all. Later, dlsym would be unsafe in a signal handler, and would clear `dlerror`. */
+void real_functions_find(void);
+/* For a call that comes before that. */
+void *real_function_find(struct real_function *function);
+
+static inline void *real_function_address(struct real_function *function)
+{
+    void *address = atomic_load_explicit(&function->address, memory_order_relaxed);
+    return __builtin_expect(address != NULL, 1) ? address : real_function_find(function);
+}
+
+/* NULL if this libc has no such function. */
+#define REAL_POINTER(name) real_function_address(&real_##name)
+#define REAL(name) ((__typeof__(&(name)))REAL_POINTER(name))
+
+/*
+ * Starts the definition of an interposer. It has a C name of its own, so that libc's headers, which
+ * rename, fortify and declare arguments non-null, have no say in it. preload/exports.map lists it.
+ */
+#define HOOK(type, name, ...)                                                            \
+    __attribute__((visibility("default"))) type hook_##name(__VA_ARGS__) __asm__(#name); \
+    type hook_##name(__VA_ARGS__)
+/* The next definition, with the type of the hook. */
+#define NEXT(name) ((__typeof__(&hook_##name))REAL_POINTER(name))
+
+#endif

@@ -1,0 +1,42 @@
+#include "preload/hooks/real.h"
+#include "preload/signals.h"
+
+REAL_FUNCTION(sigaction);
+REAL_FUNCTION(sigaltstack);
+
+HOOK(int, sigaction, int number, const struct sigaction *action, struct sigaction *old)
+{
+    /* Decided first: the two may be the same structure. */
+    bool concerns_us = action && signals_concern_us(number, action);
+    int result = NEXT(sigaction)(number, action, old);
+    if (result == 0 && old)
+        signals_disguise_action(number, old);
+    if (result == 0 && concerns_us)
+        signals_note_change(number);
+    return result;
+}
+
+#define SIGNAL_HOOK(name)                                                                 \
+    REAL_FUNCTION(name);                                                                  \
+    HOOK(sighandler_t, name, int number, sighandler_t handler)                            \
+    {                                                                                     \
+        sighandler_t old = signals_disguise_handler(number, NEXT(name)(number, handler)); \
+        if (old != SIG_ERR)                                                               \
+            signals_note_change(number);                                                  \
+        return old;                                                                       \
+    }
+
+SIGNAL_HOOK(signal)
+SIGNAL_HOOK(bsd_signal)
+SIGNAL_HOOK(ssignal)
+SIGNAL_HOOK(sysv_signal)
+SIGNAL_HOOK(__sysv_signal)
+SIGNAL_HOOK(sigset)
+
+HOOK(int, sigaltstack, const stack_t *stack, stack_t *old)
+{
+    int result = NEXT(sigaltstack)(stack, old);
+    if (result == 0 && old)
+        signals_disguise_stack(old);
+    return result;
+}

@@ -1,0 +1,15 @@
+/* Naming a code address by its file, so that the command can find the symbol after the run. */
+#ifndef THREADSTAT_MODULES_H
+#define THREADSTAT_MODULES_H
+
+#include <stdint.h>
+
+struct code_place {
+    const char *module; /* an absolute path that lives for good, or NULL if unknown */
+    uintptr_t offset;
+};
+
+/* Call outside the gate, while the code is still loaded. Leaves errno alone. */
+struct code_place modules_locate(const void *address);
+
+#endif

@@ -1,0 +1,253 @@
+#include "preload/record/file.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <pthread.h>
+#include <sched.h>
+#include <sys/resource.h>
+#include <sys/utsname.h>
+#include <sys/wait.h>
+
+#include "base/system.h"
+#include "preload/guard/gate.h"
+#include "preload/guard/output.h"
+
+static pthread_mutex_t opening_lock = PTHREAD_MUTEX_INITIALIZER;
+
+void record_host_name(char name[HOST_NAME_SIZE])
+{
+    struct utsname system = {0};
+    SYSTEM_CALL(SYS_uname, &system);
+    memcpy(name, system.nodename, HOST_NAME_SIZE);
+}
+
+static void add_file_name_part(struct text *text, const char *part)
+{
+    enum { LONGEST = 64 };
+    for (size_t i = 0; part[i] && i < LONGEST; i++) {
+        bool plain = part[i] > ' ' && part[i] < 0x7f && !strchr("/\\\"'`$*?", part[i]);
+        text_add_bytes(text, plain ? &part[i] : "_", 1);
+    }
+}
+
+const char *record_absolute_path(struct arena *arena, const char *path)
+{
+    char joined[2 * PATH_MAX];
+    char current[PATH_MAX];
+    struct text text = TEXT_IN(joined);
+    if (path[0] != '/' && SYSTEM_CALL(SYS_getcwd, current, sizeof(current)) > 0)
+        TEXT_ADD(&text, current, current[1] ? "/" : "");
+    else if (path[0] != '/')
+        text_add(&text, "/proc/self/lost-working-directory/");
+    text_add(&text, path);
+    /* A closing slash would make the kernel follow a link that we mean to inspect. */
+    while (text.length > 1 && joined[text.length - 1] == '/')
+        text.length--;
+    return arena_strndup(arena, joined, text.length);
+}
+
+const char *record_directory(struct arena *arena, const char *output, const char *program,
+                             const char *run_id)
+{
+    if (output)
+        return strcmp(output, "none") == 0 ? NULL : record_absolute_path(arena, output);
+    char name[NAME_MAX + 1];
+    struct text text = TEXT_IN(name);
+    text_add(&text, "threadstat.");
+    add_file_name_part(&text, program);
+    text_add(&text, ".");
+    add_file_name_part(&text, run_id);
+    return record_absolute_path(arena, name);
+}
+
+void record_file_init(struct record_file *file, const char *directory, const char *run_id,
+                      const char *host)
+{
+    *file = (struct record_file){.directory = directory};
+    struct text text = TEXT_IN(file->name);
+    add_file_name_part(&text, run_id);
+    text_add(&text, ".");
+    add_file_name_part(&text, host);
+    text_add(&text, ".jsonl");
+}
+
+static long make_directories(const char *directory)
+{
+    char path[PATH_MAX];
+    struct text text = TEXT_IN(path);
+    text_add(&text, directory);
+    long result = SYSTEM_CALL(SYS_mkdirat, AT_FDCWD, directory, 0700);
+    if (result != -ENOENT)
+        return result;
+    for (char *slash = strchr(path + 1, '/'); slash; slash = strchr(slash + 1, '/')) {
+        *slash = '\0';
+        SYSTEM_CALL(SYS_mkdirat, AT_FDCWD, path, 0700);
+        *slash = '/';
+    }
+    return SYSTEM_CALL(SYS_mkdirat, AT_FDCWD, directory, 0700);
+}
+
+/* Someone else's file, a second name for one of ours, or a pipe could all be planted. */
+static bool is_trustworthy(long fd, long directory)
+{
+    struct stat file = {0};
+    struct stat place = {0};
+    if (SYSTEM_CALL(SYS_fstat, fd, &file) < 0 || !S_ISREG(file.st_mode) || file.st_nlink > 1)
+        return false;
+    return file.st_uid == SYSTEM_CALL(SYS_geteuid) ||
+           (SYSTEM_CALL(SYS_fstat, directory, &place) == 0 && place.st_uid == file.st_uid &&
+            !(place.st_mode & (S_IWGRP | S_IWOTH)));
+}
+
+/* Returns a low number, or -errno. */
+static long open_by_name(const struct record_file *file, int flags)
+{
+    long directory = output_open(AT_FDCWD, file->directory, O_RDONLY | O_DIRECTORY);
+    if (directory == -ENOENT && (flags & O_CREAT)) {
+        directory = make_directories(file->directory);
+        if (directory == 0 || directory == -EEXIST)
+            directory = output_open(AT_FDCWD, file->directory, O_RDONLY | O_DIRECTORY);
+    }
+    if (directory < 0)
+        return directory;
+    flags |= O_NOFOLLOW | O_CLOEXEC | O_NONBLOCK | O_NOCTTY;
+    long fd = SYSTEM_CALL(SYS_openat, directory, file->name, flags, 0600);
+    if (fd >= 0 && !is_trustworthy(fd, directory)) {
+        SYSTEM_CALL(SYS_close, fd);
+        fd = -EEXIST;
+    }
+    SYSTEM_CALL(SYS_close, directory);
+    return fd;
+}
+
+#define APPEND_FLAGS (O_WRONLY | O_APPEND | O_CREAT)
+
+/* The file is opened again if the program has needed or taken its descriptor. */
+static int find_descriptor(struct record_file *file, struct stat *status)
+{
+    int fd = descriptor_verify(&file->descriptor, status);
+    if (fd >= 0)
+        return fd;
+    pthread_mutex_lock(&opening_lock);
+    descriptors_borrow_begin();
+    int error = file->descriptor.fd
+                    ? 0
+                    : descriptor_adopt(&file->descriptor, open_by_name(file, APPEND_FLAGS),
+                                       DESCRIPTOR_FILE);
+    descriptors_borrow_end();
+    pthread_mutex_unlock(&opening_lock);
+    return error ? error : descriptor_verify(&file->descriptor, status);
+}
+
+static int write_lines(struct record_file *file, int fd, const struct stat *status,
+                       const struct text *lines)
+{
+    /* The kernel would write as much as the limit allows, and so tear a line. */
+    struct rlimit limit = {RLIM_INFINITY, RLIM_INFINITY};
+    SYSTEM_CALL(SYS_prlimit64, 0, RLIMIT_FSIZE, NULL, &limit);
+    if ((rlim_t)status->st_size + lines->length > limit.rlim_cur)
+        return -EFBIG;
+    if (file->torn && output_write(fd, "\n", 1) == 1)
+        file->torn = false;
+    long written = output_write(fd, lines->data, lines->length);
+    if (written < 0)
+        return (int)written;
+    file->bytes_written += (uint64_t)written;
+    if ((size_t)written == lines->length)
+        return 0;
+    file->torn = true;
+    return -ENOSPC;
+}
+
+struct errand {
+    struct record_file *file;
+    const struct text *lines;
+    int result;
+};
+
+static int run_errand(void *argument)
+{
+    struct errand *errand = argument;
+    struct stat status = {0};
+    SYSTEM_CALL(SYS_close, 0);
+    SYSTEM_CALL(SYS_close, 1);
+    long fd = open_by_name(errand->file, APPEND_FLAGS);
+    SYSTEM_CALL(SYS_fstat, fd, &status);
+    errand->result = fd < 0 ? (int)fd : write_lines(errand->file, (int)fd, &status, errand->lines);
+    return 0;
+}
+
+/*
+ * With every number taken by the program, a child that shares our memory makes room in its own copy
+ * of the table and writes from there. It sends no signal, and the program's wait cannot see it.
+ */
+static int write_from_child(struct record_file *file, const struct text *lines)
+{
+    _Alignas(16) char stack[32 * 1024];
+    struct errand errand = {file, lines, -EMFILE};
+    int child = clone(run_errand, stack + sizeof(stack), CLONE_VM | CLONE_VFORK, &errand);
+    if (child > 0)
+        SYSTEM_CALL(SYS_wait4, child, NULL, __WALL, NULL);
+    return errand.result;
+}
+
+int record_file_append(struct record_file *file, const struct text *lines)
+{
+    if (!file->directory)
+        return 0;
+    struct stat status = {0};
+    int fd = lines->overflowed ? -E2BIG : find_descriptor(file, &status);
+    int error = fd >= 0         ? write_lines(file, fd, &status, lines)
+                : fd == -EMFILE ? write_from_child(file, lines)
+                                : fd;
+    gate_note_progress();
+    if (!error)
+        return 0;
+    file->error = error;
+    file->lost_lines += lines->overflowed;
+    for (const char *end = strchr(lines->data, '\n'); end; end = strchr(end + 1, '\n'))
+        file->lost_lines++;
+    return error;
+}
+
+void record_file_close(struct record_file *file)
+{
+    descriptor_close(&file->descriptor);
+}
+
+uint64_t record_file_size(struct record_file *file)
+{
+    struct stat status = {0};
+    return file->directory && find_descriptor(file, &status) >= 0 ? (uint64_t)status.st_size : 0;
+}
+
+void record_file_visit(struct record_file *file, uint64_t offset, struct text *scratch,
+                       line_visitor *visit, void *context)
+{
+    enum { HEAD_SIZE = 128, CHUNK_SIZE = 64 * 1024 };
+    if (!file->directory || scratch->capacity <= CHUNK_SIZE + HEAD_SIZE)
+        return;
+    descriptors_borrow_begin();
+    long fd = open_by_name(file, O_RDWR);
+    char *chunk = scratch->data;
+    /* Each read runs a head's length past its chunk, so that a line's head is always whole. */
+    for (bool at_line_start = true; fd >= 0; offset += CHUNK_SIZE) {
+        long length = SYSTEM_CALL(SYS_pread64, fd, chunk, CHUNK_SIZE + HEAD_SIZE, offset);
+        if (length <= 0)
+            break;
+        chunk[length] = '\0';
+        size_t end = length < CHUNK_SIZE ? (size_t)length : CHUNK_SIZE;
+        for (size_t at = 0; at < end;) {
+            if (at_line_start && visit(context, chunk + at))
+                SYSTEM_CALL(SYS_pwrite64, fd, chunk + at, strcspn(chunk + at, ","), offset + at);
+            const char *newline = memchr(chunk + at, '\n', end - at);
+            at_line_start = newline;
+            at = newline ? (size_t)(newline - chunk) + 1 : end;
+        }
+        gate_note_progress();
+    }
+    if (fd >= 0)
+        SYSTEM_CALL(SYS_close, fd);
+    descriptors_borrow_end();
+    *scratch = text_in(scratch->data, scratch->capacity);
+}

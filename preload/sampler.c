@@ -1,0 +1,255 @@
+#include "preload/sampler.h"
+
+#include <errno.h>
+#include <signal.h>
+#include <sys/prctl.h>
+
+#include "preload/guard/gate.h"
+#include "preload/guard/workspace.h"
+#include "preload/hooks/real.h"
+#include "preload/messages.h"
+#include "preload/process.h"
+#include "preload/thread_line.h"
+#include "preload/threads.h"
+
+/* glibc keeps this signal for cancellation, so the program never sends it to the process. */
+enum { WAKE_SIGNAL = 32, STACK_SIZE = 256 * 1024, BATCH = 32 };
+
+/*
+ * The OS columns other than the clocks take some 30 us a thread to read from /proc. A pass reads
+ * them for one thread for each of these spans in the interval, in turn.
+ */
+#define INTERVAL_PER_WHOLE_READ_NS (25 * NS_PER_MS)
+
+static pthread_t sampler;
+static atomic_int sampler_tid; /* 0 if there is none, and -1 until it runs */
+static atomic_bool stopping;
+static atomic_bool warming_up;
+static atomic_bool signal_yielded;
+
+REAL_FUNCTION(pthread_create);
+
+bool sampler_is_warming_up(void)
+{
+    return warming_up;
+}
+
+struct pass {
+    size_t whole_reads; /* how many threads get all their OS columns */
+    bool idle_too;
+};
+
+/* The threads stay locked until their lines are written, or a last line could overtake a sample. */
+struct batch {
+    struct text lines;
+    struct thread *threads[BATCH];
+    size_t count;
+};
+
+static void flush(struct batch *batch)
+{
+    if (batch->count)
+        record_file_append(&process.record, &batch->lines);
+    while (batch->count)
+        pthread_mutex_unlock(&batch->threads[--batch->count]->lock);
+    batch->lines = text_in(batch->lines.data, batch->lines.capacity);
+}
+
+static bool has_run_since_sample(const struct thread *thread)
+{
+    struct usage now;
+    return !thread->paused && os_read_clocks(thread->tid, now.of) &&
+           now.of[OS_CPU_NS] != thread->sampled_cpu_ns;
+}
+
+static void sample_threads(void *argument, struct text *scratch)
+{
+    /* Threads take turns: a round ends when none that ran is still owed its whole read. */
+    static uint64_t round_start_ns = 1;
+    struct pass pass = *(const struct pass *)argument;
+    struct batch batch = {.lines = *scratch};
+    struct thread_cursor cursor = {0};
+    bool any_owed = false;
+    for (struct thread *thread; (thread = thread_pool_next(&cursor));) {
+        pthread_mutex_lock(&thread->lock);
+        if (!thread->live || !(pass.idle_too || has_run_since_sample(thread))) {
+            pthread_mutex_unlock(&thread->lock);
+            continue;
+        }
+        bool owed = thread->sampled_whole_ns < round_start_ns;
+        bool whole = pass.whole_reads == SIZE_MAX || (owed && pass.whole_reads);
+        pass.whole_reads -= whole && pass.whole_reads != SIZE_MAX;
+        any_owed |= owed && !whole;
+        counter_set_read_other(thread->counters, thread->latest, whole);
+        thread->sampled_cpu_ns = thread->latest->slots[OS_CPU_NS];
+        if (whole)
+            thread->sampled_whole_ns = thread->latest->slots[OS_WALL_NS];
+        thread_line_add_sample(&batch.lines, thread);
+        batch.threads[batch.count++] = thread;
+        if (batch.count == BATCH || batch.lines.length > WORKSPACE_TEXT_SIZE / 16)
+            flush(&batch);
+    }
+    flush(&batch);
+    if (!any_owed)
+        round_start_ns = clock_ns(CLOCK_MONOTONIC);
+}
+
+static void write_samples(struct pass pass, void (*enter)(struct gate_pass *))
+{
+    struct gate_pass gate;
+    enter(&gate);
+    if (process_is_running() && !warming_up)
+        workspace_run(sample_threads, &pass);
+    gate_leave(&gate);
+}
+
+void sampler_write_checkpoint(void)
+{
+    if (gate_held() == GATE_NOT_HELD && process_is_running())
+        write_samples((struct pass){SIZE_MAX, true}, gate_enter_alone);
+}
+
+static void restart_counts(void *unused, struct text *scratch)
+{
+    (void)unused;
+    (void)scratch;
+    threads_restart_counts();
+}
+
+static void end_warm_up(void)
+{
+    struct gate_pass gate;
+    gate_enter_alone(&gate);
+    workspace_run(restart_counts, NULL);
+    warming_up = false;
+    gate_leave(&gate);
+}
+
+static uint64_t warm_up_end_ns(void)
+{
+    return run.origin_ns + run.settings.delay_ns;
+}
+
+/* On a grid from the run's origin, so that samples do not drift and all processes agree. */
+static uint64_t next_deadline_ns(void)
+{
+    uint64_t interval_ns = run.settings.interval_ns;
+    if (warming_up || !interval_ns)
+        return warming_up ? warm_up_end_ns() : UINT64_MAX;
+    uint64_t ticks = process_time_ns(clock_ns(CLOCK_MONOTONIC)) / interval_ns;
+    return run.origin_ns + (ticks + 1) * interval_ns;
+}
+
+/* Returns the signal that came, or a negative errno. */
+static long wait_until(uint64_t deadline_ns)
+{
+    uint64_t wanted = SIGNAL_BIT(WAKE_SIGNAL);
+    if (run.settings.signal && !signal_yielded)
+        wanted |= SIGNAL_BIT(run.settings.signal);
+    uint64_t now_ns = clock_ns(CLOCK_MONOTONIC);
+    struct timespec left = timespec_from_ns(deadline_ns > now_ns ? deadline_ns - now_ns : 0);
+    return SYSTEM_CALL(SYS_rt_sigtimedwait, &wanted, NULL, deadline_ns == UINT64_MAX ? NULL : &left,
+                       sizeof(wanted));
+}
+
+static void *run_sampler(void *unused)
+{
+    struct gate_pass gate;
+    struct usage booked = {0};
+    signal_mask_block();
+    SYSTEM_CALL(SYS_prctl, PR_SET_NAME, "threadstat");
+    gate_enter_shared(&gate);
+    sampler_tid = (pid_t)SYSTEM_CALL(SYS_gettid);
+    threads_note_tid(sampler_tid);
+    gate_leave(&gate);
+
+    uint64_t deadline_ns = next_deadline_ns();
+    while (!stopping) {
+        struct usage used = {0};
+        os_read_self(used.of);
+        accounts_book(ACCOUNT_OVERHEAD, booked.of, used.of);
+        booked = used;
+
+        long result = wait_until(deadline_ns);
+        if (result == run.settings.signal && signal_yielded) {
+            SYSTEM_CALL(SYS_kill, process.self.owner.pid, result);
+        } else if (result == run.settings.signal) {
+            write_samples((struct pass){SIZE_MAX, true}, gate_enter_shared);
+        } else if (result == -EAGAIN) {
+            size_t whole_reads = 1 + run.settings.interval_ns / INTERVAL_PER_WHOLE_READ_NS;
+            if (warming_up)
+                end_warm_up();
+            else
+                write_samples((struct pass){whole_reads, false}, gate_enter_shared);
+            deadline_ns = next_deadline_ns();
+        }
+    }
+    return unused;
+}
+
+static void send_to_sampler(int number)
+{
+    pid_t tid = sampler_tid;
+    if (tid > 0)
+        SYSTEM_CALL(SYS_tgkill, process.self.owner.pid, tid, number);
+}
+
+void sampler_start(uint64_t *signal_mask)
+{
+    const struct settings *settings = &run.settings;
+    sampler_tid = 0;
+    stopping = false;
+    warming_up = settings->delay_ns && clock_ns(CLOCK_MONOTONIC) < warm_up_end_ns();
+    if (!settings->interval_ns && !settings->signal && !warming_up)
+        return;
+    if (signal_mask && settings->signal && !signal_yielded)
+        *signal_mask |= SIGNAL_BIT(settings->signal);
+
+    /* A thread's stack also holds the program's thread-local variables, which can be large. */
+    pthread_attr_t small_stack;
+    pthread_attr_init(&small_stack);
+    pthread_attr_setstacksize(&small_stack, STACK_SIZE);
+    sampler_tid = -1;
+    if (REAL(pthread_create)(&sampler, &small_stack, run_sampler, NULL) == 0 ||
+        REAL(pthread_create)(&sampler, NULL, run_sampler, NULL) == 0)
+        return;
+    sampler_tid = 0;
+    warming_up = false;
+    if (process.speaks)
+        messages_say("cannot start a thread, so `interval`, `signal` and `delay` have no effect");
+}
+
+void sampler_stop(void)
+{
+    if (!sampler_tid || atomic_exchange(&stopping, true))
+        return;
+    /* Joined, so that the program's exit handlers run on one of its own threads. */
+    int cancel_state = 0;
+    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
+    send_to_sampler(WAKE_SIGNAL);
+    pthread_join(sampler, NULL);
+    sampler_tid = 0;
+    pthread_setcancelstate(cancel_state, NULL);
+}
+
+bool sampler_take_signal(int number)
+{
+    if (number != run.settings.signal || signal_yielded)
+        return false;
+    send_to_sampler(number);
+    return true;
+}
+
+void sampler_yield_signal(void)
+{
+    if (atomic_exchange(&signal_yielded, true))
+        return;
+    send_to_sampler(WAKE_SIGNAL);
+    struct gate_pass gate;
+    gate_enter_shared(&gate);
+    if (process.speaks)
+        messages_say("the program handles the signal chosen for samples, so it keeps it; "
+                     "choose another, such as RTMIN+5");
+    gate.signal_mask &= ~SIGNAL_BIT(run.settings.signal);
+    gate_leave(&gate);
+}

@@ -1,0 +1,134 @@
+#include "preload/thread_line.h"
+
+#include "preload/counters/proc.h"
+#include "preload/process.h"
+#include "preload/sampler.h"
+#include "preload/threads.h"
+
+/* A thread as its line shows it. */
+struct portrait {
+    pid_t tid;
+    char name[THREAD_NAME_SIZE];
+    uint64_t start_ns;
+    uint64_t time_ns;
+    const struct thread *thread; /* NULL for a foreign one */
+    const struct reading *counts;
+};
+
+static void add_line(struct text *line, const char *type, const struct portrait *portrait,
+                     const struct value *values)
+{
+    const struct thread *thread = portrait->thread;
+    line_begin(line, type, &process.self.owner);
+    line_add_number(line, "tid", (uint64_t)portrait->tid);
+    line_add_string(line, "name", portrait->name);
+    line_add_number(line, "start_ns", process_time_ns(portrait->start_ns));
+    line_add_number(line, "time_ns", process_time_ns(portrait->time_ns));
+    if (thread && thread->creator)
+        line_add_number(line, "creator", (uint64_t)thread->creator);
+    if (thread && thread->place.module) {
+        line_add_string(line, "module", thread->place.module);
+        line_add_number(line, "offset", thread->place.offset);
+    }
+    if ((!thread || thread != this_thread) && strcmp(type, "thread") == 0)
+        line_add_flag(line, "alive", true);
+    if (!thread)
+        line_add_flag(line, "foreign", true);
+    line_add_counts(line, &run.plan, values);
+    line_end(line);
+}
+
+/* Turns `thread->latest` into what the thread has counted. */
+static struct portrait portray(struct thread *thread)
+{
+    struct portrait portrait = {.tid = thread->tid,
+                                .start_ns = thread->began.of[OS_WALL_NS],
+                                .time_ns = thread->latest->slots[OS_WALL_NS],
+                                .thread = thread,
+                                .counts = thread->latest};
+    /* Reading another thread's name is slow, so a quick sample repeats the last one seen. */
+    if (!thread->latest->os_unread || !thread->name[0])
+        os_read_name(thread == this_thread ? 0 : thread->tid, thread->name);
+    memcpy(portrait.name, thread->name, sizeof(portrait.name));
+    if (thread->paused)
+        memcpy(thread->latest, thread->paused_at, reading_size(&run.plan));
+    reading_subtract(&run.plan, thread->latest, thread->baseline);
+    return portrait;
+}
+
+void thread_line_add_sample(struct text *lines, struct thread *thread)
+{
+    struct value values[MOST_COLUMNS];
+    struct portrait portrait = portray(thread);
+    reading_values(&run.plan, portrait.counts, values);
+    add_line(lines, "sample", &portrait, values);
+}
+
+static struct usage known_usage(const uint64_t *slots, unsigned failed)
+{
+    struct usage usage = {0};
+    for (size_t column = 0; column < OS_COLUMN_COUNT; column++)
+        usage.of[column] = failed & OS_BIT(column) ? 0 : slots[column];
+    return usage;
+}
+
+/* Returns what it booked to the thread. */
+static struct usage deliver(const struct portrait *portrait, const struct thread_sink *sink)
+{
+    if (sampler_is_warming_up())
+        return (struct usage){0};
+    struct value values[MOST_COLUMNS];
+    reading_values(&run.plan, portrait->counts, values);
+    struct text line = text_in(sink->scratch->data, sink->scratch->capacity);
+    add_line(&line, "thread", portrait, values);
+    record_file_append(&process.record, &line);
+    if (sink->tally)
+        tally_add_thread(sink->tally, portrait->name, portrait->tid, values);
+    struct usage counted = known_usage(portrait->counts->slots, portrait->counts->os_failed);
+    balance_book(sink->balance, ACCOUNT_THREADS, NULL, counted.of);
+    return counted;
+}
+
+void thread_line_write_last(struct thread *thread, const struct thread_sink *sink)
+{
+    struct usage whole_life = {0};
+    for (size_t column = 0; column < OS_COLUMN_COUNT; column++)
+        whole_life.of[column] = thread->latest->slots[column] - thread->began.of[column];
+    struct portrait portrait = portray(thread);
+    struct usage counted = deliver(&portrait, sink);
+    whole_life = known_usage(whole_life.of, portrait.counts->os_failed);
+    balance_book(sink->balance, ACCOUNT_EXCLUDED, counted.of, whole_life.of);
+    balance_book(sink->balance, ACCOUNT_OVERHEAD, thread->entered.of, thread->began.of);
+}
+
+static void write_if_foreign(void *sink, const char *entry)
+{
+    pid_t tid = (pid_t)text_read_unsigned(&entry);
+    /* With `failure` set, nobody looks past the OS slots. */
+    union {
+        struct reading reading;
+        char room[sizeof(struct reading) + sizeof(struct usage)];
+    } memory = {.room = ""};
+    struct reading *counts = &memory.reading;
+    struct portrait portrait = {.tid = tid, .counts = counts};
+    if (threads_know(tid) || !os_read_clocks(tid, counts->slots) ||
+        !os_read_other(tid, counts->slots) || !os_read_start(tid, &portrait.start_ns) ||
+        !os_read_name(tid, portrait.name))
+        return;
+    counts->failure = "the thread was not started through pthread_create, or had not begun to run";
+    counts->os_failed = os_read_run_queue(tid, counts->slots) ? 0 : OS_BIT(OS_RUN_QUEUE_NS);
+    portrait.time_ns = counts->slots[OS_WALL_NS];
+    counts->slots[OS_WALL_NS] -= portrait.start_ns;
+    deliver(&portrait, sink);
+}
+
+void thread_line_write_foreign(const struct thread_sink *sink)
+{
+    /* If the caller has had all of the process's time, there is no need to look. */
+    struct usage all = {0};
+    struct usage own = {0};
+    os_read_process(all.of);
+    os_read_self(own.of);
+    if (all.of[OS_CPU_NS] > own.of[OS_CPU_NS] || !this_thread)
+        proc_visit_directory("/proc/self/task", write_if_foreign, (void *)sink);
+}

@@ -1,0 +1,243 @@
+#include "preload/threads.h"
+
+#include <errno.h>
+#include <limits.h>
+
+#include "base/sparse.h"
+#include "preload/counters/kernel.h"
+#include "preload/guard/gate.h"
+#include "preload/guard/workspace.h"
+#include "preload/process.h"
+#include "preload/sampler.h"
+#include "preload/signals.h"
+#include "preload/thread_line.h"
+
+/* A thread that began sooner than this is spared a read of /proc: it cannot have waited long. */
+#define PROMPT_START_NS (250 * NS_PER_US)
+enum { TIDS_PER_WORD = sizeof(uintptr_t) * CHAR_BIT };
+
+THREAD_LOCAL struct thread *this_thread;
+
+static pthread_key_t ending_key;
+static atomic_uint key_limit;
+static struct sparse known_tids;
+static atomic_size_t unfinished; /* counted from their creation */
+
+void threads_note_key(pthread_key_t key)
+{
+    for (unsigned seen = key_limit; seen <= key;)
+        atomic_compare_exchange_weak(&key_limit, &seen, key + 1);
+}
+
+void threads_note_tid(pid_t tid)
+{
+    atomic_uintptr_t *word = sparse_word(&known_tids, (size_t)tid / TIDS_PER_WORD);
+    if (word)
+        *word |= (uintptr_t)1 << tid % TIDS_PER_WORD;
+}
+
+bool threads_know(pid_t tid)
+{
+    return sparse_get(&known_tids, (size_t)tid / TIDS_PER_WORD) >> tid % TIDS_PER_WORD & 1;
+}
+
+/* Inside the gate. Whatever follows the baseline is charged to the program, so little may. */
+static void begin(struct thread *thread, const struct usage *entry, bool is_main)
+{
+    thread->tid = (pid_t)SYSTEM_CALL(SYS_gettid);
+    threads_note_tid(thread->tid);
+    pthread_setspecific(ending_key, thread);
+    signals_lend_stack(thread->signal_stack);
+    counter_set_open(thread->counters, &run.plan, thread->tid);
+    if (is_main)
+        plan_close_trials();
+
+    uint64_t age_ns = clock_ns(CLOCK_MONOTONIC) - thread->created_ns;
+    counter_set_read_baseline(thread->counters, thread->baseline,
+                              age_ns < entry->of[OS_CPU_NS] + PROMPT_START_NS &&
+                                  thread->created_ns);
+    memcpy(thread->began.of, thread->baseline->slots, sizeof(thread->began));
+    thread->sampled_cpu_ns = thread->began.of[OS_CPU_NS];
+    thread->sampled_whole_ns = 0;
+    thread->entered = *entry;
+    this_thread = thread;
+    thread->live = true;
+}
+
+void thread_begin_main(const struct usage *entry, uint64_t created_ns)
+{
+    struct thread *thread = thread_pool_take(&run.plan);
+    if (!thread)
+        return;
+    unfinished = 1;
+    thread->created_ns = created_ns;
+    begin(thread, entry, true);
+}
+
+struct thread *thread_create(void *(*routine)(void *), void *argument)
+{
+    process_start();
+    struct thread *thread =
+        process_is_running() && process.measured ? thread_pool_take(&run.plan) : NULL;
+    if (!thread)
+        return NULL;
+    unfinished++;
+    thread->routine = routine;
+    thread->argument = argument;
+    thread->place = modules_locate((const void *)routine);
+    thread->creator = this_thread ? this_thread->tid : (pid_t)SYSTEM_CALL(SYS_gettid);
+    thread->created_ns = clock_ns(CLOCK_MONOTONIC);
+    return thread;
+}
+
+void thread_create_failed(struct thread *thread)
+{
+    unfinished--;
+    thread_pool_give_back(thread);
+}
+
+/* Apart from `thread_run`, so that the call of the routine there can be a jump. */
+__attribute__((noinline)) static void begin_created(struct thread *thread)
+{
+    struct gate_pass pass;
+    struct usage entry = {0};
+    gate_enter_shared(&pass);
+    os_read_self(entry.of);
+    begin(thread, &entry, false);
+    gate_leave(&pass);
+}
+
+void *thread_run(void *thread)
+{
+    struct thread *self = thread;
+    begin_created(self);
+    return self->routine(self->argument);
+}
+
+static void write_last_line(void *argument, struct text *scratch)
+{
+    struct balance balance = {0};
+    thread_line_write_last(argument, &(struct thread_sink){scratch, &balance, process.tally});
+    accounts_add(&balance);
+}
+
+static void finish(struct thread *thread)
+{
+    struct gate_pass pass;
+    gate_enter_shared(&pass);
+    pthread_mutex_lock(&thread->lock);
+    counter_set_read_own(thread->counters, thread->latest);
+    struct usage ended;
+    memcpy(ended.of, thread->latest->slots, sizeof(ended));
+
+    /* In the child of a raw clone, all of this is a copy of the parent's. */
+    bool ours = process.self.owner.pid == SYSTEM_CALL(SYS_getpid);
+    if (ours && process.phase == PHASE_RUNNING && !workspace_run(write_last_line, thread))
+        process.record.lost_lines++;
+    thread->live = false;
+    this_thread = NULL;
+    counter_set_close(thread->counters);
+    signals_take_back_stack(thread->signal_stack);
+    pthread_mutex_unlock(&thread->lock);
+
+    struct usage left = {0};
+    os_read_self(left.of);
+    accounts_book(ACCOUNT_OVERHEAD, ended.of, left.of);
+    gate_leave(&pass);
+    thread_pool_give_back(thread);
+    if (ours && --unfinished == 0)
+        sampler_stop();
+}
+
+static bool other_destructors_are_due(void)
+{
+    for (pthread_key_t key = 0; key < key_limit; key++) {
+        if (pthread_getspecific(key))
+            return true;
+    }
+    return false;
+}
+
+/* A key's destructor runs on return, pthread_exit and cancellation, and after TLS destructors. */
+static void end_thread(void *argument)
+{
+    struct thread *thread = argument;
+    if (++thread->destructor_rounds < PTHREAD_DESTRUCTOR_ITERATIONS && other_destructors_are_due())
+        pthread_setspecific(ending_key, thread);
+    else
+        finish(thread);
+}
+
+bool threads_prepare(void)
+{
+    return pthread_key_create(&ending_key, end_thread) == 0;
+}
+
+void threads_forget_parents(void)
+{
+    /* Closing our copies leaves the parent's counters running. */
+    if (this_thread)
+        counter_set_close(this_thread->counters);
+    descriptors_close_all(DESCRIPTOR_COUNTER);
+    descriptors_close_all(DESCRIPTOR_LENT);
+    this_thread = NULL;
+    pthread_setspecific(ending_key, NULL);
+    thread_pool_abandon();
+    sparse_clear(&known_tids);
+}
+
+static bool set_paused(bool paused)
+{
+    struct thread *thread = this_thread;
+    if (!thread || thread->paused == paused)
+        return false;
+    struct gate_pass pass;
+    gate_enter_shared(&pass);
+    pthread_mutex_lock(&thread->lock);
+    counter_set_read_own(thread->counters, paused ? thread->paused_at : thread->latest);
+    if (!paused) {
+        reading_subtract(&run.plan, thread->latest, thread->paused_at);
+        reading_add(&run.plan, thread->baseline, thread->latest);
+    }
+    thread->paused = paused;
+    pthread_mutex_unlock(&thread->lock);
+    gate_leave(&pass);
+    return true;
+}
+
+bool thread_pause(void)
+{
+    return set_paused(true);
+}
+
+bool thread_resume(void)
+{
+    return set_paused(false);
+}
+
+void threads_restart_counts(void)
+{
+    struct thread_cursor cursor = {0};
+    for (struct thread *thread; (thread = thread_pool_next(&cursor));) {
+        counter_set_read_other(thread->counters, thread->baseline, true);
+        memcpy(thread->paused_at, thread->baseline, reading_size(&run.plan));
+        thread->sampled_cpu_ns = thread->baseline->slots[OS_CPU_NS];
+    }
+}
+
+bool threads_give_way(void)
+{
+    if (gate_held() != GATE_NOT_HELD || !process_is_running())
+        return false;
+    struct gate_pass pass;
+    gate_enter_alone(&pass);
+    struct thread_cursor cursor = {0};
+    for (struct thread *thread; run.plan.group_count && (thread = thread_pool_next(&cursor));) {
+        if (!thread->counters->failure)
+            thread->counters->failure = kernel_failure(-EMFILE);
+    }
+    bool freed = descriptors_close_all(DESCRIPTOR_COUNTER) ||
+                 descriptors_close_all(DESCRIPTOR_FILE) || descriptors_close_all(DESCRIPTOR_LENT);
+    gate_leave(&pass);
+    return freed;
+}

@@ -1,0 +1,42 @@
+/* A thread's life: its counters start before its routine and stop after its last destructor. */
+#ifndef THREADSTAT_THREADS_H
+#define THREADSTAT_THREADS_H
+
+#include "base/system.h"
+#include "preload/thread_pool.h"
+
+/* The calling thread, or NULL if it is not counted. */
+extern THREAD_LOCAL struct thread *this_thread;
+
+/* These three are called inside the gate, as the process starts. */
+bool threads_prepare(void);
+/* `entry` is what the thread had used when the shim took over. `created_ns` is 0 if unknown. */
+void thread_begin_main(const struct usage *entry, uint64_t created_ns);
+void threads_forget_parents(void);
+
+/* By the creator. Returns the argument for `thread_run`, or NULL to start the thread uncounted. */
+struct thread *thread_create(void *(*routine)(void *), void *argument);
+void thread_create_failed(struct thread *thread);
+void *thread_run(void *thread);
+
+/* Keys up to this one may have destructors, whose work belongs to the thread. */
+void threads_note_key(pthread_key_t key);
+
+/* Whether this thread was ever counted, or is the shim's own. Async-signal-safe. */
+bool threads_know(pid_t tid);
+void threads_note_tid(pid_t tid);
+
+/* For the calling thread. Each returns false if it was in that state already, or is not counted. */
+bool thread_pause(void);
+bool thread_resume(void);
+
+/* With the gate alone: leaves out all that the live threads have done so far. */
+void threads_restart_counts(void);
+
+/*
+ * When the program has run out of descriptors: closes our counters, or failing that our files.
+ * Returns whether that freed any. Outside the gate, and async-signal-safe.
+ */
+bool threads_give_way(void);
+
+#endif

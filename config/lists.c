@@ -55,7 +55,7 @@ static const char *locate(struct loader *loader, const char *name, struct place 
     const char *path = loader_expand_home(loader, name);
     const char *slash = place.line ? strrchr(place.name, '/') : NULL;
     if (!path || path[0] == '/' || !slash || skip_prefix(place.name, "/dev/fd/") ||
-        skip_prefix(place.name, "/proc/self/fd/") || strcmp(place.name, "/dev/stdin") == 0)
+        skip_prefix(place.name, "/proc/") || strcmp(place.name, "/dev/stdin") == 0)
         return path;
     int length = (int)(slash - place.name);
     return mistakes_check_memory(&loader->mistakes,

@@ -22,11 +22,7 @@ char *trim_blanks(char *text)
 
 const char *skip_prefix(const char *text, const char *prefix)
 {
-    for (; *prefix; text++, prefix++) {
-        if (!spelling_same((const char[]){*text, '\0'}, (const char[]){*prefix, '\0'}))
-            return NULL;
-    }
-    return text;
+    return spelling_starts_with(text, prefix) ? text + strlen(prefix) : NULL;
 }
 
 char *unquote(char *text)

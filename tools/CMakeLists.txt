@@ -13,6 +13,8 @@ add_library(threadstat_tools STATIC cli.c ${sources})
 target_link_libraries(threadstat_tools PUBLIC threadstat_record threadstat_config m ${CMAKE_DL_LIBS})
 target_link_libraries(threadstat_tools PRIVATE PkgConfig::YAJL)
 target_include_directories(threadstat_tools SYSTEM PRIVATE ${LIBDW_INCLUDE_DIRS} ${UTHASH_INCLUDE_DIR})
+file(RELATIVE_PATH libdir ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})
+target_compile_definitions(threadstat_tools PRIVATE THREADSTAT_LIBDIR_FROM_BINDIR="${libdir}")
 
 add_executable(threadstat_command main.c)
 target_link_libraries(threadstat_command PRIVATE threadstat_tools)

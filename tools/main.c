@@ -13,8 +13,11 @@ static const struct command {
     int (*run)(int argc, char **argv);
     const char *summary;
 } commands[] = {
+    {"run", command_run, "Measure a command and its children, and report"},
     {"report", command_report, "Show a record by thread, role, process, rank or region"},
     {"diff", command_diff, "Compare two records, and fail on a regression"},
+    {"list", command_list, "Show the events and groups that can be counted here"},
+    {"doctor", command_doctor, "Check this machine, with remedies and a self-test"},
 };
 
 static void print_help(FILE *stream)

@@ -1,0 +1,131 @@
+#include "tools/run/choices.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "config/text_file.h"
+#include "tools/cli.h"
+#include "tools/run/shim.h"
+
+enum { FIRST_LONG_OPTION = 1000, HELP_INDENT = 26 };
+
+static const char config_variable[] = "THREADSTAT_CONFIG";
+
+static int option_of(int key)
+{
+    return key == KEY_EVENTS           ? 'e'
+           : key == KEY_GROUPS         ? 'g'
+           : key == key_find("output") ? 'o'
+                                       : FIRST_LONG_OPTION + key;
+}
+
+void choices_add_options(struct option *options)
+{
+    for (int key = 0; key < KEY_COUNT; key++)
+        options[key] = (struct option){keys[key].info.key, required_argument, NULL, option_of(key)};
+    options[KEY_COUNT] = (struct option){"config", required_argument, NULL, 'c'};
+}
+
+static void replace(char **string, char *replacement)
+{
+    free(*string);
+    *string = replacement;
+}
+
+void choices_set(struct choices *choices, const char *key, const char *value)
+{
+    int index = key_find(key);
+    char **flag = &choices->flags[index];
+    replace(flag, index < KEY_LIST_COUNT && *flag ? must_format("%s,%s", *flag, value)
+                                                  : must_copy(value));
+}
+
+bool choices_take_option(struct choices *choices, int option, const char *value)
+{
+    if (option == 'c') {
+        replace(&choices->config_path, must_copy(value));
+        return true;
+    }
+    for (int key = 0; key < KEY_COUNT; key++) {
+        if (option == option_of(key)) {
+            choices_set(choices, keys[key].info.key, value);
+            return true;
+        }
+    }
+    return false;
+}
+
+void choices_print_help(FILE *stream)
+{
+    fprintf(stream, "%-*s%s\n", HELP_INDENT, "  -c, --config FILE",
+            "Read settings from an INI file");
+    for (int key = 0; key < KEY_COUNT; key++) {
+        const struct setting_info *info = &keys[key].info;
+        int option = option_of(key);
+        int width = option < FIRST_LONG_OPTION ? fprintf(stream, "  -%c, ", option)
+                                               : fprintf(stream, "      ");
+        width += fprintf(stream, "--%s %s", info->key, info->value_name);
+        fprintf(stream, "%*s%s [%s]\n", HELP_INDENT - width, "", info->help, info->default_text);
+    }
+}
+
+/* A pipe can be read only once, and the shim must read it too. The copy lasts as long as we do. */
+static bool copy_if_pipe(char **flag, const char *variable)
+{
+    const char *path = *flag && **flag ? *flag : getenv(variable);
+    struct stat status;
+    if (!path || stat(path, &status) != 0 || !S_ISFIFO(status.st_mode))
+        return true;
+    struct arena arena = {0};
+    const char *problem = NULL;
+    const char *text = text_file_read(&arena, path, &problem);
+    int copy = text ? memfd_create("settings", MFD_CLOEXEC) : -1;
+    if (text && (copy < 0 || write(copy, text, strlen(text)) != (ssize_t)strlen(text)))
+        problem = strerror(errno);
+    if (problem)
+        cli_warn("%s: cannot read the settings: %s", path, problem);
+    else
+        replace(flag, must_format("/proc/%d/fd/%d", getpid(), copy));
+    arena_release(&arena);
+    return !problem;
+}
+
+static void complain(void *context, const char *message)
+{
+    (void)context;
+    cli_warn("%s", message);
+}
+
+bool choices_load(struct choices *choices, struct settings *settings, struct arena *arena)
+{
+    if (!copy_if_pipe(&choices->config_path, config_variable) ||
+        !copy_if_pipe(&choices->flags[KEY_GROUPS], keys[KEY_GROUPS].info.variable))
+        return false;
+    struct settings_sources sources = {environ, choices->config_path,
+                                       (const char *const *)choices->flags, complain, NULL};
+    int mistakes = settings_load(settings, arena, &sources);
+    if (mistakes < 0)
+        must_exist(NULL);
+    return mistakes == 0;
+}
+
+void choices_export(const struct choices *choices)
+{
+    for (int key = 0; key < KEY_COUNT; key++) {
+        if (choices->flags[key] && choices->flags[key][0])
+            must_set_variable(keys[key].info.variable, choices->flags[key]);
+    }
+    if (choices->config_path)
+        must_set_variable(config_variable, choices->config_path);
+}
+
+void choices_release(struct choices *choices)
+{
+    free(choices->config_path);
+    for (int key = 0; key < KEY_COUNT; key++)
+        free(choices->flags[key]);
+}

@@ -1,0 +1,144 @@
+#include "tools/run/job.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "base/text.h"
+#include "tools/cli.h"
+#include "tools/run/directory.h"
+#include "tools/run/event_check.h"
+#include "tools/run/job_record.h"
+#include "tools/run/ranks.h"
+#include "tools/run/shim.h"
+
+bool job_leads(const struct job *job)
+{
+    return !job->is_rank || job->launch.rank == 0;
+}
+
+static void set_id(char id[RUN_ID_SIZE], const char *stem, const char *mark, long number)
+{
+    struct text text = text_in(id, RUN_ID_SIZE);
+    text_add(&text, stem);
+    if (number) {
+        text_add(&text, mark);
+        text_add_signed(&text, number);
+    }
+}
+
+static void name_next_run(struct job *job)
+{
+    set_id(job->run_id, job->id, "-r", job->is_series ? job->runs_started + 1 : 0);
+}
+
+/* Returns 0 or an errno. */
+static int make_lasting_directory(struct job *job)
+{
+    char stem[RUN_ID_SIZE];
+    set_id(stem, job->id, "", 0);
+    job_record_place(job, job->settings.output);
+    /* A script under a launcher may run several commands, and each is a run of its own. */
+    for (long next = 2; job->is_rank && ranks_id_is_spent(job); next++) {
+        set_id(job->id, stem, "-n", next);
+        job_record_place(job, job->settings.output);
+    }
+    name_next_run(job);
+    return job_record_create(job);
+}
+
+static bool claim_for_launch(struct job *job, const char *parent)
+{
+    job_record_place(job,
+                     must_exist(arena_printf(&job->arena, "%s/.threadstat.%s", parent, job->id)));
+    return directory_claim(job->directory, 0700) == 0;
+}
+
+/* Returns 0 or an errno. */
+static int make_temporary_directory(struct job *job)
+{
+    const char *parent = directory_for_temporaries();
+    if (job->is_rank && job->launch.size != 1) {
+        /* Of all places, the starting directory is the likeliest to be shared between hosts. */
+        job->temporary = claim_for_launch(job, ".") || claim_for_launch(job, parent);
+        return job->temporary ? 0 : errno;
+    }
+    char *path = must_exist(arena_printf(&job->arena, "%s/threadstat.XXXXXX", parent));
+    int error = mkdtemp(path) ? 0 : errno;
+    job_record_place(job, path);
+    job->temporary = !error;
+    return error;
+}
+
+static int make_directory(struct job *job)
+{
+    const char *output = job->settings.output;
+    bool keeps = !output || strcmp(output, "none") != 0;
+    int error = keeps ? make_lasting_directory(job) : 0;
+    if (error && !output && job_leads(job))
+        cli_warn("no record is kept: cannot make %s: %s; choose a place with --output",
+                 job->directory_as_given, strerror(error));
+    if (!keeps || (error && !output))
+        error = make_temporary_directory(job);
+    return error ? cli_error("cannot write the record to %s: %s", job->directory_as_given,
+                             strerror(error))
+                 : 0;
+}
+
+int job_prepare(struct job *job)
+{
+    if (!choices_load(&job->choices, &job->settings, &job->arena))
+        return EXIT_ERROR;
+    job->is_rank = !job->is_trial && launcher_find_rank(environ, &job->launch);
+    bool must_explain = job_leads(job) && strcmp(job->settings.summary, "none") == 0;
+    if (!job->is_trial && !event_check(&job->settings, must_explain))
+        return EXIT_ERROR;
+    int status = program_find(&job->program, job->command[0]);
+    if (status != 0)
+        return status;
+    if (must_explain && job->program.unmeasured)
+        cli_warn("not measured: %s", job->program.unmeasured);
+    if (!shim_prepare_environment(!job->program.refuses_shim))
+        return EXIT_ERROR;
+
+    signals_hold();
+    launcher_name_run(job->is_rank ? environ : NULL, job->id);
+    if (make_directory(job) != 0)
+        return EXIT_ERROR;
+    choices_export(&job->choices);
+    must_set_variable("THREADSTAT_OUTPUT", job->directory);
+    must_set_variable("THREADSTAT_SUMMARY", "none");
+    return 0;
+}
+
+int job_start(struct job *job)
+{
+    name_next_run(job);
+    must_set_variable("THREADSTAT_RUN_ID", job->run_id);
+    int error = child_start(&job->child, job->program.path, job->command);
+    job->runs_started += !error;
+    return error ? program_explain_failure(job->program.path, error) : 0;
+}
+
+void job_finish(const struct job *job)
+{
+    /* Rank 0 may have given up on us, and removed it. */
+    if (job->temporary && access(job->directory, F_OK) != 0)
+        return;
+    int error = job_record_add_command(job);
+    if (error)
+        cli_warn("cannot add the command's totals to %s: %s", job->directory_as_given,
+                 strerror(error));
+}
+
+void job_release(struct job *job)
+{
+    if (job->temporary && job_leads(job))
+        directory_remove(job->directory);
+    else if (job->directory && !job->runs_started && !job->is_rank)
+        job_record_discard(job);
+    program_release(&job->program);
+    choices_release(&job->choices);
+    arena_release(&job->arena);
+}

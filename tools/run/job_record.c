@@ -1,0 +1,133 @@
+#include "tools/run/job_record.h"
+
+#include <stdlib.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "base/system.h"
+#include "config/columns.h"
+#include "preload/guard/gate.h"
+#include "preload/record/file.h"
+#include "preload/record/line.h"
+#include "tools/cli.h"
+
+/* JSON takes up to six bytes for one. */
+enum { COMMAND_SIZE = 32 * 1024, LINE_SIZE = 8 * COMMAND_SIZE };
+
+void job_record_place(struct job *job, const char *path)
+{
+    const char *absolute = record_directory(&job->arena, path, basename(job->command[0]), job->id);
+    job->directory = absolute ? absolute : must_exist(NULL);
+    job->directory_as_given = path ? path : basename(absolute);
+}
+
+static void find_file(const struct job *job, struct record_file *file)
+{
+    char host[HOST_NAME_SIZE];
+    record_host_name(host);
+    record_file_init(file, job->directory, job->run_id, host);
+}
+
+static int append(const struct job *job, const struct text *line)
+{
+    struct record_file file;
+    struct gate_pass pass;
+    find_file(job, &file);
+    gate_enter_shared(&pass);
+    int error = -record_file_append(&file, line);
+    record_file_close(&file);
+    gate_leave(&pass);
+    return error;
+}
+
+int job_record_create(const struct job *job)
+{
+    char nothing[1];
+    struct text line = TEXT_IN(nothing);
+    return append(job, &line);
+}
+
+void job_record_discard(const struct job *job)
+{
+    struct record_file file;
+    find_file(job, &file);
+    char *path = must_format("%s/%s", job->directory, file.name);
+    struct stat status;
+    if (stat(path, &status) == 0 && status.st_size == 0)
+        unlink(path);
+    if (!job->settings.output)
+        rmdir(job->directory);
+    free(path);
+}
+
+static void add_command(struct text *line, char *const *command)
+{
+    size_t count = 0;
+    line_add_key(line, "command");
+    for (size_t size = 0; command[count] && (size += strlen(command[count]) + 1) <= COMMAND_SIZE;
+         count++) {
+        text_add(line, count ? "," : "[");
+        text_add_json(line, command[count]);
+    }
+    text_add(line, count ? "]" : "[]");
+    if (command[count])
+        line_add_flag(line, "command_cut", true);
+}
+
+static uint64_t timeval_ns(struct timeval time)
+{
+    return (uint64_t)time.tv_sec * NS_PER_SECOND + (uint64_t)time.tv_usec * NS_PER_US;
+}
+
+static void add_counts(struct text *line, const struct child *child)
+{
+    const struct rusage *usage = &child->usage;
+    const uint64_t counts[OS_COLUMN_COUNT] = {
+        [OS_WALL_NS] = child->wall_ns,
+        [OS_CPU_NS] = timeval_ns(usage->ru_utime) + timeval_ns(usage->ru_stime),
+        [OS_USER_NS] = timeval_ns(usage->ru_utime),
+        [OS_SYSTEM_NS] = timeval_ns(usage->ru_stime),
+        [OS_MINOR_FAULTS] = (uint64_t)usage->ru_minflt,
+        [OS_MAJOR_FAULTS] = (uint64_t)usage->ru_majflt,
+        [OS_VOLUNTARY_SWITCHES] = (uint64_t)usage->ru_nvcsw,
+        [OS_INVOLUNTARY_SWITCHES] = (uint64_t)usage->ru_nivcsw};
+    line_add_key(line, "counts");
+    text_add(line, "{");
+    for (size_t column = 0; column < OS_COLUMN_COUNT; column++) {
+        if (column != OS_RUN_QUEUE_NS)
+            line_add_number(line, os_columns[column].name, counts[column]);
+    }
+    text_add(line, "}");
+}
+
+int job_record_add_command(const struct job *job)
+{
+    const struct child *child = &job->child;
+    char host[HOST_NAME_SIZE];
+    record_host_name(host);
+    struct text line = text_in(must_allocate(LINE_SIZE, 1), LINE_SIZE);
+    text_add(&line, "{\"type\":\"command\"");
+    line_add_number(&line, "format", RECORD_FORMAT);
+    line_add_string(&line, "run", job->run_id);
+    line_add_string(&line, "host", host);
+    line_add_optional(&line, "rank", job->is_rank ? job->launch.rank : -1);
+    line_add_optional(&line, "size", job->is_rank ? job->launch.size : -1);
+    line_add_number(&line, "pid", (uint64_t)child->pid);
+    add_command(&line, job->command);
+    line_add_number(&line, "origin_unix_ns", child->origin_unix_ns);
+    bool killed = WIFSIGNALED(child->wait_status);
+    line_add_string(&line, "how", killed ? "signal" : "exit");
+    line_add_optional(&line, killed ? "signal" : "status",
+                      killed ? WTERMSIG(child->wait_status) : WEXITSTATUS(child->wait_status));
+    add_counts(&line, child);
+    if (job->program.unmeasured)
+        line_add_string(&line, "unmeasured", job->program.unmeasured);
+    if (job->is_series) {
+        line_add_string(&line, "series", job->id);
+        line_add_number(&line, "repeat", (uint64_t)job->runs_started);
+    }
+    line_end(&line);
+    int error = append(job, &line);
+    free(line.data);
+    return error;
+}

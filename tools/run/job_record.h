@@ -1,0 +1,15 @@
+/* What a job itself does to the record. */
+#ifndef THREADSTAT_RUN_JOB_RECORD_H
+#define THREADSTAT_RUN_JOB_RECORD_H
+
+#include "tools/run/job.h"
+
+/* Sets the job's directory, from a path or from NULL for the default. */
+void job_record_place(struct job *job, const char *path);
+/* Both return 0 or an errno. The first makes the directory and the file of the job's next run. */
+int job_record_create(const struct job *job);
+int job_record_add_command(const struct job *job);
+/* Takes back job_record_create, for a command that never started. */
+void job_record_discard(const struct job *job);
+
+#endif

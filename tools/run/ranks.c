@@ -1,0 +1,130 @@
+#include "tools/run/ranks.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "base/system.h"
+#include "base/text.h"
+#include "tools/cli.h"
+#include "tools/reader/reader.h"
+
+enum { MAX_RANKS = 1 << 24, MAX_RANKS_NAMED = 8 };
+
+#define PATIENCE_NS (10 * NS_PER_SECOND)
+/* After a failure the launcher must hear of it to end the others, or is about to kill us. */
+#define HASTY_PATIENCE_NS (300 * NS_PER_MS)
+#define LONGEST_NAP_NS (200 * NS_PER_MS)
+
+struct roll {
+    struct reader reader;
+    bool *ended;
+    size_t size; /* as the launcher says, or else up to the highest rank seen */
+    size_t ended_count;
+};
+
+static void extend(struct roll *roll, size_t size)
+{
+    while (roll->size < size)
+        *APPEND(roll->ended, roll->size) = false;
+}
+
+static bool skips_line(void *context, const struct record_file *file, const char *text,
+                       size_t length)
+{
+    static const char process[] = "{\"type\":\"process\"";
+    static const char command[] = "{\"type\":\"command\"";
+    (void)context, (void)file;
+    return length < strlen(process) || (memcmp(text, process, strlen(process)) != 0 &&
+                                        memcmp(text, command, strlen(command)) != 0);
+}
+
+static const char *note_line(void *context, const struct record_file *file, const struct json *line)
+{
+    (void)file;
+    struct roll *roll = context;
+    int64_t rank = json_whole(line, "rank", -1);
+    if (rank < 0 || rank >= MAX_RANKS)
+        return NULL;
+    extend(roll, (size_t)rank + 1);
+    if (strcmp(json_text(line, "type", ""), "command") == 0 && !roll->ended[rank]) {
+        roll->ended[rank] = true;
+        roll->ended_count++;
+    }
+    return NULL;
+}
+
+/* Reads what the files whose names start with `prefix` have gained. */
+static bool update(struct roll *roll, const char *directory, const char *prefix)
+{
+    roll->reader.on_line = note_line;
+    roll->reader.skips = skips_line;
+    roll->reader.context = roll;
+    roll->reader.quiet = roll->reader.following = true;
+    return reader_add(&roll->reader, directory, prefix) == 0 && reader_read(&roll->reader) == 0;
+}
+
+static void release(struct roll *roll)
+{
+    reader_release(&roll->reader);
+    free(roll->ended);
+}
+
+bool ranks_id_is_spent(const struct job *job)
+{
+    if (access(job->directory, R_OK) != 0)
+        return false;
+    struct roll roll = {0};
+    char *run = must_format("%s.", job->id);
+    char *series = must_format("%s-r", job->id);
+    bool spent = update(&roll, job->directory, run) && update(&roll, job->directory, series) &&
+                 (size_t)job->launch.rank < roll.size && roll.ended[job->launch.rank];
+    free(series);
+    free(run);
+    release(&roll);
+    return spent;
+}
+
+static void name_laggards(const struct roll *roll, const struct job *job)
+{
+    char buffer[128];
+    struct text list = TEXT_IN(buffer);
+    size_t named = 0;
+    for (size_t rank = 0; rank < roll->size && named < MAX_RANKS_NAMED; rank++) {
+        if (!roll->ended[rank]) {
+            text_add(&list, named++ ? ", " : "");
+            text_add_unsigned(&list, rank);
+        }
+    }
+    size_t lagging = roll->size - roll->ended_count;
+    cli_warn("%zu of %zu ranks have not ended, or do not share this directory: %s%s. The table may "
+             "lack their counts%s",
+             lagging, roll->size, buffer, lagging > named ? ", ..." : "",
+             job->temporary ? "" : "; run `threadstat report` later");
+}
+
+void ranks_wait_for_others(const struct job *job)
+{
+    struct roll roll = {0};
+    if (job->launch.size > 0 && job->launch.size <= MAX_RANKS)
+        extend(&roll, (size_t)job->launch.size);
+    char *prefix = must_format("%s.", job->run_id);
+    uint64_t progress_ns = clock_ns(CLOCK_MONOTONIC);
+    size_t ended_before = 0;
+    for (uint64_t nap_ns = NS_PER_MS;
+         update(&roll, job->directory, prefix) && roll.ended_count < roll.size;
+         nap_ns += nap_ns < LONGEST_NAP_NS ? nap_ns / 2 : 0) {
+        bool hasty = job->child.wait_status != 0 || signals_request_to_end();
+        uint64_t now_ns = clock_ns(CLOCK_MONOTONIC);
+        if (roll.ended_count > ended_before && !hasty)
+            progress_ns = now_ns;
+        ended_before = roll.ended_count;
+        if (now_ns - progress_ns > (hasty ? HASTY_PATIENCE_NS : PATIENCE_NS)) {
+            name_laggards(&roll, job);
+            break;
+        }
+        signals_sleep(nap_ns);
+    }
+    free(prefix);
+    release(&roll);
+}

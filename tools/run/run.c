@@ -1,0 +1,198 @@
+/* The `run` subcommand. */
+#include <errno.h>
+#include <fcntl.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "preload/guard/output.h"
+#include "tools/cli.h"
+#include "tools/commands.h"
+#include "tools/output/words.h"
+#include "tools/report/contents.h"
+#include "tools/report/report.h"
+#include "tools/run/job.h"
+#include "tools/run/ranks.h"
+
+enum { MAX_REPEATS = 100000 };
+
+struct series {
+    struct job job;
+    long repeats; /* 0 for a single run */
+    bool wants_help;
+    FILE *summary; /* NULL unless we print one */
+    char **run_ids;
+    size_t run_count;
+    int wait_status; /* of the first failure */
+};
+
+static void print_help(void)
+{
+    fputs("Usage: threadstat run [OPTION...] [--] COMMAND [ARGUMENT...]\n"
+          "\n"
+          "Run a command, record the counts of each thread of it and of its children, and report.\n"
+          "A flag beats the variable THREADSTAT_<KEY>, which beats the file. Defaults are in [].\n"
+          "\n"
+          "Options:\n",
+          stdout);
+    choices_print_help(stdout);
+    fputs("  -r, --repeat N          Record N runs, one after the other\n"
+          "  -h, --help              Show this help\n"
+          "\n"
+          "The exit status is the command's, or 2 for a bad setting or event name.\n"
+          "\n"
+          "Examples:\n"
+          "  threadstat run -- xz -T4 -k big.file\n"
+          "  threadstat run -e PAPI_TOT_INS,page-faults -g cache -- ./app\n"
+          "  threadstat run --include 'cc1*' -- make -j8\n"
+          "  threadstat run --repeat 10 --output old -- ./app\n"
+          "  mpirun -n 64 threadstat run -- ./app\n",
+          stdout);
+}
+
+static bool read_arguments(int argc, char **argv, struct series *series)
+{
+    struct option options[2 + CHOICES_OPTION_COUNT + 1] = {
+        {"help", no_argument, NULL, 'h'}, {"repeat", required_argument, NULL, 'r'}};
+    choices_add_options(options + 2);
+    for (int option;
+         (option = cli_next_option(argc, argv, "+:hr:" CHOICES_SHORT_OPTIONS, options)) != -1;) {
+        if (option == 'h')
+            series->wants_help = true;
+        else if (option == 'r' ? !cli_parse_count("--repeat", optarg, MAX_REPEATS, &series->repeats)
+                               : !choices_take_option(&series->job.choices, option, optarg))
+            return false;
+    }
+    series->job.command = argv + optind;
+    series->job.is_series = series->repeats > 0;
+    if (optind == argc && !series->wants_help)
+        cli_usage_error("name a command to run");
+    return optind < argc || series->wants_help;
+}
+
+/* Before the command starts, so that a long run does not end with nowhere to report. */
+static int open_summary(struct series *series)
+{
+    const char *path = series->job.settings.summary;
+    if (strcmp(path, "none") == 0 || !job_leads(&series->job))
+        return 0;
+    if (strcmp(path, "stderr") == 0) {
+        series->summary = stderr;
+        return 0;
+    }
+    int file = (int)output_open(AT_FDCWD, path, O_WRONLY | O_CREAT | O_APPEND);
+    if (file < 0)
+        return cli_error("cannot write the summary to %s: %s", path, strerror(-file));
+    fcntl(file, F_SETFL, O_APPEND); /* it was opened without blocking */
+    series->summary = must_exist(fdopen(file, "a"));
+    return 0;
+}
+
+/* The cursor is left at the start, so whatever the command prints takes the line's place. */
+static void show_progress(const struct series *series, uint64_t spent_ns)
+{
+    long done = (long)series->run_count;
+    fprintf(stderr, "\033[Kthreadstat: run %ld of %ld", done + 1, series->repeats);
+    if (done)
+        fprintf(
+            stderr, ", about %s to go",
+            words_time((double)spent_ns / (double)done * (double)(series->repeats - done)).text);
+    fputc('\r', stderr);
+}
+
+static int run_once(struct series *series)
+{
+    struct job *job = &series->job;
+    int status = job_start(job);
+    if (status != 0)
+        return status;
+    child_wait(&job->child, CHILD_WAIT_FOREVER);
+    job_finish(job);
+    *APPEND(series->run_ids, series->run_count) = must_copy(job->run_id);
+    if (!series->wait_status || WIFSIGNALED(job->child.wait_status))
+        series->wait_status = job->child.wait_status;
+    return 0;
+}
+
+static int run_repeats(struct series *series)
+{
+    bool shows_progress = job_leads(&series->job) && isatty(STDERR_FILENO);
+    off_t input_start = lseek(STDIN_FILENO, 0, SEEK_CUR);
+    uint64_t spent_ns = 0;
+    int status = 0;
+    while (status == 0 && (long)series->run_count < series->repeats &&
+           !WIFSIGNALED(series->wait_status)) {
+        signals_sleep(0);
+        if (signals_request_to_end()) {
+            series->wait_status = W_EXITCODE(0, signals_request_to_end());
+            break;
+        }
+        if (shows_progress)
+            show_progress(series, spent_ns);
+        /* Each run must have the same work to do. */
+        if (input_start >= 0)
+            lseek(STDIN_FILENO, input_start, SEEK_SET);
+        status = run_once(series);
+        spent_ns += series->job.child.wall_ns;
+    }
+    if (shows_progress)
+        fputs("\033[K", stderr);
+    if (series->run_count && (long)series->run_count < series->repeats)
+        cli_warn("stopped after %zu of %ld runs", series->run_count, series->repeats);
+    return status;
+}
+
+/* As report_print_runs, but it does not point to a directory that is about to go. */
+static void report_without_record(const struct series *series)
+{
+    struct request request = REQUEST_DEFAULTS;
+    struct report report = {.request = &request, .format = &report_as_table, .names_run = true};
+    struct catalog catalog = {0};
+    const char *directory = series->job.directory;
+    if (catalog_scan(&catalog, &directory, 1, (const char *const *)series->run_ids,
+                     series->run_count) == 0 &&
+        catalog_choose(&catalog, "all") == 0 && report_build(&report, &catalog) == 0) {
+        report.catalog = NULL;
+        report.format->print(&report, series->summary);
+    }
+    report_release(&report);
+    catalog_release(&catalog);
+}
+
+static void print_summary(const struct series *series)
+{
+    const struct job *job = &series->job;
+    if (job->is_rank && job_leads(job) && (series->summary || job->temporary))
+        ranks_wait_for_others(job);
+    if (!series->summary)
+        return;
+    if (job->temporary)
+        report_without_record(series);
+    else
+        report_print_runs(series->summary, job->directory_as_given,
+                          (const char *const *)series->run_ids, series->run_count);
+    if (series->summary != stderr && (fflush(series->summary) != 0 || ferror(series->summary)))
+        cli_warn("cannot write the summary to %s: %s", job->settings.summary, strerror(errno));
+}
+
+int command_run(int argc, char **argv)
+{
+    struct series series = {0};
+    int status = read_arguments(argc, argv, &series) ? 0 : EXIT_ERROR;
+    if (status == 0 && series.wants_help)
+        print_help();
+    else if (status == 0 && (status = job_prepare(&series.job)) == 0 &&
+             (status = open_summary(&series)) == 0)
+        status = series.repeats ? run_repeats(&series) : run_once(&series);
+    if (series.run_count)
+        print_summary(&series);
+
+    if (series.summary && series.summary != stderr)
+        fclose(series.summary);
+    for (size_t i = 0; i < series.run_count; i++)
+        free(series.run_ids[i]);
+    free(series.run_ids);
+    job_release(&series.job);
+    return status ? status : child_imitate(series.wait_status);
+}

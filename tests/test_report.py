@@ -343,7 +343,7 @@ def test_regions_and_their_imbalance(tmp_path):
     ([("a", cpu(900)), ("b", cpu(50)), ("c", cpu(50))], {"dominant_thread"}),
     ([("a", cpu(9)), ("b", cpu(1))], set()),
     ([("a", cpu(900)), ("b", cpu(50)), ("c", {"cpu_ns": None})], set()),
-    ([("a", cpu(500)), ("b", cpu(500))], set()),
+    ([("a", cpu(520)), ("b", cpu(470)), ("idle", cpu(10))], set()),
     ([(f"w{n}", cpu(100 + 200 * (n == 0))) for n in range(6)], {"uneven_role"}),
     ([(name, cpu(500, run_queue_ns=400 * MS)) for name in "ab"], {"waiting_for_core"}),
 ])

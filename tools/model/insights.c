@@ -46,8 +46,7 @@ static bool find_dominant_thread(struct findings *findings, const struct view *r
     size_t threads = roles->total.threads;
     struct value total = sums_value(&roles->total.sums, OS_CPU_NS);
     struct value share = value_ratio(sums_value(&busiest->sums, OS_CPU_NS), total);
-    if (threads < 2 || !is_solid(share) || total.number < LEAST_CPU_NS ||
-        share.number <= (threads == 2 ? 2.0 / 3 : 0.5))
+    if (threads < 2 || !is_solid(share) || total.number < LEAST_CPU_NS || share.number <= 2.0 / 3)
         return false;
     findings_add(findings, FINDING_INSIGHT, "dominant_thread",
                  "One thread does most of the work: %s (tid %" PRId64

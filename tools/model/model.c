@@ -240,7 +240,8 @@ bool model_has_gaps(const struct model *model)
 
 struct value model_elapsed(const struct model *model)
 {
-    bool open_ended = model->unfinished_images && !model->kernel_totals.members;
+    bool open_ended = (model->unfinished_images || model->outcome.how == ENDING_UNKNOWN) &&
+                      !model->kernel_totals.members;
     if (model->end_ns <= 0)
         return (struct value){0};
     return value_whole(model->end_ns, open_ended ? MARK_INCOMPLETE : 0);

@@ -80,6 +80,8 @@ bool view_is_of_whole_run(const struct view *view);
 
 struct value view_value(const struct view *view, const struct row *row,
                         const struct column *column);
+/* The CPU time of all threads, and of the accounts outside them. */
+struct value view_recorded_cpu(const struct view *view);
 /* The row's part of the total. */
 struct value view_share(const struct view *view, const struct row *row,
                         const struct column *column);

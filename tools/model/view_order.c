@@ -34,6 +34,15 @@ struct value view_value(const struct view *view, const struct row *row, const st
     return columns_value(&view->model->columns, column, &row->sums);
 }
 
+struct value view_recorded_cpu(const struct view *view)
+{
+    struct value threads = sums_value(&view->total.sums, OS_CPU_NS);
+    double cpu_ns = threads.number;
+    for (size_t i = 0; i < ACCOUNT_COUNT; i++)
+        cpu_ns += sums_value(&view->model->accounts[i], OS_CPU_NS).number;
+    return threads.present ? value_real(cpu_ns, threads.marks) : threads;
+}
+
 struct value view_share(const struct view *view, const struct row *row, const struct column *column)
 {
     if (!column_is_summed(column))

@@ -77,9 +77,7 @@ static void find_unrecorded_time(struct findings *findings, const struct view *t
     struct value whole = sums_value(&model->kernel_totals, OS_CPU_NS);
     if (!whole.present || !view_is_of_whole_run(threads) || !model->image_count)
         return;
-    double rest = whole.number - sums_value(&threads->total.sums, OS_CPU_NS).number;
-    for (size_t i = 0; i < ACCOUNT_COUNT; i++)
-        rest -= sums_value(&model->accounts[i], OS_CPU_NS).number;
+    double rest = whole.number - view_recorded_cpu(threads).number;
     if (rest > 20.0 * NS_PER_MS && rest > whole.number / 10)
         findings_add(findings, FINDING_WARNING, "unrecorded_time",
                      "%s of the command's CPU time (%s) is in no row: it went to processes or "

@@ -2,8 +2,8 @@
  * A table that fits its page. It leaves out columns that have no value, then optional ones; if that
  * is not enough, it goes on in further blocks, each of which repeats the first column.
  */
-#ifndef THREADSTAT_GRID_H
-#define THREADSTAT_GRID_H
+#ifndef THREADSTAT_OUTPUT_GRID_H
+#define THREADSTAT_OUTPUT_GRID_H
 
 #include "tools/output/words.h"
 

@@ -36,9 +36,8 @@ static void print_heading(const struct report *report, struct page *page)
         TEXT_ADD(&text, " after ", words_value(elapsed, UNIT_TIME).text);
     describe_size(report, &text);
     struct value cpu = sums_value(&model->kernel_totals, OS_CPU_NS);
-    struct value cores =
-        value_ratio(cpu.present ? cpu : sums_value(&report->roles->total.sums, OS_CPU_NS), elapsed);
-    if (cores.present && view_is_of_whole_run(report->view) && (cpu.present || !model->delay_ns))
+    struct value cores = value_ratio(cpu.present ? cpu : view_recorded_cpu(report->roles), elapsed);
+    if (cores.present && view_is_of_whole_run(report->view))
         TEXT_ADD(&text, ", ", words_value(cores, UNIT_RATIO).text, " cores busy");
     if (model->delay_ns)
         TEXT_ADD(&text, "; the first ", words_time((double)model->delay_ns).text, " left out");

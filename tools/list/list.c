@@ -6,6 +6,8 @@
 #include "base/text.h"
 #include "config/columns.h"
 #include "config/keys.h"
+#include "preload/counters/kernel.h"
+#include "preload/counters/machine.h"
 #include "preload/counters/plan.h"
 #include "tools/cli.h"
 #include "tools/commands.h"
@@ -201,6 +203,8 @@ int command_list(int argc, char **argv)
         return cli_usage_error("list takes one pattern; quote it if it holds * or ?");
     listing.pattern = argv[optind];
 
+    if (machine_seccomp_filters() && machine_kills_for_counting())
+        kernel_stop_opening();
     if (!listing.only_names) {
         unsigned counters = plan_count_hardware_counters();
         if (counters)

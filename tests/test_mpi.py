@@ -1,0 +1,133 @@
+"""One launch is one run in one directory with one table, under real launchers and Slurm's variables."""
+
+import os
+import pty
+import shutil
+import subprocess
+
+import pytest
+
+from harness import SHIM, THREADSTAT, Record, clean_environment, execute, program
+
+# Rank r touches 1000 * (r + 1) pages.
+WORK = ["sh", "-c", 'exec "$0" $((1000 * (1 + ${OMPI_COMM_WORLD_RANK:-${PMI_RANK:-$SLURM_PROCID}})))',
+        program("toucher")]
+
+
+class Launcher:
+    def __init__(self, flavour, directory):
+        self.flavour = flavour
+        self.directory = directory
+        self.command = f"mpirun.{flavour}"
+        if not shutil.which(self.command):
+            pytest.skip(f"not installed: {self.command}")
+
+    def launch(self, command, ranks=3, flags=(), **variables):
+        if self.flavour == "openmpi":
+            flags = ["--oversubscribe", "--allow-run-as-root", "--bind-to", "none", *flags]
+        for name, value in variables.items():
+            flags = [*flags, *(["-x", f"{name}={value}"] if self.flavour == "openmpi"
+                               else ["-genv", name, value])]
+        return execute([self.command, *flags, "-n", ranks, *command], cwd=self.directory)
+
+
+@pytest.fixture(params=["openmpi", "mpich"])
+def launcher(request, tmp_path):
+    return Launcher(request.param, tmp_path)
+
+
+def faults_by_rank(record):
+    ranks = {line["key"]: line["rank"] for line in record.of_type("process")}
+    return sorted((ranks[thread["key"]], thread["counts"]["minor_faults"] // 100 * 100)
+                  for thread in record.threads(name="touching"))
+
+
+def runs_in(record):
+    return {line["run"] for line in record.lines if "run" in line}
+
+
+def assert_one_run_of_three(directory):
+    [record_directory] = directory.iterdir()
+    assert len(list(record_directory.glob("*.jsonl"))) == 1
+    record = Record.read(directory)
+    assert len(runs_in(record)) == 1
+    assert faults_by_rank(record) == [(0, 1000), (1, 2000), (2, 3000)]
+
+
+def test_the_bare_preload_gives_one_run_and_one_table(launcher):
+    done = launcher.launch(WORK, LD_PRELOAD=SHIM)
+    assert done.returncode == 0 and done.stderr.count("touching") == 1
+    assert_one_run_of_three(launcher.directory)
+
+
+def test_run_gives_one_table_for_all_ranks(launcher):
+    done = launcher.launch([THREADSTAT, "run", "--", *WORK])
+    assert done.returncode == 0 and done.stderr.count("Record: ") == 1 and "3 ranks" in done.stderr
+    assert "incomplete" not in done.stderr
+    assert_one_run_of_three(launcher.directory)
+    commands = Record.read(launcher.directory).of_type("command")
+    assert sorted(line["rank"] for line in commands) == [0, 1, 2]
+
+
+def test_two_launches_into_one_directory_are_two_runs(launcher):
+    for _ in range(2):
+        launcher.launch([THREADSTAT, "run", "-o", "both", "true"])
+    assert len(runs_in(Record.read(launcher.directory))) == 2
+
+
+def test_two_commands_in_one_launch_are_two_runs(launcher):
+    done = launcher.launch(["sh", "-c", '"$0" run true; "$0" run true', THREADSTAT])
+    assert done.stderr.count("3 ranks") == 2
+    assert len(runs_in(Record.read(launcher.directory))) == 2
+
+
+def test_repeats_span_the_ranks(launcher):
+    done = launcher.launch([THREADSTAT, "run", "--repeat", 2, *WORK])
+    assert done.stderr.count("totals of 2 runs") == 1
+    record = Record.read(launcher.directory)
+    assert [len(record.of_type("command", run=run)) for run in runs_in(record)] == [3, 3]
+
+
+def test_output_none_still_gives_the_table_for_all(launcher):
+    done = launcher.launch([THREADSTAT, "run", "--output", "none", *WORK])
+    assert done.stderr.count("3 ranks") == 1
+    assert not list(launcher.directory.iterdir())
+
+
+def test_the_ranks_of_several_hydra_proxies_are_one_run(tmp_path):
+    Launcher("mpich", tmp_path).launch([THREADSTAT, "run", *WORK],
+                                       flags=["-launcher", "fork", "-hosts", "localhost,127.0.0.1"])
+    assert_one_run_of_three(tmp_path)
+
+
+def slurm_task(rank, **more):
+    return clean_environment(SLURM_JOB_ID=77, SLURM_STEP_ID=2, SLURM_STEP_NUM_TASKS=3,
+                             SLURM_PROCID=rank, SLURM_LOCALID=rank, **more)
+
+
+def test_rank_zero_waits_for_a_slower_task(tmp_path):
+    command = [THREADSTAT, "run", *WORK]
+    with subprocess.Popen(command, env=slurm_task(0), cwd=tmp_path, stderr=subprocess.PIPE,
+                          text=True) as first:
+        assert [execute(command, slurm_task(rank), cwd=tmp_path).stderr for rank in (1, 2)] == ["", ""]
+        assert "3 ranks" in first.stderr.read()
+    assert_one_run_of_three(tmp_path)
+
+
+def test_ranks_that_never_end_are_named(tmp_path):
+    execute([THREADSTAT, "run", "false"], slurm_task(1), cwd=tmp_path)
+    done = execute([THREADSTAT, "run", "false"], slurm_task(0), cwd=tmp_path)
+    assert done.returncode == 1 and "Record: " in done.stderr
+    assert "1 of 3 ranks have not ended, or do not share this directory: 2." in done.stderr
+
+
+def test_a_slurm_shell_is_no_rank_but_a_step_from_it_is(tmp_path):
+    master, terminal = pty.openpty()
+    for output, take_terminal in [("shell", lambda: os.open(os.ttyname(terminal), os.O_RDWR)),
+                                  ("step", None)]:
+        execute([THREADSTAT, "run", "-o", output, "true"], slurm_task(1, SLURM_PTY_PORT=4000),
+                cwd=tmp_path, start_new_session=True, preexec_fn=take_terminal)
+    os.close(terminal)
+    os.close(master)
+    assert Record.read(tmp_path / "shell").of_type("command", rank=None)
+    assert Record.read(tmp_path / "step").of_type("command", rank=1)

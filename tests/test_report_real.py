@@ -107,3 +107,15 @@ def test_a_gate_catches_a_tenth_more_work(tmp_path):
                       status=1)["changes"]
     sweep = by_name(changes)["sweep"]
     assert (sweep["change"], sweep["significant"]) == (pytest.approx(0.1, abs=0.005), True)
+
+
+def test_names_outlive_the_program_after_run(tmp_path):
+    """The usual way to compare two versions builds the second over the first."""
+    for side, size in ("old", PAGES), ("new", 2 * PAGES):
+        copy = shutil.copy(program("roles"), tmp_path)
+        done = threadstat("run", "--output", side, "--repeat", "2", "--", copy, size, cwd=tmp_path)
+        assert "the last of 2 runs" in done.stderr and cells(done.stderr, "sweep")[0] == "1"
+    (tmp_path / "roles").unlink()
+    changes = as_json("diff", "old", "new", "-c", "faults", cwd=tmp_path)["changes"]
+    sweep = by_name(changes)["sweep"]
+    assert (sweep["change"], sweep["old"]["runs"]) == (pytest.approx(1, abs=0.05), 2)

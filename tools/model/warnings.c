@@ -29,6 +29,9 @@ static void find_unfinished(struct findings *findings, const struct model *model
     const struct image *example = NULL;
     for (size_t i = 0; !example; i++)
         example = model->images[i]->outcome.how == ENDING_UNKNOWN ? model->images[i] : NULL;
+    const char *fate = "still runs, was killed or left unseen";
+    if (model->kernel_totals.members && model->process_count == 1)
+        fate = model->outcome.how == ENDING_SIGNAL ? "was killed" : "left unseen";
     char *others =
         model->unfinished_images == 1
             ? must_copy("")
@@ -40,9 +43,9 @@ static void find_unfinished(struct findings *findings, const struct model *model
                        : must_copy("Threads that had not ended have no counts; the interval "
                                    "setting would keep them.");
     findings_add(findings, FINDING_WARNING, "unfinished",
-                 "The counts are incomplete: no end is recorded for %s (pid %" PRId64 ")%s, which "
-                 "still runs, was killed or left unseen. %s",
-                 example->program, example->process->pid, others, counts);
+                 "The counts are incomplete: no end is recorded for %s (pid %" PRId64
+                 ")%s, which %s. %s",
+                 example->program, example->process->pid, others, fate, counts);
     free(counts);
     free(others);
 }

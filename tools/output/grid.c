@@ -22,7 +22,7 @@ struct grid_column {
     struct cell *cells;
     size_t cell_count;
     size_t width, tail;
-    bool shown;
+    bool has_value, shown;
 };
 
 void grid_add_column(struct grid *grid, const char *heading, enum grid_role role, unsigned spare)
@@ -86,13 +86,13 @@ static size_t smaller(size_t a, size_t b)
 static void measure(struct grid_column *column)
 {
     size_t body = text_columns(column->heading);
-    column->shown = column->role == GRID_NAMED;
+    column->has_value = column->role == GRID_NAMED;
     for (size_t i = 0; i < column->cell_count; i++) {
         const struct cell *cell = &column->cells[i];
         size_t columns = cell->text ? text_columns(cell->text) - cell->tail : 0;
         body = columns > body ? columns : body;
         column->tail = cell->tail > column->tail ? cell->tail : column->tail;
-        column->shown = column->shown || cell->has_value;
+        column->has_value = column->has_value || cell->has_value;
     }
     column->width = column->role == GRID_REMARK ? body : smaller(body + column->tail, MOST_TEXT);
 }
@@ -105,35 +105,54 @@ static size_t room_for(const struct grid_column *column)
            (column->role == GRID_REMARK ? smaller(column->width, LEAST_REMARK) : column->width);
 }
 
-static size_t room_for_all(const struct grid *grid, unsigned spare)
+/* The column behind the block that starts at `first`. A block has at least one. */
+static size_t block_end(const struct grid *grid, size_t first, size_t width)
 {
-    size_t room = 0;
-    for (size_t i = 1; i < grid->column_count; i++)
-        room += grid->columns[i].spare == spare ? room_for(&grid->columns[i]) : 0;
-    return room;
+    size_t used = 0;
+    size_t end = first;
+    for (; end < grid->column_count; end++) {
+        size_t room = room_for(&grid->columns[end]);
+        if (room && used && grid->columns[0].width + used + room > width)
+            break;
+        used += room;
+    }
+    return end;
+}
+
+static size_t count_blocks(const struct grid *grid, size_t width)
+{
+    size_t blocks = 0;
+    for (size_t first = 1; first < grid->column_count; first = block_end(grid, first, width))
+        blocks++;
+    return blocks;
+}
+
+static void show_columns(struct grid *grid, unsigned spare, bool shown)
+{
+    for (size_t i = 1; i < grid->column_count; i++) {
+        if (grid->columns[i].spare == spare)
+            grid->columns[i].shown = shown && grid->columns[i].has_value;
+    }
 }
 
 static void fit(struct grid *grid, size_t width)
 {
-    struct grid_column *label = &grid->columns[0];
     unsigned most_spare = 0;
     for (size_t i = 0; i < grid->column_count; i++) {
         measure(&grid->columns[i]);
         most_spare = grid->columns[i].spare > most_spare ? grid->columns[i].spare : most_spare;
     }
-    size_t needed = room_for_all(grid, 0);
-    if (needed + smaller(label->width, LEAST_LABEL) > width) {
-        label->width = smaller(label->width, width * 2 / 5);
-        return;
-    }
-    label->width = smaller(label->width, width - needed);
-    size_t left = width - needed - label->width;
+    show_columns(grid, 0, true);
+    size_t needed = 0;
+    for (size_t i = 1; i < grid->column_count; i++)
+        needed += room_for(&grid->columns[i]);
+    struct grid_column *label = &grid->columns[0];
+    bool one_block = needed + smaller(label->width, LEAST_LABEL) <= width;
+    label->width = smaller(label->width, one_block ? width - needed : width * 2 / 5);
+    size_t blocks = count_blocks(grid, width);
     for (unsigned spare = 1; spare <= most_spare; spare++) {
-        size_t room = room_for_all(grid, spare);
-        bool fits = room <= left;
-        left -= fits ? room : 0;
-        for (size_t i = 1; i < grid->column_count && !fits; i++)
-            grid->columns[i].shown = grid->columns[i].shown && grid->columns[i].spare != spare;
+        show_columns(grid, spare, true);
+        show_columns(grid, spare, count_blocks(grid, width) <= blocks);
     }
 }
 
@@ -181,11 +200,9 @@ static void print_row(struct page *page, const struct grid *grid, long row, size
 static size_t print_block(struct page *page, struct grid *grid, size_t first)
 {
     size_t used = grid->columns[0].width;
-    size_t end = first;
-    for (; end < grid->column_count; end++) {
-        struct grid_column *column = &grid->columns[end];
-        if (column->shown && used + room_for(column) > page->width && used > grid->columns[0].width)
-            break;
+    size_t end = block_end(grid, first, page->width);
+    for (size_t i = first; i < end; i++) {
+        struct grid_column *column = &grid->columns[i];
         if (column->shown && used + GAP + column->width > page->width)
             column->width = page->width - used - GAP;
         used += column->shown ? GAP + column->width : 0;

@@ -1,6 +1,6 @@
 /*
- * A table that fits its page. It leaves out columns that have no value, then optional ones; if that
- * is not enough, it goes on in further blocks, each of which repeats the first column.
+ * A table that fits its page, if need be in several blocks that each repeat the first column.
+ * Columns without a value are left out, and so are optional ones that would need another block.
  */
 #ifndef THREADSTAT_OUTPUT_GRID_H
 #define THREADSTAT_OUTPUT_GRID_H

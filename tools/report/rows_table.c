@@ -120,10 +120,10 @@ static void add_usual_columns(struct table *table)
                  {OS_INVOLUNTARY_SWITCHES, 7}};
     const struct report *report = table->report;
     const struct columns *columns = &report->model->columns;
+    bool only_kernel_totals = !sums_value(&report->roles->total.sums, OS_CPU_NS).present;
     for (size_t i = 0; i < report->column_count; i++) {
         const struct column *column = report->columns[i];
-        /* Without threads, the kernel's totals are all that there is to show. */
-        if (column->kind != COLUMN_OS || column->named || !report->roles->row_count)
+        if (column->kind != COLUMN_OS || column->named || only_kernel_totals)
             add_column(table, column, GRID_NUMBER, 0);
     }
     for (size_t i = 0; i < ARRAY_LENGTH(usual); i++)

@@ -5,6 +5,7 @@ project(threadstat VERSION 0.1.0 LANGUAGES C
 option(THREADSTAT_BUILD_TOOLS "Build the threadstat command" ON)
 option(BUILD_TESTING "Build the tests and benchmarks" ON)
 option(THREADSTAT_WERROR "Treat warnings as errors" OFF)
+set(THREADSTAT_SANITIZE "" CACHE STRING "Sanitizers for the unit tests, such as address,undefined")
 
 if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
   set(CMAKE_BUILD_TYPE RelWithDebInfo CACHE STRING "Build type" FORCE)
@@ -24,6 +25,11 @@ add_compile_options(-Wall -Wextra -Wshadow -Wformat=2 -Wundef -Wvla -Wpointer-ar
   -Wstrict-prototypes -Wmissing-prototypes -Wwrite-strings -ffunction-sections -fdata-sections)
 if(THREADSTAT_WERROR)
   add_compile_options(-Werror)
+endif()
+if(THREADSTAT_SANITIZE)
+  add_compile_options(-fsanitize=${THREADSTAT_SANITIZE} -fno-sanitize-recover=all
+    -fno-omit-frame-pointer)
+  add_link_options(-fsanitize=${THREADSTAT_SANITIZE})
 endif()
 include_directories(${PROJECT_SOURCE_DIR})
 

@@ -1,5 +1,7 @@
 """Fixtures and markers that all whole-program tests share."""
 
+import contextlib
+import functools
 import os
 import shutil
 import tempfile
@@ -8,8 +10,10 @@ from pathlib import Path
 
 import pytest
 
+import harness
 import machine
 from users import NOBODY, User
+from vm.guest import Guest, guest_obstacle
 
 
 @dataclass(frozen=True)
@@ -45,6 +49,15 @@ def papi_works():
 
 
 @pytest.fixture(scope="session")
+def installed(tmp_path_factory):
+    """The prefix of an installation of this build."""
+    prefix = tmp_path_factory.mktemp("installed")
+    done = harness.execute(["cmake", "--install", harness.BUILD, "--prefix", prefix])
+    assert done.returncode == 0, done.stderr
+    return prefix
+
+
+@pytest.fixture(scope="session")
 def public_tree():
     """A directory that every user can reach, unlike the checkout and pytest's own."""
     path = Path(tempfile.mkdtemp(prefix="threadstat-tests.", dir="/tmp"))
@@ -69,11 +82,34 @@ def user(request, public_tree):
     return User(public_tree, 0)
 
 
+@pytest.fixture(scope="session")
+def boot(tmp_path_factory):
+    """Gives the emulated `Guest` with the asked-for CPU. Each kind boots once."""
+    if reason := guest_obstacle():
+        pytest.skip(reason)
+    with contextlib.ExitStack() as guests:
+        yield functools.cache(lambda *kind, **options: guests.enter_context(
+            Guest(tmp_path_factory.mktemp("guest"), *kind, **options)))
+
+
+@pytest.fixture
+def guest(boot):
+    """An arm64 machine with seven counters, whose CPU PAPI knows."""
+    return boot("cortex-a57")
+
+
 OBSTACLES = {
     "needs_perf_events": machine.perf_events_obstacle,
     "needs_pmu": machine.pmu_obstacle,
     "needs_papi": machine.papi_obstacle,
 }
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_configure(config):
+    # tests/run collects a report from each file that CTest runs.
+    if {"TEST_RESULTS_DIR", "TEST_NAME"} <= os.environ.keys():
+        config.option.xmlpath = "{TEST_RESULTS_DIR}/{TEST_NAME}.xml".format_map(os.environ)
 
 
 @pytest.hookimpl(tryfirst=True)

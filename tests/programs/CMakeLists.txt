@@ -6,3 +6,6 @@ foreach(source ${sources})
   add_executable(${name} ${source})
   target_link_libraries(${name} PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
 endforeach()
+
+# Lazy binding would add the dynamic loader's instructions to a thread's known count.
+target_link_options(instructions PRIVATE LINKER:-z,now)

@@ -72,14 +72,18 @@ static void sample_threads(void *argument, struct text *scratch)
     bool any_owed = false;
     for (struct thread *thread; (thread = thread_pool_next(&cursor));) {
         pthread_mutex_lock(&thread->lock);
-        if (!thread->live || !(pass.idle_too || has_run_since_sample(thread))) {
+        bool ran = thread->live && (pass.idle_too || has_run_since_sample(thread));
+        /* A thread that has fallen idle still gets its turn, once, for the columns it lacks. */
+        bool stale = thread->live && thread->sampled_partly;
+        bool owed = (ran || stale) && thread->sampled_whole_ns < round_start_ns;
+        any_owed |= owed && !pass.whole_reads;
+        if (!ran && !(owed && pass.whole_reads)) {
             pthread_mutex_unlock(&thread->lock);
             continue;
         }
-        bool owed = thread->sampled_whole_ns < round_start_ns;
         bool whole = pass.whole_reads == SIZE_MAX || (owed && pass.whole_reads);
         pass.whole_reads -= whole && pass.whole_reads != SIZE_MAX;
-        any_owed |= owed && !whole;
+        thread->sampled_partly = !whole;
         counter_set_read_other(thread->counters, thread->latest, whole);
         thread->sampled_cpu_ns = thread->latest->slots[OS_CPU_NS];
         if (whole)

@@ -30,7 +30,8 @@ struct thread {
     struct reading *latest;
     bool paused;
     uint64_t sampled_cpu_ns;
-    uint64_t sampled_whole_ns;
+    uint64_t sampled_whole_ns; /* when all its OS columns were last read */
+    bool sampled_partly;
     struct counter_set *counters;
 
     char *signal_stack;

@@ -59,6 +59,7 @@ static void begin(struct thread *thread, const struct usage *entry, bool is_main
     memcpy(thread->began.of, thread->baseline->slots, sizeof(thread->began));
     thread->sampled_cpu_ns = thread->began.of[OS_CPU_NS];
     thread->sampled_whole_ns = 0;
+    thread->sampled_partly = false;
     thread->entered = *entry;
     this_thread = thread;
     thread->live = true;

@@ -44,11 +44,11 @@ static void add_scaled(struct text *text, double value, const struct unit *units
     size_t chosen = 0;
     while (chosen + 1 < count && value / units[chosen].size >= 999.5)
         chosen++;
-    value /= units[chosen].size;
-    if (value < 99999)
-        add_three_digits(text, value);
-    else
+    if (value / units[chosen].size >= 99999) {
         add_with_exponent(text, value);
+        return;
+    }
+    add_three_digits(text, value / units[chosen].size);
     text_add(text, units[chosen].suffix);
 }
 

@@ -1,0 +1,156 @@
+"""Counts over time: `interval`, `signal` and `delay`."""
+
+import os
+import signal
+import statistics
+import subprocess
+import sys
+import time
+from contextlib import contextmanager
+from pathlib import Path
+
+import pytest
+
+from harness import Record, measure, program, shim_environment
+
+CREW = program("crew")
+
+
+@contextmanager
+def running(directory, command, **settings):
+    """The command under the shim, once it has said a line."""
+    with subprocess.Popen(command, env=shim_environment(summary="none", **settings), cwd=directory,
+                          stdin=subprocess.PIPE, stdout=subprocess.PIPE) as child:
+        try:
+            child.stdout.readline()
+            yield child
+        finally:
+            child.kill()
+
+
+def wait_for(directory, wanted):
+    """The samples that satisfy `wanted`, as soon as there are some."""
+    for _ in range(3000):
+        try:
+            if found := [s for s in Record.read(directory).of_type("sample") if wanted(s)]:
+                return found
+        except ValueError:  # a line that is just being written
+            pass
+        time.sleep(0.01)
+    pytest.fail("no such sample came")
+
+
+def test_samples_are_cumulative_and_on_a_fixed_grid(tmp_path, engine):
+    steps = ",pages=500,cpu=15" * 30
+    run = measure(tmp_path, [CREW, "w" + steps], interval="50ms", **engine.settings)
+    final = run.record.thread("w")
+    samples = run.record.of_type("sample", tid=final["tid"])
+    assert len(samples) >= 6 and run.record.lines.index(samples[-1]) < run.record.lines.index(final)
+    for column in ("cpu_ns", engine.faults):
+        series = [line["counts"][column] for line in samples + [final]]
+        assert series == sorted(series) and series[0] < series[-2]
+    assert len({sample["time_ns"] // 50_000_000 for sample in samples}) >= len(samples) - 1
+    assert statistics.median(sample["time_ns"] % 50_000_000 for sample in samples) < 20e6
+
+
+def test_idle_threads_add_nothing(tmp_path):
+    run = measure(tmp_path, [CREW, "20+idle,nap=500", "main,cpu=300"], interval="10ms")
+    idle = {thread["tid"] for thread in run.record.threads(name="idle")}
+    samples = run.record.of_type("sample")
+    assert len([s for s in samples if s["tid"] in idle]) <= 3 * len(idle)
+    assert len([s for s in samples if s["tid"] not in idle]) >= 10
+
+
+def test_sigkill_loses_at_most_an_interval(tmp_path, engine):
+    with running(tmp_path, [CREW, "40+w,pages=1000,say,listen"], interval="20ms",
+                 **engine.settings) as child:
+        for _ in range(39):
+            child.stdout.readline()
+        whole = set()
+        while len(whole) < 40:
+            whole = {s["tid"] for s in wait_for(
+                tmp_path, lambda s: 1000 <= s["counts"].get(engine.faults, 0) <= 1020
+                and s["tid"] not in whole)} | whole
+    assert Record.read(tmp_path).threads() == []
+
+
+def test_the_sampler_exists_only_when_asked_and_blocks_signals(tmp_path):
+    for settings, expected in (({}, 1), ({"interval": "1s"}, 2)):
+        with running(tmp_path, [CREW, "main,say,listen"], **settings) as child:
+            tasks = sorted(Path(f"/proc/{child.pid}/task").iterdir(),
+                           key=lambda task: task.name != str(child.pid))
+            assert len(tasks) == expected
+            for task in tasks[1:]:
+                blocked = int((task / "status").read_text().split("SigBlk:")[1].split()[0], 16)
+                assert all(blocked >> (number - 1) & 1 for number in (
+                    signal.SIGINT, signal.SIGTERM, signal.SIGALRM, signal.SIGCHLD, signal.SIGUSR1))
+
+
+def test_the_sampler_is_not_charged_to_the_program(tmp_path):
+    run = measure(tmp_path, [CREW, "main,cpu=5,nap=300"], interval="1ms")
+    (thread,), (end,) = run.record.threads(), run.record.of_type("exit")
+    assert thread["counts"]["voluntary_switches"] <= 3
+    assert end["overhead"]["voluntary_switches"] > 20 > end["unattributed"]["voluntary_switches"]
+
+
+def test_the_sampler_does_not_keep_the_process_alive(tmp_path):
+    run = measure(tmp_path, [CREW, "w,nap=50", "main,exit"], interval="1h", options={"timeout": 20})
+    assert run.status == 0 and len(run.record.threads()) == 2
+
+
+def test_a_forked_child_is_sampled_too(tmp_path):
+    script = ("import os, time\n"
+              "if os.fork() == 0:\n"
+              "    while time.process_time() < 0.2: pass\n"
+              "    os._exit(0)\n"
+              "os.wait()")
+    run = measure(tmp_path, [sys.executable, "-c", script], interval="20ms")
+    (child,) = run.record.of_type("process", first=False)
+    assert len(run.record.of_type("sample", key=child["key"])) >= 4
+
+
+def test_a_signal_takes_a_sample_and_interrupts_nothing(tmp_path, engine):
+    # `nap` fails if its sleep is cut short.
+    with running(tmp_path, [CREW, "w,pages=1000,say,nap=400,listen", "main,nap=400"], signal="USR2",
+                 **engine.settings) as child:
+        child.send_signal(signal.SIGUSR2)
+        (sample,) = wait_for(tmp_path, lambda s: s["tid"] != child.pid)
+        assert 1000 <= sample["counts"][engine.faults] <= 1020
+        child.stdin.close()
+        assert child.wait() == 0
+
+
+def test_a_program_that_handles_the_signal_keeps_it(tmp_path):
+    script = ("import os, signal\n"
+              "signal.signal(signal.SIGUSR2, lambda *_: print('mine'))\n"
+              "os.kill(os.getpid(), signal.SIGUSR2)\n"
+              "import time; time.sleep(0.3)")
+    run = measure(tmp_path, [sys.executable, "-c", script], signal="USR2")
+    assert run.stdout == "mine\n" and "so it keeps it" in run.stderr
+
+
+def test_delay_leaves_the_warm_up_out(tmp_path, engine):
+    run = measure(tmp_path, [CREW, "early,pages=700", "w,pages=3000,nap=1500,pages=1000"],
+                  delay="700ms", **engine.settings)
+    assert 1000 <= run.record.thread("w")["counts"][engine.faults] <= 1020
+    assert run.record.threads(name="early") == []
+    assert 3700 <= run.record.of_type("exit")[0]["excluded"]["minor_faults"] < 3800
+
+
+def test_a_program_that_ends_in_its_warm_up_says_so(tmp_path):
+    run = measure(tmp_path, [CREW, "w,pages=1000"], delay="1h")
+    assert run.record.threads() == [] and "ended before its `delay`" in run.stderr
+    assert run.record.of_type("exit")[0]["excluded"]["minor_faults"] >= 1000
+
+
+@pytest.mark.needs_commands("go", "cc")
+def test_samples_give_a_go_program_its_counts(tmp_path):
+    (tmp_path / "main.go").write_text(
+        'package main\nimport "C"\nimport "time"\n'
+        "func main() { for end := time.Now().Add(400 * time.Millisecond); "
+        "time.Now().Before(end); {} }\n")
+    subprocess.run(["go", "build", "-o", "spin", "main.go"], cwd=tmp_path, check=True,
+                   env={"HOME": str(tmp_path)} | os.environ)
+    run = measure(tmp_path, ["./spin"], interval="20ms")
+    latest = {sample["tid"]: sample["counts"]["cpu_ns"] for sample in run.record.of_type("sample")}
+    assert run.status == 0 and sum(latest.values()) > 30e6

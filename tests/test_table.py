@@ -1,0 +1,98 @@
+"""The table that the first process prints at its exit."""
+
+import pytest
+
+from harness import measure, program
+
+CREW = program("crew")
+
+
+def rows(stderr):
+    """Each row of the table's first block, as a dictionary from heading to cell."""
+    lines = stderr.splitlines()
+    start = next(i for i, line in enumerate(lines) if line.startswith("thread "))
+    heading, found = lines[start], []
+    ends = [i + 1 for i, c in enumerate(heading) if c != " " and heading[i + 1:i + 2] in " "]
+    for line in lines[start + 1:lines.index("", start)]:
+        name = line[:ends[1]].rstrip("0123456789").strip()
+        cells = [line[left:right].strip() for left, right in zip(ends[1:], ends[2:])]
+        members = line[:ends[1]].strip()[len(name):].strip()
+        found.append(dict(zip(heading.split(), [name, members, *cells])))
+    return found
+
+
+def test_rows_show_each_thread_and_the_total(tmp_path, engine):
+    run = measure(tmp_path, [CREW, "light,cpu=50,pages=1000", "heavy,cpu=150"], **engine.settings)
+    heavy, light, main, total, *accounts = rows(run.stderr)
+    for row, name in ((heavy, "heavy"), (light, "light"), (main, "main")):
+        thread = run.record.thread(name)
+        assert (row["thread"], row["tid"]) == (name, str(thread["tid"]))
+        assert row["faults"] == str(thread["counts"]["minor_faults"])
+        assert row["cpu"].endswith(("ms", "us"))
+    assert float(heavy["share"][:-1]) == pytest.approx(73, abs=8)
+    assert (total["thread"], total["share"]) == ("total", "100.0%")
+    assert int(total["faults"]) == sum(int(row["faults"]) for row in (heavy, light, main))
+    assert [row["thread"] for row in accounts] == ["+ start-up", "+ threadstat", "+ unattributed"]
+
+
+def test_many_threads_fold_by_name(tmp_path):
+    run = measure(tmp_path, [CREW, "300*GC Thread#%,pages=100", "GC Thread#999,pages=900,cpu=9"])
+    folded, most, main, total = rows(run.stderr)[:4]
+    faults = [t["counts"]["minor_faults"] for t in run.record.threads() if t["name"] != "main"]
+    assert (folded["thread"], folded["threads"]) == ("GC Thread#*", "301")
+    assert (folded["faults"], most["thread"], most["faults"]) == (
+        str(sum(faults)), "max", str(max(faults)))
+    assert (main["threads"], total["threads"]) == ("1", "302")
+
+
+def test_many_roles_keep_the_table_short_and_the_sums_whole(tmp_path):
+    names = [f"1*{chr(97 + i // 26)}{chr(97 + i % 26)},pages=10" for i in range(400)]
+    table = rows(measure(tmp_path, [CREW, *names]).stderr)
+    roles = [row for row in table if row["threads"] and row["thread"] != "total"]
+    total = next(row for row in table if row["thread"] == "total")
+    assert len(table) < 30
+    for column in ("threads", "faults"):
+        assert sum(int(row[column]) for row in roles) == int(total[column])
+
+
+@pytest.mark.parametrize("settings", [{}, {"groups": "sched"}, {
+    "events": "task-clock cpu-clock page-faults minor-faults major-faults context-switches"}])
+def test_it_fits_100_columns(tmp_path, settings):
+    run = measure(tmp_path, [CREW, "fifteen-letters,pages=30000,cpu=20"], **settings)
+    assert max(map(len, run.stderr.splitlines())) <= 100
+    assert all(event in run.stderr for event in settings.get("events", "").split())
+
+
+def test_wide_characters_stay_aligned(tmp_path):
+    lines = measure(tmp_path, [CREW, "日本語", "plain"], events="minor_faults").stderr.splitlines()
+    wide, plain = (next(line for line in lines if line.startswith(n)) for n in ("日本語", "plain"))
+    assert len(wide) + 3 == len(plain)
+
+
+def test_a_total_metric_comes_from_summed_counts(tmp_path):
+    (tmp_path / "m.ini").write_text("events = minor_faults\n[metrics]\n"
+                                    "each = minor_faults / voluntary_switches\n"
+                                    "never = 1 / (cpu_ns - cpu_ns)\n")
+    run = measure(tmp_path, [CREW, "a,pages=5000,sleeps=10", "b,sleeps=90"], config="m.ini")
+    total = next(row for row in rows(run.stderr) if row["thread"] == "total")
+    faults, sleeps = (sum(thread["counts"][name] for thread in run.record.threads())
+                      for name in ("minor_faults", "voluntary_switches"))
+    assert float(total["each"]) == pytest.approx(faults / sleeps, abs=0.06)
+    assert total["never"] == "n/a"
+
+
+def test_it_appears_when_the_program_has_closed_stderr(tmp_path):
+    run = measure(tmp_path, ["sh", "-c", "echo out; exec 2>own.log; exec 2>&-"])
+    assert run.stdout == "out\n" and "1 thread in" in run.stderr
+    assert (tmp_path / "own.log").read_text() == ""
+    assert "1 thread in" in measure(tmp_path, ["cat", "/dev/null"]).stderr
+
+
+def test_it_goes_to_stderr_if_its_file_cannot_be_written(tmp_path):
+    run = measure(tmp_path, [CREW], summary="absent/table.txt")
+    assert "total" in run.stderr and "cannot write the table to" in run.stderr
+
+
+def test_summary_none_is_silent(tmp_path):
+    run = measure(tmp_path, [CREW, "w"], summary="none")
+    assert run.stderr == "" and len(run.record.threads()) == 2

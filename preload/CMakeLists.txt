@@ -1,6 +1,6 @@
 # PAPI is loaded at run time, so only its headers and its whereabouts are needed here.
 pkg_check_modules(PAPI REQUIRED papi>=6.0)
-pkg_get_variable(PAPI_DIRECTORY papi libdir)
+set(PAPI_DIRECTORY "${PAPI_LIBDIR}")
 if(CMAKE_SYSROOT)
   string(REPLACE "${CMAKE_SYSROOT}" "" PAPI_DIRECTORY "${PAPI_DIRECTORY}")
 endif()

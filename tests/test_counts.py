@@ -227,7 +227,7 @@ def test_the_shim_exports_its_list_and_needs_only_libc():
     allowed = ("libc.so", "ld-linux", "libdl.so", "libpthread.so", "libinih.so")
     assert all(any(name in line for name in allowed) for line in needed), needed
     imported = execute(["nm", "-D", "--undefined-only", SHIM]).stdout
-    assert not {"malloc", "calloc", "realloc", "strtok", "getenv"} & {
+    assert not {"calloc", "strdup", "strtok", "getenv", "setenv", "qsort"} & {
         line.split()[-1].split("@")[0] for line in imported.splitlines()}
 
 

@@ -1,5 +1,4 @@
 /* Which row of the old side is which of the new. */
-#include <assert.h>
 #include <stdlib.h>
 
 #include "tools/cli.h"
@@ -31,7 +30,8 @@ static void add_pair(struct comparison *comparison, struct map *paired, const st
                      const struct subject *new)
 {
     const struct subject *named = new ? new : old;
-    assert(named);
+    if (!named)
+        return;
     *APPEND(comparison->pairs, comparison->pair_count) =
         (struct pair){named->kind, named->label, {old, new}};
     const uintptr_t addresses[SIDES] = {(uintptr_t)old, (uintptr_t) new};

@@ -52,8 +52,8 @@ static void add_table(struct text *text, const struct summary *summary)
         return;
     }
     const struct usage *of = summary->balance->of;
-    const struct table_account accounts[] = {{"+ start-up", &of[ACCOUNT_STARTUP]},
-                                             {"+ threadstat", &of[ACCOUNT_OVERHEAD]},
+    const struct table_account accounts[] = {{"+ startup", &of[ACCOUNT_STARTUP]},
+                                             {"+ overhead", &of[ACCOUNT_OVERHEAD]},
                                              {"+ unattributed", &of[ACCOUNT_UNATTRIBUTED]},
                                              {"+ excluded", &of[ACCOUNT_EXCLUDED]}};
     size_t account_count = ARRAY_LENGTH(accounts) - !of[ACCOUNT_EXCLUDED].of[OS_CPU_NS];

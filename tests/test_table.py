@@ -32,7 +32,7 @@ def test_rows_show_each_thread_and_the_total(tmp_path, engine):
     assert float(heavy["share"][:-1]) == pytest.approx(73, abs=8)
     assert (total["thread"], total["share"]) == ("total", "100.0%")
     assert int(total["faults"]) == sum(int(row["faults"]) for row in (heavy, light, main))
-    assert [row["thread"] for row in accounts] == ["+ start-up", "+ threadstat", "+ unattributed"]
+    assert [row["thread"] for row in accounts] == ["+ startup", "+ overhead", "+ unattributed"]
 
 
 def test_many_threads_fold_by_name(tmp_path):

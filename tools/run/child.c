@@ -1,13 +1,14 @@
 #include "tools/run/child.h"
 
 #include <errno.h>
-#include <fcntl.h>
+#include <sched.h>
 #include <signal.h>
 #include <stdio.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "base/arena.h"
 #include "base/array.h"
 #include "base/system.h"
 #include "tools/run/program.h"
@@ -56,26 +57,43 @@ int signals_request_to_end(void)
     return request_to_end;
 }
 
+struct start {
+    const char *path;
+    char **arguments;
+    int error;
+};
+
+/* Runs in our memory, while we are suspended. */
+static int execute(void *argument)
+{
+    struct start *start = argument;
+    sigaction(SIGCHLD, &original_child_action, NULL);
+    sigprocmask(SIG_SETMASK, &original_mask, NULL);
+    execvp(start->path, start->arguments); /* unlike execv, it hands a plain script to the shell */
+    start->error = errno;
+    return EXIT_NOT_FOUND;
+}
+
+/* fork would charge the command for a copy of us, and posix_spawn cannot ignore SIGCHLD. */
 int child_start(struct child *child, const char *path, char **arguments)
 {
-    int failure[2];
-    if (pipe2(failure, O_CLOEXEC) != 0)
-        return errno;
+    /* execvp may copy the arguments' addresses onto the stack. */
+    size_t stack_size = 64 * (size_t)1024;
+    for (char **argument = arguments; *argument; argument++)
+        stack_size += 2 * sizeof(*argument); /* which keeps the top aligned */
+    char *stack = pages_map(stack_size);
+    if (!stack)
+        return ENOMEM;
+    struct start start = {path, arguments, 0};
     *child = (struct child){.origin_unix_ns = clock_ns(CLOCK_REALTIME),
                             .start_ns = clock_ns(CLOCK_MONOTONIC)};
-    child->pid = fork();
-    if (child->pid == 0) {
-        sigaction(SIGCHLD, &original_child_action, NULL);
-        sigprocmask(SIG_SETMASK, &original_mask, NULL);
-        execvp(path, arguments); /* unlike execv, it hands a script without #! to the shell */
-        _exit(write(failure[1], &errno, sizeof(errno)) > 0 ? EXIT_NOT_FOUND : EXIT_CANNOT_EXECUTE);
-    }
-    int error = child->pid < 0 ? errno : 0;
-    close(failure[1]);
-    if (!error && read(failure[0], &error, sizeof(error)) > 0)
+    child->pid = clone(execute, stack + stack_size, CLONE_VM | CLONE_VFORK | SIGCHLD, &start);
+    if (child->pid < 0)
+        start.error = errno;
+    else if (start.error)
         waitpid(child->pid, NULL, 0);
-    close(failure[0]);
-    return error;
+    pages_unmap(stack, stack_size);
+    return start.error;
 }
 
 static bool should_pass_on(const struct child *child, const siginfo_t *info)

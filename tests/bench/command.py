@@ -1,0 +1,52 @@
+"""The fixed cost of `threadstat run -- true`, as a share of `perf stat`'s with the same events.
+
+Usage: python3 tests/bench/command.py. Exits 1 if a share is above the goal.
+"""
+
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+sys.path.insert(0, str(Path(__file__).resolve().parent.parent))
+from harness import THREADSTAT, clean_environment  # noqa: E402
+
+EVENTS = "task-clock,page-faults,context-switches,cpu-migrations"
+GOAL = 0.25
+COMMANDS = {
+    "true": ["true"],
+    "threadstat run": [THREADSTAT, "run", "-e", EVENTS, "--", "true"],
+    "perf stat": ["perf", "stat", "-e", EVENTS, "--", "true"],
+}
+
+
+def median_times(rounds, rest):
+    times = {name: [] for name in COMMANDS}
+    environment = clean_environment()
+    with tempfile.TemporaryDirectory() as directory:
+        for _ in range(rounds):
+            for name, command in COMMANDS.items():
+                time.sleep(rest if name != "true" else 0)
+                start = time.perf_counter()
+                subprocess.run(command, env=environment, cwd=directory, check=True,
+                               stderr=subprocess.DEVNULL)
+                times[name].append(time.perf_counter() - start)
+    return {name: statistics.median(each) for name, each in times.items()}
+
+
+def main():
+    worst = 0
+    # The kernel sets up for the first counter on the machine, and stays so for about a second.
+    for title, rounds, rest in [("Back to back", 200, 0), ("On an idle machine", 7, 1.5)]:
+        medians = median_times(rounds, rest)
+        print(title)
+        for name, median in medians.items():
+            print(f"  {name:16}{median * 1000:7.2f} ms{median / medians['perf stat']:7.2f}")
+        worst = max(worst, medians["threadstat run"] / medians["perf stat"])
+    return worst > GOAL
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,4 +1,4 @@
-"""One launch is one run in one directory with one table, under real launchers and Slurm's variables."""
+"""One launch is one run in one directory with one table. Slurm is only its variables here."""
 
 import os
 import pty
@@ -10,8 +10,23 @@ import pytest
 from harness import SHIM, THREADSTAT, Record, clean_environment, execute, program
 
 # Rank r touches 1000 * (r + 1) pages.
-WORK = ["sh", "-c", 'exec "$0" $((1000 * (1 + ${OMPI_COMM_WORLD_RANK:-${PMI_RANK:-$SLURM_PROCID}})))',
-        program("toucher")]
+RANK = "${OMPI_COMM_WORLD_RANK:-${PMI_RANK:-$SLURM_PROCID}}"
+WORK = ["sh", "-c", f'exec "$0" $((1000 * (1 + {RANK})))', program("toucher")]
+
+MPI_PROGRAM = r"""
+#include <mpi.h>
+#include <stdio.h>
+int main(void)
+{
+    int rank, sum;
+    MPI_Init(NULL, NULL);
+    MPI_Comm_rank(MPI_COMM_WORLD, &rank);
+    MPI_Allreduce(&rank, &sum, 1, MPI_INT, MPI_SUM, MPI_COMM_WORLD);
+    if (rank == 0)
+        printf("%d\n", sum);
+    return MPI_Finalize();
+}
+"""
 
 
 class Launcher:
@@ -69,6 +84,20 @@ def test_run_gives_one_table_for_all_ranks(launcher):
     assert sorted(line["rank"] for line in commands) == [0, 1, 2]
 
 
+@pytest.mark.parametrize("prefix, variables", ids=["run", "preload"],
+                         argvalues=[([THREADSTAT, "run"], {}), ([], {"LD_PRELOAD": SHIM})])
+def test_an_mpi_program_still_communicates(launcher, prefix, variables):
+    compiler = shutil.which(f"mpicc.{launcher.flavour}")
+    if not compiler or execute([compiler, "-xc", "-o", launcher.directory / "app", "-"],
+                               input=MPI_PROGRAM).returncode:
+        pytest.skip(f"the headers of {launcher.flavour} are not installed")
+    done = launcher.launch([*prefix, "./app"], **variables)
+    assert (done.returncode, done.stdout) == (0, "3\n")
+    record = Record.read(launcher.directory)
+    assert len(runs_in(record)) == 1 and len(record.of_type("exit", status=0)) >= 3
+    assert {line["rank"] for line in record.of_type("process")} == {0, 1, 2}
+
+
 def test_two_launches_into_one_directory_are_two_runs(launcher):
     for _ in range(2):
         launcher.launch([THREADSTAT, "run", "-o", "both", "true"])
@@ -109,7 +138,8 @@ def test_rank_zero_waits_for_a_slower_task(tmp_path):
     command = [THREADSTAT, "run", *WORK]
     with subprocess.Popen(command, env=slurm_task(0), cwd=tmp_path, stderr=subprocess.PIPE,
                           text=True) as first:
-        assert [execute(command, slurm_task(rank), cwd=tmp_path).stderr for rank in (1, 2)] == ["", ""]
+        for rank in (1, 2):
+            assert execute(command, slurm_task(rank), cwd=tmp_path).stderr == ""
         assert "3 ranks" in first.stderr.read()
     assert_one_run_of_three(tmp_path)
 

@@ -1,4 +1,4 @@
-"""`threadstat run`: settings, signals, statuses, repeats and programs that the shim cannot enter."""
+"""`threadstat run`: settings, signals, statuses, repeats, and programs without the shim."""
 
 import os
 import pty
@@ -118,7 +118,8 @@ def test_the_command_inherits_what_it_would_have(tmp_path):
     for command in (["grep", "-E", "^Sig(Blk|Ign)", "/proc/self/status"], ["ls", "/proc/self/fd"]):
         result = run(tmp_path, "--summary=table", "--include=nothing", *command,
                      options={"preexec_fn": odd_signals})
-        assert (result.status, result.stdout) == (0, execute(command, preexec_fn=odd_signals).stdout)
+        unmeasured = execute(command, preexec_fn=odd_signals)
+        assert (result.status, result.stdout) == (0, unmeasured.stdout)
 
 
 def test_another_preload_is_kept_and_ours_is_not_doubled(tmp_path):
@@ -197,7 +198,8 @@ def test_repeats_are_runs_of_one_series_with_the_same_input(tmp_path):
     assert (result.status, result.stdout) == (1, "line\n" * 3)
     lines = result.record.of_type("command")
     assert [line["repeat"] for line in lines] == [1, 2, 3]
-    assert len({line["run"] for line in lines}) == 3 and len({line["series"] for line in lines}) == 1
+    assert len({line["run"] for line in lines}) == 3
+    assert len({line["series"] for line in lines}) == 1
     assert "totals of 3 runs" in result.stderr and "\033" not in result.stderr
 
 
@@ -269,9 +271,9 @@ def test_a_script_is_judged_by_its_interpreter(tmp_path):
 def test_a_32_bit_program_runs_without_the_shim(tmp_path):
     exit_zero = bytes.fromhex("b801000000" "31db" "cd80")
     base, size = 0x8048000, 84 + len(exit_zero)
-    (tmp_path / "app").write_bytes(
-        struct.pack("<16sHHIIIIIHHHHHH", b"\x7fELF\1\1\1", 2, 3, 1, base + 84, 52, 0, 0, 52, 32, 1,
-                    0, 0, 0) + struct.pack("<8I", 1, 0, base, base, size, size, 5, 4096) + exit_zero)
+    header = struct.pack("<16s2H5I3H6x", b"\x7fELF\1\1\1", 2, 3, 1, base + 84, 52, 0, 0, 52, 32, 1)
+    segment = struct.pack("<8I", 1, 0, base, base, size, size, 5, 4096)
+    (tmp_path / "app").write_bytes(header + segment + exit_zero)
     (tmp_path / "app").chmod(0o755)
     try:
         execute([tmp_path / "app"], check=True)

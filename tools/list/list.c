@@ -99,7 +99,7 @@ static void list_group(struct listing *listing, const struct group_info *group)
     struct plan plan;
     if (settings_load(&settings, &arena, &(struct settings_sources){.flags = flags}) < 0 ||
         plan_resolve(&plan, &arena, &settings, PLAN_TO_INSPECT) != 0)
-        must_exist(NULL);
+        exit(cli_error("out of memory"));
 
     char buffer[1024];
     struct text text = TEXT_IN(buffer);
@@ -114,7 +114,7 @@ static void list_group(struct listing *listing, const struct group_info *group)
     }
     /* Times alone do not make a group of counters useful. */
     unsigned times = 1U << OS_WALL_NS | 1U << OS_CPU_NS;
-    if (lacking == plan.event_count && !(settings.os_columns_named & ~times))
+    if (reason && lacking == plan.event_count && !(settings.os_columns_named & ~times))
         print_uncountable(listing, group->name, reason);
     else
         print_row(listing, group->name, lacking ? "part" : "whole", buffer, STYLE_PLAIN);
@@ -128,7 +128,7 @@ static void list_event(struct listing *listing, const struct candidate *candidat
     struct arena arena = {0};
     struct plan plan;
     if (plan_resolve(&plan, &arena, &settings, PLAN_TO_INSPECT) != 0)
-        must_exist(NULL);
+        exit(cli_error("out of memory"));
     const struct plan_event *event = &plan.events[0];
     if (event->source == SOURCE_NONE)
         print_uncountable(listing, candidate->name, event->missing);

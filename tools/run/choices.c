@@ -109,7 +109,7 @@ bool choices_load(struct choices *choices, struct settings *settings, struct are
                                        (const char *const *)choices->flags, complain, NULL};
     int mistakes = settings_load(settings, arena, &sources);
     if (mistakes < 0)
-        must_exist(NULL);
+        exit(cli_error("out of memory"));
     return mistakes == 0;
 }
 

@@ -23,7 +23,7 @@ static bool resolve(const struct settings *settings, bool explain)
     struct arena arena = {0};
     struct plan plan;
     if (plan_resolve(&plan, &arena, settings, PLAN_TO_INSPECT) != 0)
-        must_exist(NULL);
+        _exit(cli_error("out of memory"));
     bool all_known = true;
     for (size_t i = 0; i < plan.event_count; i++) {
         const struct plan_event *event = &plan.events[i];

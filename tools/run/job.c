@@ -33,6 +33,13 @@ static void name_next_run(struct job *job)
     set_id(job->run_id, job->id, "-r", job->is_series ? job->runs_started + 1 : 0);
 }
 
+static bool id_is_spent(const struct job *job)
+{
+    char first_repeat[RUN_ID_SIZE];
+    set_id(first_repeat, job->id, "-r", 1);
+    return ranks_has_ended(job, job->id) || ranks_has_ended(job, first_repeat);
+}
+
 /* Returns 0 or an errno. */
 static int make_lasting_directory(struct job *job)
 {
@@ -40,7 +47,7 @@ static int make_lasting_directory(struct job *job)
     set_id(stem, job->id, "", 0);
     job_record_place(job, job->settings.output);
     /* A script under a launcher may run several commands, and each is a run of its own. */
-    for (long next = 2; job->is_rank && ranks_id_is_spent(job); next++) {
+    for (long next = 2; job->is_rank && id_is_spent(job); next++) {
         set_id(job->id, stem, "-n", next);
         job_record_place(job, job->settings.output);
     }

@@ -17,22 +17,31 @@ enum { COMMAND_SIZE = 32 * 1024, LINE_SIZE = 8 * COMMAND_SIZE };
 void job_record_place(struct job *job, const char *path)
 {
     const char *absolute = record_directory(&job->arena, path, basename(job->command[0]), job->id);
-    job->directory = absolute ? absolute : must_exist(NULL);
+    if (!absolute)
+        exit(cli_error("out of memory"));
+    job->directory = absolute;
     job->directory_as_given = path ? path : basename(absolute);
 }
 
-static void find_file(const struct job *job, struct record_file *file)
+static void find_file(const struct job *job, const char *run_id, struct record_file *file)
 {
     char host[HOST_NAME_SIZE];
     record_host_name(host);
-    record_file_init(file, job->directory, job->run_id, host);
+    record_file_init(file, job->directory, run_id, host);
+}
+
+char *job_record_path(const struct job *job, const char *run_id)
+{
+    struct record_file file;
+    find_file(job, run_id, &file);
+    return must_format("%s/%s", job->directory, file.name);
 }
 
 static int append(const struct job *job, const struct text *line)
 {
     struct record_file file;
     struct gate_pass pass;
-    find_file(job, &file);
+    find_file(job, job->run_id, &file);
     gate_enter_shared(&pass);
     int error = -record_file_append(&file, line);
     record_file_close(&file);
@@ -49,9 +58,7 @@ int job_record_create(const struct job *job)
 
 void job_record_discard(const struct job *job)
 {
-    struct record_file file;
-    find_file(job, &file);
-    char *path = must_format("%s/%s", job->directory, file.name);
+    char *path = job_record_path(job, job->run_id);
     struct stat status;
     if (stat(path, &status) == 0 && status.st_size == 0)
         unlink(path);

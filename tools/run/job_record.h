@@ -6,6 +6,8 @@
 
 /* Sets the job's directory, from a path or from NULL for the default. */
 void job_record_place(struct job *job, const char *path);
+/* This host's file for a run. Free the result. */
+char *job_record_path(const struct job *job, const char *run_id);
 /* Both return 0 or an errno. The first makes the directory and the file of the job's next run. */
 int job_record_create(const struct job *job);
 int job_record_add_command(const struct job *job);

@@ -8,6 +8,7 @@
 #include "base/text.h"
 #include "tools/cli.h"
 #include "tools/reader/reader.h"
+#include "tools/run/job_record.h"
 
 enum { MAX_RANKS = 1 << 24, MAX_RANKS_NAMED = 8 };
 
@@ -54,14 +55,14 @@ static const char *note_line(void *context, const struct record_file *file, cons
     return NULL;
 }
 
-/* Reads what the files whose names start with `prefix` have gained. */
-static bool update(struct roll *roll, const char *directory, const char *prefix)
+/* Reads what a file, or a directory's files whose names start with `prefix`, have gained. */
+static bool update(struct roll *roll, const char *path, const char *prefix)
 {
     roll->reader.on_line = note_line;
     roll->reader.skips = skips_line;
     roll->reader.context = roll;
     roll->reader.quiet = roll->reader.following = true;
-    return reader_add(&roll->reader, directory, prefix) == 0 && reader_read(&roll->reader) == 0;
+    return reader_add(&roll->reader, path, prefix) == 0 && reader_read(&roll->reader) == 0;
 }
 
 static void release(struct roll *roll)
@@ -70,19 +71,16 @@ static void release(struct roll *roll)
     free(roll->ended);
 }
 
-bool ranks_id_is_spent(const struct job *job)
+bool ranks_has_ended(const struct job *job, const char *run_id)
 {
-    if (access(job->directory, R_OK) != 0)
-        return false;
+    /* Only this host's file: thousands of ranks ask this at once. */
+    char *path = job_record_path(job, run_id);
     struct roll roll = {0};
-    char *run = must_format("%s.", job->id);
-    char *series = must_format("%s-r", job->id);
-    bool spent = update(&roll, job->directory, run) && update(&roll, job->directory, series) &&
+    bool ended = access(path, R_OK) == 0 && update(&roll, path, "") &&
                  (size_t)job->launch.rank < roll.size && roll.ended[job->launch.rank];
-    free(series);
-    free(run);
     release(&roll);
-    return spent;
+    free(path);
+    return ended;
 }
 
 static void name_laggards(const struct roll *roll, const struct job *job)

@@ -4,8 +4,8 @@
 
 #include "tools/run/job.h"
 
-/* Whether this rank has ended a run or series with the job's id in the job's directory before. */
-bool ranks_id_is_spent(const struct job *job);
+/* Whether this rank has already ended a run of this name in the job's directory. */
+bool ranks_has_ended(const struct job *job, const char *run_id);
 
 /* Waits a bounded time until all ranks have ended the job's last run, and names those that lag. */
 void ranks_wait_for_others(const struct job *job);

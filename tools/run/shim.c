@@ -17,7 +17,7 @@
 void must_set_variable(const char *name, const char *value)
 {
     if (setenv(name, value, 1) != 0)
-        must_exist(NULL);
+        exit(cli_error("out of memory"));
 }
 
 char *shim_find(void)

@@ -23,6 +23,7 @@ endfunction()
 add_subdirectory(programs)
 add_subdirectory(unit)
 add_subdirectory(fuzz)
+add_subdirectory(bench)
 
 # Each test_*.py file is one CTest test. The distribution's Python is the one that has pytest.
 find_program(TEST_PYTHON python3 HINTS /usr/bin)

@@ -1,0 +1,5 @@
+add_library(bench_textbook MODULE overhead/textbook_shim.c)
+target_link_libraries(bench_textbook PRIVATE PkgConfig::TEST_PAPI Threads::Threads ${CMAKE_DL_LIBS})
+
+add_executable(bench_workload overhead/workload.c)
+target_link_libraries(bench_workload PRIVATE Threads::Threads ${CMAKE_DL_LIBS})

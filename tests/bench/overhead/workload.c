@@ -1,0 +1,162 @@
+/*
+ * The benchmark's workloads. Each prints one number.
+ *
+ *   threads COUNT LIVE CREATORS   ns to start and join a thread, while LIVE others wait
+ *   memory COUNT LIVE             resident bytes, after COUNT threads have come and gone
+ *   spawn COUNT [NAME=VALUE...] COMMAND...   median ns to run a command, with more variables
+ *   call close|syscall|sigaction  ns that a call takes beyond libc's own
+ */
+#include <dlfcn.h>
+#include <semaphore.h>
+#include <signal.h>
+#include <spawn.h>
+#include <string.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+
+#include "tests/programs/work.h"
+
+enum { MOST_SAMPLES = 1001, MOST_CREATORS = 16, CALLS_PER_SAMPLE = 500 };
+
+static sem_t started;
+static double samples[MOST_SAMPLES];
+
+static double now_ns(void)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return (double)now.tv_sec * 1e9 + (double)now.tv_nsec;
+}
+
+static int compare(const void *a, const void *b)
+{
+    return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
+}
+
+static double median_sample(size_t count)
+{
+    qsort(samples, count, sizeof(samples[0]), compare);
+    return samples[count / 2];
+}
+
+static void *do_nothing(void *argument)
+{
+    return argument;
+}
+
+static void *wait_forever(void *argument)
+{
+    sem_post(&started);
+    pause();
+    return argument;
+}
+
+/* One at a time: PAPI can crash if its table of sets grows while another thread uses it. */
+static void park_threads(long count)
+{
+    pthread_attr_t small;
+    pthread_attr_init(&small);
+    pthread_attr_setstacksize(&small, 256 << 10);
+    sem_init(&started, 0, 0);
+    for (long i = 0; i < count; i++) {
+        pthread_t thread;
+        CHECK(pthread_create(&thread, &small, wait_forever, NULL) == 0);
+        sem_wait(&started);
+    }
+}
+
+static void *churn(void *count)
+{
+    for (long i = 0; i < *(long *)count; i++)
+        join_thread(start_thread(do_nothing, NULL));
+    return NULL;
+}
+
+static double time_threads(long count, long live, long creator_count)
+{
+    pthread_t creators[MOST_CREATORS];
+    long each = count / creator_count;
+    CHECK(creator_count <= MOST_CREATORS);
+    park_threads(live);
+    churn(&(long){10});
+    double start = now_ns();
+    for (long i = 0; i < creator_count; i++)
+        creators[i] = start_thread(churn, &each);
+    for (long i = 0; i < creator_count; i++)
+        join_thread(creators[i]);
+    return (now_ns() - start) / (double)(each * creator_count);
+}
+
+static double resident_bytes(long count, long live)
+{
+    park_threads(live);
+    churn(&count);
+    /* Unlike `status`, this file is counted when it is read, and so is exact. */
+    FILE *file = fopen("/proc/self/smaps_rollup", "r");
+    CHECK(file);
+    long kilobytes = 0;
+    for (char line[256]; fgets(line, sizeof(line), file);)
+        sscanf(line, "Anonymous: %ld", &kilobytes);
+    fclose(file);
+    return (double)kilobytes * 1024;
+}
+
+static double time_spawns(long count, char **command)
+{
+    CHECK(count <= MOST_SAMPLES);
+    for (; strchr(*command, '='); command++)
+        putenv(*command);
+    for (long i = 0; i < count; i++) {
+        double start = now_ns();
+        pid_t child;
+        int status;
+        CHECK(posix_spawnp(&child, *command, NULL, NULL, command, environ) == 0);
+        CHECK(waitpid(child, &status, 0) == child && status == 0);
+        samples[i] = now_ns() - start;
+    }
+    return median_sample((size_t)count);
+}
+
+static double time_calls(const char *name, void *function)
+{
+    double start = now_ns();
+    struct sigaction action;
+    if (strcmp(name, "close") == 0) {
+        for (int i = 0; i < CALLS_PER_SAMPLE; i++)
+            ((__typeof__(close) *)function)(60);
+    } else if (strcmp(name, "syscall") == 0) {
+        for (int i = 0; i < CALLS_PER_SAMPLE; i++)
+            ((__typeof__(syscall) *)function)(SYS_getppid);
+    } else {
+        for (int i = 0; i < CALLS_PER_SAMPLE; i++)
+            ((__typeof__(sigaction) *)function)(SIGWINCH, NULL, &action);
+    }
+    return (now_ns() - start) / CALLS_PER_SAMPLE;
+}
+
+static double time_interposer(const char *name)
+{
+    void *interposed = dlsym(RTLD_DEFAULT, name);
+    void *original = dlsym(dlopen("libc.so.6", RTLD_NOW), name);
+    CHECK(interposed && original);
+    for (size_t i = 0; i < MOST_SAMPLES; i++) {
+        samples[i] = time_calls(name, interposed);
+        samples[i] -= time_calls(name, original);
+    }
+    return median_sample(MOST_SAMPLES);
+}
+
+int main(int argc, char **argv)
+{
+    if (argc == 5 && strcmp(argv[1], "threads") == 0)
+        printf("%f\n", time_threads(atol(argv[2]), atol(argv[3]), atol(argv[4])));
+    else if (argc == 4 && strcmp(argv[1], "memory") == 0)
+        printf("%f\n", resident_bytes(atol(argv[2]), atol(argv[3])));
+    else if (argc >= 4 && strcmp(argv[1], "spawn") == 0)
+        printf("%f\n", time_spawns(atol(argv[2]), argv + 3));
+    else if (argc == 3 && strcmp(argv[1], "call") == 0)
+        printf("%f\n", time_interposer(argv[2]));
+    else
+        return 2;
+    return 0;
+}

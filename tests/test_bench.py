@@ -1,0 +1,27 @@
+"""The benchmark runs and compares the right things. Its figures are not judged here."""
+
+import re
+
+import pytest
+
+from harness import BUILD, ROOT, clean_environment, execute
+
+
+def benchmark(*sections):
+    done = execute([ROOT / "tests/bench/run", "--quick", *sections],
+                   clean_environment(TEST_BUILD_DIR=BUILD), timeout=600)
+    assert done.returncode == 0, done.stderr
+    return done.stdout
+
+
+@pytest.mark.needs_commands("xz", "make")
+def test_every_section_gives_a_table():
+    tables = re.findall(r"^## (\w+): .*\n\n\|.*\n\|---.*\n\|.*\d", benchmark(), re.M)
+    assert tables == "threads first children scaling memory calls running build".split()
+
+
+@pytest.mark.needs_papi
+def test_costs_are_shares_of_the_textbook_shims():
+    output = benchmark("first")
+    assert re.search(r"^\| textbook PAPI shim \| \S+ \| 1\.000 \|", output, re.M)
+    assert re.search(r"^\| threadstat, PAPI's names \| \S+ \| \S+ \| 1\.1, ", output, re.M)

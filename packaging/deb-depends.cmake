@@ -1,0 +1,11 @@
+# dpkg-shlibdeps cannot see the libraries that are loaded at run time, so ask who owns them.
+if(CPACK_GENERATOR STREQUAL DEB)
+  set(owners)
+  foreach(library ${CPACK_THREADSTAT_LOADED_LIBRARIES})
+    get_filename_component(library ${library} REALPATH)
+    execute_process(COMMAND dpkg-query --search ${library} OUTPUT_VARIABLE found ERROR_QUIET)
+    string(REGEX MATCH "^[^:]+" owner "${found}")
+    list(APPEND owners ${owner})
+  endforeach()
+  string(REPLACE ";" ", " CPACK_DEBIAN_PACKAGE_DEPENDS "${owners}")
+endif()

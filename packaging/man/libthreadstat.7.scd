@@ -1,0 +1,52 @@
+libthreadstat(7)
+
+# NAME
+
+libthreadstat - count events in each thread of a program, by preloading
+
+# SYNOPSIS
+
+*LD_PRELOAD=libthreadstat.so* [*THREADSTAT_CONFIG=*_file_] _command_
+
+# DESCRIPTION
+
+The library starts counters in each thread of a dynamically linked program. It
+writes a thread's counts to the record when the thread ends, and the first
+process prints a table when it exits. Child processes join the same record. No
+failure of the library stops the program.
+
+Events take PAPI's names, such as *PAPI_TOT_INS*, or perf's, such as
+*page-faults*; *threadstat-list*(1) shows those that this machine can count.
+Events that outnumber the counters take turns, and are marked as estimates.
+
+# SETTINGS
+
+Each is a key in the *[threadstat]* section of the INI file that
+*THREADSTAT_CONFIG* names, a variable *THREADSTAT\_*_KEY_, which beats the file,
+and a flag of *threadstat-run*(1), which beats both. Defaults are in brackets.
+
+; INSERT
+
+A *[metrics]* section holds formulas over the counts:
+
+```
+[threadstat]
+events = PAPI_TOT_CYC, PAPI_TOT_INS, page-faults
+
+[metrics]
+ipc = PAPI_TOT_INS / PAPI_TOT_CYC
+```
+
+# FILES
+
+_threadstat.PROGRAM.RUN/RUN.HOST.jsonl_
+	The record: one JSON object on each line, readable while the program runs.
+
+# LIMITS
+
+Preloading cannot reach static or setuid programs. For those,
+*threadstat-run*(1) gives the kernel's totals.
+
+# SEE ALSO
+
+*threadstat*(1), *ld.so*(8), *perf_event_open*(2)

@@ -1,0 +1,208 @@
+"""threadstat does its job when it is installed outside the checkout, in each way that it ships."""
+
+import os
+import re
+import shutil
+
+import pytest
+
+from harness import BUILD, ROOT, SHIM, Record, clean_environment, execute, program
+
+LIBRARY = SHIM.relative_to(BUILD)
+PAGES = 2000
+WORK = [program("instructions"), f"faults={PAGES}"]
+
+
+def succeed(command, env=None, **options):
+    done = execute(command, env, timeout=900, **options)
+    assert done.returncode == 0, done.stdout + done.stderr
+    return done.stdout
+
+
+def assert_counts(launcher, directory, **variables):
+    directory.mkdir()
+    done = execute([*launcher, *WORK], clean_environment(**variables), 900, cwd=directory)
+    assert done.returncode == 0, done.stderr
+    assert "faults1" in done.stderr
+    assert PAGES <= Record.read(directory).thread("faults1")["counts"]["minor_faults"] < PAGES + 20
+
+
+def assert_works(prefix, tmp_path):
+    threadstat = prefix / "bin/threadstat"
+    assert_counts([threadstat, "run", "--"], tmp_path / "run")
+    assert "faults1" in succeed([threadstat, "report"], cwd=tmp_path / "run")
+    maps = succeed([threadstat, "run", "--", "cat", "/proc/self/maps"], cwd=tmp_path)
+    assert str(prefix / LIBRARY) in maps and str(SHIM) not in maps
+    assert_counts([], tmp_path / "preload", LD_PRELOAD=prefix / LIBRARY)
+
+
+def package(generator, directory):
+    succeed(["cpack", "--config", BUILD / "CPackConfig.cmake", "-G", generator, "-B", directory])
+    [file] = directory.glob("threadstat*")
+    return file
+
+
+@pytest.mark.needs_commands("dpkg-deb", "dpkg-shlibdeps", "file")
+def test_from_the_deb(tmp_path):
+    deb = package("DEB", tmp_path / "package")
+    depends = succeed(["dpkg-deb", "--field", deb, "Depends"])
+    assert all(name in depends for name in ("libc6", "libpapi", "libdw")), depends
+    succeed(["dpkg-deb", "--extract", deb, tmp_path / "root"])
+    assert_works(tmp_path / "root/usr", tmp_path)
+
+
+def test_from_the_tarball(tmp_path):
+    succeed(["tar", "-xf", package("TGZ", tmp_path / "package")], cwd=tmp_path)
+    [prefix] = tmp_path.glob("threadstat-*")
+    assert_works(prefix, tmp_path)
+
+
+@pytest.fixture
+def moved(tmp_path):
+    succeed(["cmake", "--install", BUILD, "--prefix", tmp_path / "first"])
+    return (tmp_path / "first").rename(tmp_path / "second")
+
+
+def test_after_the_tree_has_moved(moved, tmp_path):
+    assert_works(moved, tmp_path)
+
+
+def test_from_a_clone_by_try_and_then_installed(tmp_path):
+    if not (ROOT / ".git").exists():
+        pytest.skip("this tree is not a git checkout")
+    clone = tmp_path / "a clone"
+    succeed(["git", "clone", "--quiet", "--depth=1", ROOT.as_uri(), clone])
+    # Optimising would only make the test slow.
+    assert_counts([clone / "tools/try"], tmp_path / "try", CMAKE_BUILD_TYPE="None")
+    demo = execute([clone / "tools/try"])
+    assert demo.returncode == 0, demo.stderr
+    assert len(Record.read(clone / "build/try").threads()) > 2
+    assert succeed(["git", "status", "--porcelain"], cwd=clone) == ""
+
+    succeed(["cmake", "--install", clone / "build", "--prefix", tmp_path / "prefix"])
+    shutil.rmtree(clone)
+    assert_works(tmp_path / "prefix", tmp_path)
+
+
+def test_the_shim_builds_alone_with_only_papi_and_inih(tmp_path):
+    modules = tmp_path / "modules"
+    modules.mkdir()
+    for module in ("papi", "inih"):
+        directory = succeed(["pkg-config", "--variable=pcfiledir", module]).strip()
+        shutil.copy(f"{directory}/{module}.pc", modules)
+    build, prefix = tmp_path / "build", tmp_path / "prefix"
+    succeed(["cmake", "-S", ROOT, "-B", build, "-DTHREADSTAT_BUILD_TOOLS=OFF",
+             "-DBUILD_TESTING=OFF", "-DCMAKE_BUILD_TYPE=Debug"],
+            clean_environment(PKG_CONFIG_LIBDIR=modules, PKG_CONFIG_PATH=""))
+    succeed(["cmake", "--build", build, "--parallel", "2"])
+    succeed(["cmake", "--install", build, "--prefix", prefix])
+    assert not (prefix / "bin").exists()
+    assert_counts([], tmp_path / "preload", LD_PRELOAD=prefix / LIBRARY)
+
+
+CLIENT = "#include <threadstat.h>\nint main(void) { return 0; }\n"
+
+
+def test_pkg_config_finds_a_moved_tree(moved, tmp_path):
+    environment = clean_environment(PKG_CONFIG_PATH=moved / LIBRARY.parent / "pkgconfig")
+    flags = succeed(["pkg-config", "--cflags", "--libs", "threadstat"], environment).split()
+    succeed(["cc", "-xc", "-", *flags, "-o", tmp_path / "client"], input=CLIENT)
+    preload = succeed(["pkg-config", "--variable=preload", "threadstat"], environment).strip()
+    assert os.path.samefile(preload, moved / LIBRARY)
+
+
+def test_cmake_finds_a_moved_tree(moved, tmp_path):
+    (tmp_path / "client.c").write_text(CLIENT)
+    (tmp_path / "CMakeLists.txt").write_text("""
+        cmake_minimum_required(VERSION 3.16)
+        project(client C)
+        find_package(threadstat 0.1 REQUIRED)
+        add_executable(client client.c)
+        target_link_libraries(client threadstat::threadstat)
+        add_custom_target(measure ALL
+          COMMAND threadstat::command run -- $<TARGET_FILE:client>
+          COMMAND env LD_PRELOAD=$<TARGET_FILE:threadstat::preload> $<TARGET_FILE:client>)
+        """)
+    succeed(["cmake", "-S", tmp_path, "-B", tmp_path / "build", f"-DCMAKE_PREFIX_PATH={moved}"])
+    succeed(["cmake", "--build", tmp_path / "build"])
+    processes = Record.read(tmp_path / "build").of_type("process")
+    assert [process["program"] for process in processes] == ["client", "client"]
+
+
+def subcommands(prefix):
+    listing = succeed([prefix / "bin/threadstat", "--help"]).split("Subcommands:\n")[1]
+    return re.findall(r"^  (\w+)", listing.split("\n\n")[0], re.M)
+
+
+def flags_of(prefix, subcommand):
+    listing = succeed([prefix / "bin/threadstat", subcommand, "--help"])
+    return set(re.findall(r"(?:^ {2,6}|^  -., |^ +--\w+(?:-\w+)? \w+, )(--[a-z-]+)", listing, re.M))
+
+
+def setting_keys():
+    keys = re.findall(r'"THREADSTAT_(\w+)"', (ROOT / "config/keys.c").read_text())
+    assert len(keys) > 10
+    return [key.lower() for key in keys]
+
+
+@pytest.mark.needs_commands("scdoc", "groff")
+def test_man_pages_hold_every_subcommand_flag_and_setting(installed):
+    def page(name):
+        path = installed / f"share/man/man{name[-1]}" / name
+        done = execute(["groff", "-man", "-Tascii", "-P-cbu", "-rLL=500n", "-wall", "-Wbreak", path])
+        assert (done.returncode, done.stderr) == (0, "")
+        return done.stdout
+
+    for subcommand in subcommands(installed):
+        assert f"threadstat-{subcommand}(1)" in page("threadstat.1")
+        text = page(f"threadstat-{subcommand}.1")
+        assert all(flag in text for flag in flags_of(installed, subcommand))
+    assert all(f"{key} = " in page("libthreadstat.7") for key in setting_keys())
+
+
+@pytest.fixture
+def complete(installed, tmp_path):
+    (tmp_path / "events.ini").touch()
+    script = ('source "$0"; COMP_WORDS=(threadstat "$@"); COMP_CWORD=$#; _threadstat;'
+              'printf "%s\\n" "${COMPREPLY[@]}"')
+    completion = installed / "share/bash-completion/completions/threadstat"
+    environment = clean_environment(PATH=f"{installed / 'bin'}:{os.environ['PATH']}")
+    return lambda line: set(succeed(["bash", "-c", script, completion, *line.split(" ")],
+                                    environment, cwd=tmp_path).split())
+
+
+def test_completion_offers_every_subcommand_flag_setting_and_group(complete, installed):
+    assert complete("") >= set(subcommands(installed))
+    for subcommand in subcommands(installed):
+        assert complete(f"{subcommand} --") >= flags_of(installed, subcommand)
+    assert complete("run --") >= {f"--{key}" for key in setting_keys()}
+    assert complete("run -g ") == {file.stem for file in ROOT.glob("config/groups/*.ini")}
+
+
+@pytest.mark.parametrize("line, offers", [
+    ("rep", {"report"}),
+    ("run --engine ", {"auto", "papi", "kernel"}),
+    ("run --engine = k", {"kernel"}),
+    ("run -e cycles,task-c", {"cycles,task-clock"}),
+    ("run -c ev", {"events.ini"}),
+    ("run -e perf :: PAGE-FAULTS --dom", {"--domain"}),
+    ("run --repeat 3 threadsta", {"threadstat"}),
+    ("run -- threadsta", {"threadstat"}),
+    ("run -- cat --dom", set()),
+    ("run cat ev", {"events.ini"}),
+    ("report --by r", {"rank", "region"}),
+    ("report -r ev", {"events.ini"}),
+    ("report -f c", {"csv"}),
+    ("diff -b p", {"program"}),
+])
+def test_completion(complete, line, offers):
+    assert complete(line) == offers
+
+
+def test_missing_packages_are_named_where_there_is_no_apt(tmp_path):
+    for command in ("bash", "dirname"):
+        (tmp_path / command).symlink_to(shutil.which(command))
+    done = execute([ROOT / "packaging/install-packages", "build"], {"PATH": str(tmp_path)})
+    assert done.returncode == 1
+    assert "libpapi-dev" in done.stderr and "cmake" in done.stderr
+    assert "qemu" not in done.stderr

@@ -184,6 +184,14 @@ const char *value_set_signal(struct settings *settings, const char *text)
     case SIGPIPE:
     case SIGXFSZ:
         return "this signal tells the program of its own faults; try USR2";
+    case SIGCHLD:
+    case SIGCONT:
+    case SIGTSTP:
+    case SIGTTIN:
+    case SIGTTOU:
+    case SIGURG:
+    case SIGWINCH:
+        return "the kernel and the terminal send this signal for other reasons; try USR2";
     default:
         settings->signal = number;
         return NULL;

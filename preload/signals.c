@@ -124,6 +124,8 @@ void signals_note_change(int number)
 void signals_watch(void)
 {
     watched = process.self.owner.pid == 1 ? FAULTS : ~NOT_OURS;
+    if (run.settings.signal)
+        watched |= SIGNAL_BIT(run.settings.signal);
     for (int number = 1; number <= LAST_SIGNAL; number++) {
         if (is_watched(number))
             take_over(number);

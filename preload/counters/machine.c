@@ -39,7 +39,7 @@ unsigned machine_seccomp_filters(void)
     return (unsigned)filters;
 }
 
-bool machine_kills_for_counting(void)
+static bool kills_for_counting(void)
 {
     /* With no exit signal, neither a SIGCHLD handler nor the program's wait sees this child. */
     long child = SYSTEM_CALL(SYS_clone, 0, NULL, NULL, NULL, NULL);
@@ -53,6 +53,18 @@ bool machine_kills_for_counting(void)
     while (child > 0 && SYSTEM_CALL(SYS_wait4, child, &status, __WALL, NULL) == -EINTR)
         ;
     return WIFSIGNALED(status) && WTERMSIG(status) == SIGSYS;
+}
+
+bool machine_heed_seccomp(void)
+{
+    static bool tried;
+    static bool kills;
+    if (!tried)
+        kills = machine_seccomp_filters() && kills_for_counting();
+    tried = true;
+    if (kills)
+        kernel_stop_opening();
+    return kills;
 }
 
 int machine_try_pmu(void)

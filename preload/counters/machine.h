@@ -16,8 +16,11 @@ int machine_paranoid(void);
 
 /* How many seccomp filters this thread is under. Kernels before 5.9 only tell 1 from none. */
 unsigned machine_seccomp_filters(void);
-/* Whether a seccomp filter answers perf_event_open by killing. A throwaway child finds out. */
-bool machine_kills_for_counting(void);
+/*
+ * Whether a seccomp filter answers perf_event_open by killing; a throwaway child finds out. If so,
+ * no counter is opened from now on. Call it before the first.
+ */
+bool machine_heed_seccomp(void);
 
 /* 0 if this user can count cycles, else a negative errno. */
 int machine_try_pmu(void);

@@ -297,8 +297,8 @@ int plan_resolve(struct plan *plan, struct arena *arena, const struct settings *
         return -ENOMEM;
     plan->event_count = count;
     plan->seccomp_filters = count ? machine_seccomp_filters() : 0;
-    if (plan->seccomp_filters && machine_kills_for_counting())
-        kernel_stop_opening();
+    if (plan->seccomp_filters)
+        machine_heed_seccomp();
 
     for (size_t i = 0; i < count; i++) {
         plan->events[i].name = settings->events[i].name;
@@ -320,6 +320,7 @@ int plan_resolve(struct plan *plan, struct arena *arena, const struct settings *
 
 unsigned plan_count_hardware_counters(void)
 {
+    machine_heed_seccomp();
     /* Branch misses have no fixed counter on any CPU, so each copy takes a general one. */
     struct counter_spec copies[GROUP_MAX_COUNTERS] = {{.type = PERF_TYPE_HARDWARE,
                                                        .config = PERF_COUNT_HW_BRANCH_MISSES,

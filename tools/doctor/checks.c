@@ -209,9 +209,7 @@ void checkup_machine(struct checkup *checkup)
     checkup_say(checkup, VERDICT_OK, "system", "Linux %s on %s, threadstat " THREADSTAT_VERSION,
                 system.release, system.machine);
 
-    struct trials trials = {.kills = machine_seccomp_filters() && machine_kills_for_counting()};
-    if (trials.kills)
-        kernel_stop_opening();
+    struct trials trials = {.kills = machine_heed_seccomp()};
     trials.in_user = try_software(false);
     trials.in_kernel = try_software(true);
     trials.hardware = machine_try_pmu();

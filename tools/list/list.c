@@ -203,8 +203,6 @@ int command_list(int argc, char **argv)
         return cli_usage_error("list takes one pattern; quote it if it holds * or ?");
     listing.pattern = argv[optind];
 
-    if (machine_seccomp_filters() && machine_kills_for_counting())
-        kernel_stop_opening();
     if (!listing.only_names) {
         unsigned counters = plan_count_hardware_counters();
         if (counters)

@@ -156,14 +156,16 @@ static void print_at_once(const struct report *report, FILE *stream)
 }
 
 int report_print_runs(FILE *stream, const char *directory, const char *const *run_ids,
-                      size_t run_count)
+                      size_t run_count, bool kept)
 {
     struct request request = REQUEST_DEFAULTS;
     struct report report = {
-        .request = &request, .format = &report_as_table, .names_run = true, .keeps_symbols = true};
+        .request = &request, .format = &report_as_table, .names_run = true, .keeps_symbols = kept};
     struct catalog catalog = {0};
     bool built = catalog_scan(&catalog, &directory, 1, run_ids, run_count) == 0 &&
                  catalog_choose(&catalog, "all") == 0 && report_build(&report, &catalog) == 0;
+    if (!kept)
+        report.catalog = NULL;
     if (built)
         print_at_once(&report, stream);
     report_release(&report);

@@ -10,7 +10,6 @@
 #include "tools/cli.h"
 #include "tools/commands.h"
 #include "tools/output/words.h"
-#include "tools/report/contents.h"
 #include "tools/report/report.h"
 #include "tools/run/job.h"
 #include "tools/run/ranks.h"
@@ -143,23 +142,6 @@ static int run_repeats(struct series *series)
     return status;
 }
 
-/* As report_print_runs, but it does not point to a directory that is about to go. */
-static void report_without_record(const struct series *series)
-{
-    struct request request = REQUEST_DEFAULTS;
-    struct report report = {.request = &request, .format = &report_as_table, .names_run = true};
-    struct catalog catalog = {0};
-    const char *directory = series->job.directory;
-    if (catalog_scan(&catalog, &directory, 1, (const char *const *)series->run_ids,
-                     series->run_count) == 0 &&
-        catalog_choose(&catalog, "all") == 0 && report_build(&report, &catalog) == 0) {
-        report.catalog = NULL;
-        report.format->print(&report, series->summary);
-    }
-    report_release(&report);
-    catalog_release(&catalog);
-}
-
 static void print_summary(const struct series *series)
 {
     const struct job *job = &series->job;
@@ -167,11 +149,8 @@ static void print_summary(const struct series *series)
         ranks_wait_for_others(job);
     if (!series->summary)
         return;
-    if (job->temporary)
-        report_without_record(series);
-    else
-        report_print_runs(series->summary, job->directory_as_given,
-                          (const char *const *)series->run_ids, series->run_count);
+    report_print_runs(series->summary, job->directory_as_given,
+                      (const char *const *)series->run_ids, series->run_count, !job->temporary);
     if (series->summary != stderr && (fflush(series->summary) != 0 || ferror(series->summary)))
         cli_warn("cannot write the summary to %s: %s", job->settings.summary, strerror(errno));
 }

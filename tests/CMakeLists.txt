@@ -1,9 +1,8 @@
 find_package(Threads REQUIRED)
 
 # The tests build their own PAPI programs against the PAPI that the shim loads.
-pkg_check_modules(TEST_PAPI REQUIRED IMPORTED_TARGET papi)
-file(WRITE ${CMAKE_CURRENT_BINARY_DIR}/papi.json "{\"version\": \"${TEST_PAPI_VERSION}\", "
-  "\"libdir\": \"${TEST_PAPI_LIBDIR}\", \"includedir\": \"${TEST_PAPI_INCLUDEDIR}\"}\n")
+file(WRITE ${CMAKE_CURRENT_BINARY_DIR}/papi.json "{\"version\": \"${PAPI_VERSION}\", "
+  "\"libdir\": \"${PAPI_LIBDIR}\", \"includedir\": \"${PAPI_INCLUDEDIR}\"}\n")
 
 # Builds all that runs under the sanitizers: the unit tests and the fuzz targets.
 add_custom_target(unit_tests)

@@ -149,7 +149,8 @@ def setting_keys():
 def test_man_pages_hold_every_subcommand_flag_and_setting(installed):
     def page(name):
         path = installed / f"share/man/man{name[-1]}" / name
-        done = execute(["groff", "-man", "-Tascii", "-P-cbu", "-rLL=500n", "-wall", "-Wbreak", path])
+        done = execute(["groff", "-man", "-Tascii", "-P-cbu", "-rLL=500n", "-wall", "-Wbreak",
+                        path])
         assert (done.returncode, done.stderr) == (0, "")
         return done.stdout
 

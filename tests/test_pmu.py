@@ -1,4 +1,4 @@
-"""Hardware counts of work of a known size: in the emulated guest, and natively if there is a PMU."""
+"""Hardware counts of work of a known size: emulated, and natively if there is a PMU."""
 
 import functools
 import re
@@ -270,3 +270,29 @@ def test_doctor_and_list_find_the_pmu(guest):
     listed = guest.execute([THREADSTAT, "list"]).stdout
     assert INS in listed and "INST_RETIRED" in listed
     assert "Hardware counters for each thread: 6" in listed
+
+
+def test_a_second_component_is_counted_once_for_the_process(guest):
+    """The guest has no uncore, so a ThunderX2's cache PMU is mapped onto the CPU's.
+
+    Its event 8 then counts the instructions of the whole machine.
+    """
+    uncore, size = "tx2_llc0::UNC_LLC_EVICT:cpu=0", 10 * MILLION
+    devices = "/sys/bus/event_source/devices"
+    mapped = guest.run_script(
+        f"set -e; type=$(cat {devices}/armv8*/type); mount -t tmpfs none {devices};"
+        f"mkdir {devices}/uncore_l3c_0; echo $type >{devices}/uncore_l3c_0/type")
+    assert mapped.status == 0, mapped.stderr
+    try:
+        result = guest.measure(jobs(f"run={size}", f"run={size}", f"forks={size}"),
+                               {"LIBPFM_FORCE_PMU": "tx2_llc0"}, paranoid=0,
+                               events=f"{uncore} instructions")
+    finally:
+        guest.run_script(f"umount {devices}")
+    assert result.record.event(uncore).get("scope") == "process", result.stderr
+    assert_exact(result.record.thread("run1"), "instructions", size)
+    assert all(thread["counts"].get(uncore) is None for thread in result.record.threads())
+    [count] = [end["counts"][uncore] for end in result.record.of_type("exit")
+               if end.get("counts", {}).get(uncore) is not None]
+    assert 3 * size <= count < 5 * size
+    assert uncore in result.stderr

@@ -1,5 +1,7 @@
 add_library(bench_textbook MODULE overhead/textbook_shim.c)
-target_link_libraries(bench_textbook PRIVATE PkgConfig::TEST_PAPI Threads::Threads ${CMAKE_DL_LIBS})
+target_include_directories(bench_textbook SYSTEM PRIVATE ${PAPI_INCLUDE_DIRS})
+target_link_libraries(bench_textbook
+  PRIVATE ${PAPI_LIBDIR}/libpapi.so Threads::Threads ${CMAKE_DL_LIBS})
 
 add_executable(bench_workload overhead/workload.c)
 target_link_libraries(bench_workload PRIVATE Threads::Threads ${CMAKE_DL_LIBS})

@@ -273,26 +273,25 @@ def test_doctor_and_list_find_the_pmu(guest):
 
 
 def test_a_second_component_is_counted_once_for_the_process(guest):
-    """The guest has no uncore, so a ThunderX2's cache PMU is mapped onto the CPU's.
+    """The guest has no uncore, so a Kunpeng's memory controller is mapped onto the software PMU.
 
-    Its event 8 then counts the instructions of the whole machine.
+    PAPI's uncore component then counts the whole machine's page faults as its event 2.
     """
-    uncore, size = "tx2_llc0::UNC_LLC_EVICT:cpu=0", 10 * MILLION
+    pmu, pages = "hisi_sccl1_ddrc0", 5000
+    uncore = f"{pmu}::flux_wcmd:cpu=0"
     devices = "/sys/bus/event_source/devices"
     mapped = guest.run_script(
-        f"set -e; type=$(cat {devices}/armv8*/type); mount -t tmpfs none {devices};"
-        f"mkdir {devices}/uncore_l3c_0; echo $type >{devices}/uncore_l3c_0/type")
+        f"mount -t tmpfs none {devices} && mkdir {devices}/{pmu} && echo 1 >{devices}/{pmu}/type")
     assert mapped.status == 0, mapped.stderr
     try:
-        result = guest.measure(jobs(f"run={size}", f"run={size}", f"forks={size}"),
-                               {"LIBPFM_FORCE_PMU": "tx2_llc0"}, paranoid=0,
-                               events=f"{uncore} instructions")
+        result = guest.measure(jobs(f"faults={pages}", f"faults={pages}", f"forks={MILLION}"),
+                               {"LIBPFM_FORCE_PMU": pmu}, events=f"{uncore} instructions")
     finally:
         guest.run_script(f"umount {devices}")
     assert result.record.event(uncore).get("scope") == "process", result.stderr
-    assert_exact(result.record.thread("run1"), "instructions", size)
+    assert_exact(result.record.thread("forked"), "instructions", MILLION)
     assert all(thread["counts"].get(uncore) is None for thread in result.record.threads())
     [count] = [end["counts"][uncore] for end in result.record.of_type("exit")
                if end.get("counts", {}).get(uncore) is not None]
-    assert 3 * size <= count < 5 * size
+    assert 2 * pages <= count < 2 * pages + 500
     assert uncore in result.stderr

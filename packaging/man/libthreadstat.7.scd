@@ -22,7 +22,7 @@ Events that outnumber the counters take turns, and are marked as estimates.
 # SETTINGS
 
 Each is a key in the *[threadstat]* section of the INI file that
-*THREADSTAT_CONFIG* names, a variable *THREADSTAT\_*_KEY_, which beats the file,
+*THREADSTAT_CONFIG* names, a variable such as *THREADSTAT_EVENTS*, which beats it,
 and a flag of *threadstat-run*(1), which beats both. Defaults are in brackets.
 
 ; INSERT

@@ -11,8 +11,8 @@ if(NOT PFM_INCLUDE_DIR)
 endif()
 find_package(Threads REQUIRED)
 
-add_library(threadstat_guard STATIC guard/descriptors.c guard/gate.c guard/output.c
-  guard/workspace.c)
+add_library(threadstat_guard STATIC guard/descriptors.c guard/filter.c guard/gate.c
+  guard/numbers.c guard/output.c guard/workspace.c)
 target_link_libraries(threadstat_guard PUBLIC threadstat_base)
 
 add_library(threadstat_counters STATIC counters/components.c counters/counter_set.c
@@ -31,6 +31,7 @@ target_link_libraries(threadstat_record PUBLIC threadstat_counters)
 
 add_library(threadstat_shim MODULE accounts.c ending.c execs.c forks.c messages.c modules.c
   process.c run.c sampler.c signals.c summary.c thread_line.c thread_pool.c threads.c
+  sandbox.c
   hooks/descriptor_hooks.c hooks/exec_hooks.c hooks/open_hooks.c hooks/process_hooks.c
   hooks/real.c hooks/signal_hooks.c hooks/syscall_hooks.c hooks/thread_hooks.c)
 target_link_libraries(threadstat_shim PRIVATE threadstat_record)

@@ -1,5 +1,6 @@
 #include "preload/ending.h"
 
+#include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -7,6 +8,7 @@
 #include "preload/guard/gate.h"
 #include "preload/guard/workspace.h"
 #include "preload/process.h"
+#include "preload/sandbox.h"
 #include "preload/summary.h"
 #include "preload/thread_line.h"
 #include "preload/threads.h"
@@ -15,10 +17,15 @@
  * Threads that exit at once each take a handler off the list, and one that finds the list empty
  * ends the process under our feet. So ours stands there several times, and puts itself back.
  */
-enum { HANDLER_COPIES = 4 };
+enum { HANDLER_COPIES = 8 };
 
 static atomic_int quick_exit_status;
 static atomic_bool dying_of_signal;
+static atomic_bool finished;      /* nothing more will be written */
+static atomic_int ender;          /* the thread whose ending is in the record */
+static atomic_uint attempts;      /* threads between `ending_attempt` and `ending_retract` */
+static atomic_int attempt_writer; /* the one of them whose lines are in the record */
+static uint64_t ending_offset;    /* where the lines of the latest ending start */
 
 static void write_live_threads(const struct thread_sink *sink)
 {
@@ -53,11 +60,11 @@ static bool find_process_values(const struct ending *ending, struct value *value
 static void write_exit_line(struct text line, const struct ending *ending,
                             const struct balance *balance, const struct value *process_values)
 {
-    static const char *const kinds[] = {"exit", "signal", "exec"};
+    static const char *const kinds[] = {"exit", "signal", "exec", "sandbox"};
     line_begin(&line, "exit", &process.self.owner);
     line_add_number(&line, "time_ns", process_time_ns(clock_ns(CLOCK_MONOTONIC)));
     line_add_string(&line, "how", kinds[ending->kind]);
-    if (ending->kind != ENDING_EXEC)
+    if (ending->kind == ENDING_EXIT || ending->kind == ENDING_SIGNAL)
         line_add_number(&line, ending->kind == ENDING_EXIT ? "status" : "signal",
                         (uint64_t)ending->number & 0xff);
     line_add_number(&line, "lost_lines", process.record.lost_lines);
@@ -86,7 +93,7 @@ static void end_program(void *argument, struct text *scratch)
     bool has_process_values = find_process_values(ending, values);
     struct tally *tally = process.tally && !ending->continues ? tally_copy(process.tally) : NULL;
     if (process.measured) {
-        ending->offset = record_file_size(&process.record);
+        ending_offset = record_file_size(&process.record);
         write_live_threads(&(struct thread_sink){scratch, &balance, tally});
         struct usage now = {0};
         os_read_self(now.of);
@@ -101,35 +108,9 @@ static void end_program(void *argument, struct text *scratch)
     tally_destroy(tally);
 }
 
-bool ending_write(struct ending *ending)
+static pid_t own_tid(void)
 {
-    /* A sandbox's SIGSYS can interrupt our own code, whose locks this thread may then hold. */
-    enum process_phase running = PHASE_RUNNING;
-    if (gate_held() == GATE_SHARED ||
-        !atomic_compare_exchange_strong(&process.phase, &running, PHASE_ENDED))
-        return false;
-    workspace_run(end_program, ending);
-    return true;
-}
-
-static void end_for_good(struct ending ending)
-{
-    if (process.self.owner.pid != SYSTEM_CALL(SYS_getpid))
-        return;
-    struct gate_pass pass;
-    gate_enter_alone(&pass);
-    bool ended_here = ending_write(&ending);
-    if (ended_here && ending.kind == ENDING_SIGNAL)
-        dying_of_signal = true;
-    gate_leave(&pass);
-    /* Without us the signal would have ended the process by now, so it must win the race. */
-    if (!ended_here && dying_of_signal)
-        SYSTEM_CALL(SYS_nanosleep, &(struct timespec){.tv_sec = 2}, NULL);
-}
-
-void ending_write_final(enum ending_kind kind, int number)
-{
-    end_for_good((struct ending){.kind = kind, .number = number});
+    return (pid_t)SYSTEM_CALL(SYS_gettid);
 }
 
 static bool retract_line(void *unused, char *head)
@@ -138,36 +119,135 @@ static bool retract_line(void *unused, char *head)
     return line_retract(head, &process.self.owner);
 }
 
-static void retract_lines(void *ending, struct text *scratch)
+static void retract_lines(void *unused, struct text *scratch)
 {
-    record_file_visit(&process.record, ((const struct ending *)ending)->offset, scratch,
-                      retract_line, NULL);
+    record_file_visit(&process.record, ending_offset, scratch, retract_line, unused);
 }
 
-void ending_retract(const struct ending *ending)
+static void retract_own_attempt(void)
 {
+    if (attempt_writer != own_tid())
+        return;
     if (process.measured)
-        workspace_run(retract_lines, (void *)ending);
-    process.phase = PHASE_RUNNING;
+        workspace_run(retract_lines, NULL);
+    attempt_writer = 0;
 }
 
-/* Registered before the program's start-up code registers the destructors, so it runs after them.
- */
+/* Enters the gate alone, and returns whether the program's last lines are the caller's to write. */
+static bool take_the_last_word(struct gate_pass *pass)
+{
+    gate_enter_alone(pass);
+    /* A signal handler can run in the moment before an exec. */
+    retract_own_attempt();
+    /* A sandbox's SIGSYS can interrupt our own code, whose locks this thread may then hold. */
+    return gate_held() != GATE_SHARED && !attempt_writer && process.phase == PHASE_RUNNING;
+}
+
+/* Another thread is ending the process. If it is held up for long, the caller may have its way. */
+static void stand_back(void)
+{
+    struct timespec left = {.tv_sec = 2};
+    while (SYSTEM_CALL(SYS_nanosleep, &left, &left) == -EINTR)
+        ;
+}
+
+void ending_yield_to_signal(void)
+{
+    if (dying_of_signal && !finished)
+        stand_back();
+}
+
+static bool is_our_process(void)
+{
+    return !sandbox_has_shut_us_out() && process.self.owner.pid == SYSTEM_CALL(SYS_getpid);
+}
+
+static void end_for_good(struct ending ending)
+{
+    if (!is_our_process())
+        return;
+    if (ending.kind != ENDING_SIGNAL) {
+        ending_yield_to_signal();
+    } else {
+        dying_of_signal = true;
+        /* An exec would end this thread, and the signal with it. A pending signal outlives it. */
+        if (attempts)
+            SYSTEM_CALL(SYS_kill, process.self.owner.pid, ending.number);
+    }
+    struct gate_pass pass;
+    if (take_the_last_word(&pass) && atomic_exchange(&process.phase, PHASE_ENDED) != PHASE_ENDED) {
+        ender = own_tid();
+        workspace_run(end_program, &ending);
+    }
+    finished = true;
+    gate_leave(&pass);
+    /* The process must end as the record says. */
+    if (ender && ender != own_tid()) {
+        stand_back();
+        ender = 0;
+    }
+}
+
+void ending_write_final(enum ending_kind kind, int number)
+{
+    end_for_good((struct ending){.kind = kind, .number = number});
+}
+
+void ending_attempt(struct ending ending, struct gate_pass *pass)
+{
+    attempts++;
+    ending_yield_to_signal();
+    if (take_the_last_word(pass)) {
+        attempt_writer = own_tid();
+        workspace_run(end_program, &ending);
+    } else if (ender && ender != own_tid()) {
+        gate_leave(pass);
+        stand_back();
+        gate_enter_alone(pass);
+    }
+}
+
+void ending_retract(struct gate_pass *pass)
+{
+    retract_own_attempt();
+    attempts--;
+    gate_leave(pass);
+}
+
+void ending_forget_parent(void)
+{
+    dying_of_signal = finished = false;
+    ender = attempt_writer = 0;
+    attempts = 0;
+}
+
+/* Registered before the program's start-up code registers the destructors, so it runs later. */
 static void end_at_exit(int status, void *unused)
 {
-    if (process_is_running()) {
+    if (sandbox_has_shut_us_out())
+        return;
+    if (!finished)
         on_exit(end_at_exit, unused);
-        /* libc flushes after us. The table belongs below the output, if its lock is free. */
-        if (process.tally && ftrylockfile(stdout) == 0) {
-            fflush_unlocked(stdout);
-            funlockfile(stdout);
-        }
-    }
+    ending_yield_to_signal();
+    /*
+     * In glibc this is exit's own last step: it flushes each stream and closes none. So the table
+     * comes below the output, and a SIGPIPE on the way is the ending that is recorded.
+     */
+    fcloseall();
+    /* A child of vfork would go on to use up the handlers that its parent needs. */
+    if (!is_our_process())
+        SYSTEM_CALL(SYS_exit_group, status);
     end_for_good((struct ending){.kind = ENDING_EXIT, .number = status, .orderly = true});
 }
 
+/* at_quick_exit would tie the handler to this library, and drop it when the destructors run. */
+extern int register_for_quick_exit(void (*handler)(void),
+                                   void *library) __asm__("__cxa_at_quick_exit");
+
 static void end_at_quick_exit(void)
 {
+    if (!finished && is_our_process())
+        register_for_quick_exit(end_at_quick_exit, NULL);
     ending_write_final(ENDING_EXIT, quick_exit_status);
 }
 
@@ -175,10 +255,6 @@ void ending_note_quick_exit(int status)
 {
     quick_exit_status = status;
 }
-
-/* at_quick_exit would tie the handler to this library, and drop it when the destructors run. */
-extern int register_for_quick_exit(void (*handler)(void),
-                                   void *library) __asm__("__cxa_at_quick_exit");
 
 void ending_watch(void)
 {

@@ -3,16 +3,16 @@
 #define THREADSTAT_ENDING_H
 
 #include <stdbool.h>
-#include <stdint.h>
 
-enum ending_kind { ENDING_EXIT, ENDING_SIGNAL, ENDING_EXEC };
+#include "preload/guard/gate.h"
+
+enum ending_kind { ENDING_EXIT, ENDING_SIGNAL, ENDING_EXEC, ENDING_SANDBOX };
 
 struct ending {
     enum ending_kind kind;
-    int number;      /* the status or the signal */
-    bool orderly;    /* through `exit`, and so not from a signal handler */
-    bool continues;  /* the next program of this process prints the table */
-    uint64_t offset; /* set to where its lines start in the record */
+    int number;     /* the status or the signal */
+    bool orderly;   /* through `exit`, and so not from a signal handler */
+    bool continues; /* the next program of this process prints the table */
 };
 
 /* Registers for `exit` and `quick_exit`. */
@@ -22,9 +22,17 @@ void ending_note_quick_exit(int status);
 /* Only the first call in a process does anything; the others wait for it. */
 void ending_write_final(enum ending_kind kind, int number);
 
-/* With the gate alone. Returns whether there was a running process to end. */
-bool ending_write(struct ending *ending);
-/* With the gate alone: the program goes on after all. */
-void ending_retract(const struct ending *ending);
+/* Holds the caller back if another thread has caught a signal that would have killed both. */
+void ending_yield_to_signal(void);
+
+/*
+ * For an exec, which ends the program unless it fails. The gate stays shut in between, so that no
+ * thread ends twice. `ending_retract` lets the program go on after all.
+ */
+void ending_attempt(struct ending ending, struct gate_pass *pass);
+void ending_retract(struct gate_pass *pass);
+
+/* In a forked child. */
+void ending_forget_parent(void);
 
 #endif

@@ -11,6 +11,7 @@
 #include "preload/guard/gate.h"
 #include "preload/hooks/real.h"
 #include "preload/process.h"
+#include "preload/sandbox.h"
 
 REAL_FUNCTION(execve);
 REAL_FUNCTION(execvpe);
@@ -32,11 +33,33 @@ static int call_real(const struct exec_call *call, char *const *environment)
     }
 }
 
-/* Shells and runtimes try each directory of PATH in turn. */
+static bool is_absent(const char *path)
+{
+    return SYSTEM_CALL(SYS_faccessat, AT_FDCWD, path, F_OK) == -ENOENT;
+}
+
+static bool is_absent_from_path(const char *file)
+{
+    const char *rest = environment_get(environ, "PATH");
+    for (rest = rest ? rest : "/bin:/usr/bin";; rest++) {
+        char path[512];
+        struct text text = TEXT_IN(path);
+        size_t length = strcspn(rest, ":");
+        text_add_bytes(&text, rest, length);
+        TEXT_ADD(&text, length ? "/" : "", file);
+        if (text.overflowed || !is_absent(path))
+            return false;
+        if (!*(rest += length))
+            return true;
+    }
+}
+
+/* Shells and runtimes try each directory of PATH in turn, and a table cannot be retracted. */
 static bool is_sure_to_fail(const struct exec_call *call)
 {
-    return call->kind == EXEC_PATH &&
-           SYSTEM_CALL(SYS_faccessat, AT_FDCWD, call->path, F_OK) == -ENOENT;
+    if (call->kind == EXEC_SEARCH && !strchr(call->path, '/'))
+        return is_absent_from_path(call->path);
+    return (call->kind == EXEC_PATH || call->kind == EXEC_SEARCH) && is_absent(call->path);
 }
 
 static bool keeps_the_shim(char *const *environment)
@@ -86,27 +109,23 @@ int execs_run(const struct exec_call *call)
         continues ? alloca((count_entries(environment) + MOST_ADDED + 1) * sizeof(*entries)) : NULL;
     if (!process_is_running() || is_sure_to_fail(call)) {
         if (continues)
-            fill_environment(entries, environment, NULL);
+            fill_environment(entries, environment, sandbox_handover());
         return call_real(call, continues ? entries : environment);
     }
 
     struct gate_pass pass;
-    struct ending ending = {.kind = ENDING_EXEC, .continues = continues};
     char handover[320];
-    gate_enter_alone(&pass);
-    bool ended = ending_write(&ending);
+    ending_attempt((struct ending){.kind = ENDING_EXEC, .continues = continues}, &pass);
     if (continues) {
         struct text text = TEXT_IN(handover);
         process_add_handover(&text);
         fill_environment(entries, environment, handover);
     }
-    /* The next program inherits the mask. The gate stays shut, so that no thread ends twice. */
+    /* The next program inherits the mask. */
     signal_mask_set(pass.signal_mask);
     call_real(call, continues ? entries : environment);
     pass.saved_errno = errno;
     pass.signal_mask = signal_mask_block();
-    if (ended)
-        ending_retract(&ending);
-    gate_leave(&pass);
+    ending_retract(&pass);
     return -1;
 }

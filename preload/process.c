@@ -15,6 +15,7 @@
 #include "preload/messages.h"
 #include "preload/record/notes.h"
 #include "preload/sampler.h"
+#include "preload/sandbox.h"
 #include "preload/signals.h"
 #include "preload/threads.h"
 
@@ -181,7 +182,7 @@ static void prepare(void *succeeded, struct text *scratch)
 void process_start(void)
 {
     enum process_phase unstarted = PHASE_UNSTARTED;
-    if (process.phase != PHASE_UNSTARTED ||
+    if (process.phase != PHASE_UNSTARTED || sandbox_is_inherited() ||
         !atomic_compare_exchange_strong(&process.phase, &unstarted, PHASE_STARTING))
         return;
     struct gate_pass pass;

@@ -30,6 +30,7 @@ static struct shown {
     _Atomic(full_handler *) wrapped;
 } shown[LAST_SIGNAL + 1];
 static THREAD_LOCAL const char *lent_stack;
+static THREAD_LOCAL bool aborting;
 
 REAL_FUNCTION(sigaction);
 
@@ -43,7 +44,8 @@ static void end_and_die(int number, siginfo_t *info, void *context)
     int saved_errno = errno;
     pid_t pid = (pid_t)SYSTEM_CALL(SYS_getpid);
     /* The kernel spares the first process of a container all but its own faults. */
-    if (!sampler_take_signal(number) && (pid != 1 || info->si_code > 0)) {
+    bool is_fault = (FAULTS & SIGNAL_BIT(number)) && info->si_code > 0;
+    if (!sampler_take_signal(number) && (pid != 1 || is_fault)) {
         ending_write_final(ENDING_SIGNAL, number);
         /* Sent again with its details, it strikes as we return, in the interrupted context. */
         REAL(sigaction)(number, &(struct sigaction){.sa_handler = SIG_DFL}, NULL);
@@ -60,9 +62,15 @@ static void end_and_die(int number, siginfo_t *info, void *context)
 static void run_wrapped(int number, siginfo_t *info, void *context)
 {
     full_handler *handler = shown[number].wrapped;
+    bool doomed = number == SIGABRT && aborting;
+    if (doomed)
+        aborting = false;
     signals_note_change(number);
     handler(number, info, context);
-    if (number == SIGABRT)
+    /* libc's own calls of abort pass no hook, and look like a raise that the program survives. */
+    if (doomed)
+        ending_write_final(ENDING_SIGNAL, number);
+    else if (number == SIGABRT)
         sampler_write_checkpoint();
 }
 
@@ -121,15 +129,64 @@ void signals_note_change(int number)
     errno = saved_errno;
 }
 
+static void hand_back(int number)
+{
+    struct sigaction action;
+    if (REAL(sigaction)(number, NULL, &action) != 0 ||
+        (action.sa_sigaction != end_and_die && action.sa_sigaction != run_wrapped))
+        return;
+    signals_disguise_action(number, &action);
+    REAL(sigaction)(number, &action, NULL);
+}
+
+static void watch_only(uint64_t wanted)
+{
+    uint64_t changed = watched ^ wanted;
+    watched = wanted;
+    for (int number = 1; changed && number <= LAST_SIGNAL; number++) {
+        if (changed & SIGNAL_BIT(number))
+            (is_watched(number) ? take_over : hand_back)(number);
+    }
+}
+
 void signals_watch(void)
 {
-    watched = process.self.owner.pid == 1 ? FAULTS : ~NOT_OURS;
-    if (run.settings.signal)
-        watched |= SIGNAL_BIT(run.settings.signal);
-    for (int number = 1; number <= LAST_SIGNAL; number++) {
-        if (is_watched(number))
-            take_over(number);
-    }
+    uint64_t for_samples = run.settings.signal ? SIGNAL_BIT(run.settings.signal) : 0;
+    watch_only((process.self.owner.pid == 1 ? FAULTS : ~NOT_OURS) | for_samples);
+}
+
+void signals_stop_watching(void)
+{
+    watch_only(0);
+}
+
+static bool has_action(int number, void *handler)
+{
+    struct sigaction action;
+    return is_watched(number) && REAL(sigaction)(number, NULL, &action) == 0 &&
+           (void *)action.sa_handler == handler;
+}
+
+void signals_note_abort(void)
+{
+    aborting = true;
+    if (has_action(SIGABRT, (void *)SIG_IGN) && process.self.owner.pid != 1)
+        ending_write_final(ENDING_SIGNAL, SIGABRT);
+}
+
+void signals_note_kill(pid_t target, int number)
+{
+    pid_t pid = process.self.owner.pid;
+    if ((target > 0 && target != pid) || pid == 1 || number == run.settings.signal ||
+        !has_action(number, (void *)end_and_die) || !process_is_running() ||
+        (target < 0 && target != -SYSTEM_CALL(SYS_getpgid, 0)))
+        return;
+    uint64_t blocked = 0;
+    SYSTEM_CALL(SYS_rt_sigprocmask, SIG_BLOCK, NULL, &blocked, sizeof(blocked));
+    if (blocked & SIGNAL_BIT(number))
+        return;
+    SYSTEM_CALL(SYS_nanosleep, &(struct timespec){.tv_sec = 1}, NULL);
+    ending_yield_to_signal();
 }
 
 sighandler_t signals_disguise_handler(int number, sighandler_t handler)

@@ -9,7 +9,14 @@
 #include <signal.h>
 #include <stdbool.h>
 
+/* Again in a forked child, which may be the first process of a container, or that one's child. */
 void signals_watch(void);
+void signals_stop_watching(void);
+
+/* Before `abort`, which kills whatever the action is. */
+void signals_note_abort(void);
+/* After `kill`. Without us it would not return from a fatal signal that another thread takes. */
+void signals_note_kill(pid_t target, int number);
 
 /* For the interposers, after the real call: turns what it returned into what the program set. */
 void signals_disguise_action(int number, struct sigaction *action);

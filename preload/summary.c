@@ -41,6 +41,8 @@ static void add_title(struct text *text, const struct summary *summary)
         text_add_signed(text, summary->ending->number);
     } else if (summary->ending->kind == ENDING_EXEC) {
         text_add(text, ", until it became a program that is not measured");
+    } else if (summary->ending->kind == ENDING_SANDBOX) {
+        text_add(text, ", until its seccomp filter shut us out");
     }
     text_add(text, "\n\n");
 }

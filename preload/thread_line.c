@@ -21,6 +21,9 @@ static void add_line(struct text *line, const char *type, const struct portrait 
     const struct thread *thread = portrait->thread;
     line_begin(line, type, &process.self.owner);
     line_add_number(line, "tid", (uint64_t)portrait->tid);
+    /* In the head of the line, where `line_retract` looks for it. */
+    if (!thread)
+        line_add_flag(line, "foreign", true);
     line_add_string(line, "name", portrait->name);
     line_add_number(line, "start_ns", process_time_ns(portrait->start_ns));
     line_add_number(line, "time_ns", process_time_ns(portrait->time_ns));
@@ -32,8 +35,6 @@ static void add_line(struct text *line, const char *type, const struct portrait 
     }
     if ((!thread || thread != this_thread) && strcmp(type, "thread") == 0)
         line_add_flag(line, "alive", true);
-    if (!thread)
-        line_add_flag(line, "foreign", true);
     line_add_counts(line, &run.plan, values);
     line_end(line);
 }

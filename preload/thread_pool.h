@@ -38,7 +38,7 @@ struct thread {
     struct thread *next_free;
 };
 
-/* A fresh thread with its memory attached, or NULL. Both are called outside the gate. */
+/* A fresh thread with its memory attached, or NULL. */
 struct thread *thread_pool_take(const struct plan *plan);
 void thread_pool_give_back(struct thread *thread);
 

@@ -9,6 +9,7 @@
 #include "preload/guard/workspace.h"
 #include "preload/process.h"
 #include "preload/sampler.h"
+#include "preload/sandbox.h"
 #include "preload/signals.h"
 #include "preload/thread_line.h"
 
@@ -111,7 +112,8 @@ __attribute__((noinline)) static void begin_created(struct thread *thread)
 void *thread_run(void *thread)
 {
     struct thread *self = thread;
-    begin_created(self);
+    if (!sandbox_has_shut_us_out())
+        begin_created(self);
     return self->routine(self->argument);
 }
 
@@ -144,8 +146,9 @@ static void finish(struct thread *thread)
     struct usage left = {0};
     os_read_self(left.of);
     accounts_book(ACCOUNT_OVERHEAD, ended.of, left.of);
-    gate_leave(&pass);
+    /* Still inside, where no cancellation can strike while the pool is locked. */
     thread_pool_give_back(thread);
+    gate_leave(&pass);
     if (ours && --unfinished == 0)
         sampler_stop();
 }
@@ -163,6 +166,8 @@ static bool other_destructors_are_due(void)
 static void end_thread(void *argument)
 {
     struct thread *thread = argument;
+    if (sandbox_has_shut_us_out())
+        return;
     if (++thread->destructor_rounds < PTHREAD_DESTRUCTOR_ITERATIONS && other_destructors_are_due())
         pthread_setspecific(ending_key, thread);
     else
@@ -226,19 +231,27 @@ void threads_restart_counts(void)
     }
 }
 
-bool threads_give_way(void)
+static bool close_if_in_the_way(enum descriptor_kind kind)
+{
+    return descriptors_take_room(kind) && descriptors_close_all(kind);
+}
+
+bool threads_give_way(bool files_too)
 {
     if (gate_held() != GATE_NOT_HELD || !process_is_running())
         return false;
     struct gate_pass pass;
     gate_enter_alone(&pass);
+    bool freed = descriptors_take_room(DESCRIPTOR_COUNTER);
     struct thread_cursor cursor = {0};
-    for (struct thread *thread; run.plan.group_count && (thread = thread_pool_next(&cursor));) {
+    for (struct thread *thread; freed && (thread = thread_pool_next(&cursor));) {
         if (!thread->counters->failure)
             thread->counters->failure = kernel_failure(-EMFILE);
     }
-    bool freed = descriptors_close_all(DESCRIPTOR_COUNTER) ||
-                 descriptors_close_all(DESCRIPTOR_FILE) || descriptors_close_all(DESCRIPTOR_LENT);
+    if (freed)
+        descriptors_close_all(DESCRIPTOR_COUNTER);
+    else if (files_too)
+        freed = close_if_in_the_way(DESCRIPTOR_FILE) || close_if_in_the_way(DESCRIPTOR_LENT);
     gate_leave(&pass);
     return freed;
 }

@@ -34,9 +34,9 @@ bool thread_resume(void);
 void threads_restart_counts(void);
 
 /*
- * When the program has run out of descriptors: closes our counters, or failing that our files.
+ * When the program runs out of descriptors: closes our counters, or failing that our files.
  * Returns whether that freed any. Outside the gate, and async-signal-safe.
  */
-bool threads_give_way(void);
+bool threads_give_way(bool files_too);
 
 #endif

@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <limits.h>
 #include <linux/magic.h>
 #include <linux/perf_event.h>
 #include <sys/resource.h>
@@ -12,41 +13,24 @@
 #include "preload/guard/gate.h"
 
 /* Above what select can use, and low enough that fork does not copy a large table. */
-enum { USUAL_LOWEST_NUMBER = 1024 };
+enum { USUAL_LOWEST_NUMBER = 1024, ROOMY_LIMIT = 1280 };
+/* For libc's own opens, as in getaddrinfo or dlopen, which we cannot make room for on demand. */
+enum { RESERVE = 8 };
 
 static struct sparse owners;
 static atomic_int highest_number;
-static atomic_uint borrowers; /* threads of ours that hold, or are about to get, a low number */
-static atomic_uint vacaters;  /* threads of the program in dup2 */
-static THREAD_LOCAL unsigned borrow_depth;
-static pid_t table_pid;
-
-/* Every wait here is for a few system calls of another thread, and none may last. */
-#define WAIT_WHILE(condition)                                  \
-    for (int naps_ = 0; (condition) && naps_ < 10000; naps_++) \
-    SYSTEM_CALL(SYS_nanosleep, &(struct timespec){.tv_nsec = 20000}, NULL)
+static atomic_int crowded_from = INT_MAX;
 
 static struct descriptor *owner_of(int fd)
 {
     return fd > highest_number ? NULL : (struct descriptor *)sparse_get(&owners, (size_t)fd);
 }
 
-void descriptors_borrow_begin(void)
+static int number_limit(void)
 {
-    if (borrow_depth++)
-        return;
-    borrowers++;
-    for (int tries = 0; vacaters && tries < 100; tries++) {
-        borrowers--;
-        WAIT_WHILE(vacaters && naps_ < 100);
-        borrowers++;
-    }
-}
-
-void descriptors_borrow_end(void)
-{
-    if (!--borrow_depth)
-        borrowers--;
+    struct rlimit limit = {0};
+    SYSTEM_CALL(SYS_prlimit64, 0, RLIMIT_NOFILE, NULL, &limit);
+    return limit.rlim_cur < INT_MAX ? (int)limit.rlim_cur : INT_MAX;
 }
 
 static bool identify(int fd, enum descriptor_kind kind, struct stat *status, uint64_t *identity)
@@ -64,17 +48,17 @@ static bool identify(int fd, enum descriptor_kind kind, struct stat *status, uin
 /* Returns the number of a registered copy of `fd`, or a negative errno. */
 static int copy_high(struct descriptor *descriptor, int fd)
 {
-    struct rlimit limit = {0};
-    SYSTEM_CALL(SYS_prlimit64, 0, RLIMIT_NOFILE, NULL, &limit);
-    rlim_t lowest = limit.rlim_cur / 2;
-    lowest = lowest > USUAL_LOWEST_NUMBER ? USUAL_LOWEST_NUMBER : lowest < 3 ? 3 : lowest;
+    int limit = number_limit();
+    int lowest = limit >= ROOMY_LIMIT ? USUAL_LOWEST_NUMBER : limit < 6 ? 3 : limit / 2;
     long copy = SYSTEM_CALL(SYS_fcntl, fd, F_DUPFD_CLOEXEC, lowest);
     if (copy < 0)
         return copy == -EINVAL ? -EMFILE : (int)copy;
 
-    /* The last eighth is left to libc's own opens, which we cannot make room for on demand. */
-    bool crowds = descriptor->kind == DESCRIPTOR_COUNTER &&
-                  (rlim_t)copy >= limit.rlim_cur - limit.rlim_cur / 8;
+    /* The last eighth stays free, so that the program can grow before it costs us our counters. */
+    bool is_counter = descriptor->kind == DESCRIPTOR_COUNTER;
+    bool crowds = is_counter && copy >= limit - limit / 8;
+    if (is_counter && crowded_from != limit - RESERVE)
+        crowded_from = limit - RESERVE;
     atomic_uintptr_t *owner = crowds ? NULL : sparse_word(&owners, (size_t)copy);
     if (!owner) {
         SYSTEM_CALL(SYS_close, copy);
@@ -91,8 +75,6 @@ static int copy_high(struct descriptor *descriptor, int fd)
 
 int descriptor_copy(struct descriptor *descriptor, int fd, enum descriptor_kind kind)
 {
-    if (!table_pid)
-        table_pid = (pid_t)SYSTEM_CALL(SYS_getpid);
     descriptor->kind = (uint8_t)kind;
     if (!identify(fd, kind, NULL, &descriptor->identity))
         return -EBADF;
@@ -138,7 +120,9 @@ int descriptor_verify(struct descriptor *descriptor, struct stat *status)
     int fd = descriptor->fd;
     if (fd && descriptor_matches(descriptor, fd, status))
         return fd;
-    descriptor_disown(descriptor);
+    /* Another thread may be opening it again by now. */
+    if (fd && atomic_compare_exchange_strong(&descriptor->fd, &fd, 0))
+        unregister(descriptor, fd);
     return -EBADF;
 }
 
@@ -155,7 +139,8 @@ long descriptor_read(struct descriptor *descriptor, void *buffer, size_t size)
 static void replace_number(struct descriptor *descriptor, int next)
 {
     int fd = atomic_exchange(&descriptor->fd, next);
-    WAIT_WHILE(descriptor->readers);
+    for (int naps = 0; descriptor->readers && naps < LONG_WAIT_NAPS; naps++)
+        numbers_nap();
     if (fd) {
         SYSTEM_CALL(SYS_close, fd);
         unregister(descriptor, fd);
@@ -180,11 +165,6 @@ long read_small_file(const char *path, char *buffer, size_t size)
     return length;
 }
 
-bool descriptors_share_table(void)
-{
-    return table_pid == SYSTEM_CALL(SYS_getpid);
-}
-
 long descriptors_next(unsigned first)
 {
     for (long fd = first; fd <= highest_number; fd++) {
@@ -198,6 +178,8 @@ long descriptors_next(unsigned first)
 bool descriptors_close_all(enum descriptor_kind kind)
 {
     bool closed = false;
+    if (kind == DESCRIPTOR_COUNTER)
+        crowded_from = INT_MAX;
     for (int fd = highest_number; fd > 0; fd--) {
         struct descriptor *owner = owner_of(fd);
         if (owner && owner->kind == kind) {
@@ -208,10 +190,29 @@ bool descriptors_close_all(enum descriptor_kind kind)
     return closed;
 }
 
+bool descriptors_take_room(enum descriptor_kind kind)
+{
+    int limit = number_limit();
+    for (int fd = highest_number < limit ? highest_number : limit - 1; fd > 0; fd--) {
+        struct descriptor *owner = owner_of(fd);
+        if (owner && owner->kind == kind)
+            return true;
+    }
+    return false;
+}
+
+bool descriptors_crowd(int fd)
+{
+    if (fd < crowded_from)
+        return false;
+    int from = number_limit() - RESERVE;
+    crowded_from = fd < from ? from : INT_MAX;
+    return fd >= from;
+}
+
 void descriptors_forget_other_threads(void)
 {
-    table_pid = (pid_t)SYSTEM_CALL(SYS_getpid);
-    borrowers = vacaters = 0;
+    numbers_forget_other_threads();
     for (int fd = highest_number; fd > 0; fd--) {
         struct descriptor *owner = owner_of(fd);
         if (owner && owner->readers)
@@ -221,7 +222,7 @@ void descriptors_forget_other_threads(void)
 
 bool descriptors_may_hide(int fd)
 {
-    return borrowers || owner_of(fd);
+    return owner_of(fd) || numbers_are_borrowed();
 }
 
 /* Counters and /proc files are all that we borrow numbers for while other threads run. */
@@ -234,7 +235,7 @@ static bool could_be_borrowed(int fd)
 
 bool descriptors_hide(int fd)
 {
-    if (borrow_depth || (!owner_of(fd) && !could_be_borrowed(fd)))
+    if (!owner_of(fd) && !could_be_borrowed(fd))
         return false;
     if (!descriptors_share_table())
         return false;
@@ -261,20 +262,14 @@ static void move_away(int fd)
     gate_leave(&pass);
 }
 
-void descriptors_vacate_begin(int fd)
+uint32_t descriptors_vacate(int fd)
 {
     for (;;) {
-        vacaters++;
-        WAIT_WHILE(borrowers && !borrow_depth);
+        uint32_t ticket = numbers_claim(CLAIM_CHOSEN);
         if (!owner_of(fd) || !descriptors_share_table())
-            return;
+            return ticket;
         /* Those inside the gate may be waiting for us. */
-        vacaters--;
+        numbers_release(CLAIM_CHOSEN, ticket);
         move_away(fd);
     }
-}
-
-void descriptors_vacate_end(void)
-{
-    vacaters--;
 }

@@ -11,6 +11,8 @@
 #include <stdint.h>
 #include <sys/stat.h>
 
+#include "preload/guard/numbers.h"
+
 enum descriptor_kind {
     DESCRIPTOR_FILE,
     DESCRIPTOR_COUNTER,
@@ -24,13 +26,6 @@ struct descriptor {
     uint8_t kind;
     uint64_t identity;
 };
-
-/*
- * The kernel gives a new descriptor the lowest free number, which is the program's to use. These
- * bracket the time for which we hold such a number.
- */
-void descriptors_borrow_begin(void);
-void descriptors_borrow_end(void);
 
 /* Keeps a copy of `fd`. Returns 0 or a negative errno; -EMFILE when we would crowd the program. */
 int descriptor_copy(struct descriptor *descriptor, int fd, enum descriptor_kind kind);
@@ -55,21 +50,22 @@ long read_small_file(const char *path, char *buffer, size_t size);
 
 /* With the gate alone. Returns whether it closed any. */
 bool descriptors_close_all(enum descriptor_kind kind);
+/* Whether closing that kind would help the program, which may have lowered its limit past us. */
+bool descriptors_take_room(enum descriptor_kind kind);
 /* In a forked child. */
 void descriptors_forget_other_threads(void);
 
 /* For the interposers, outside the gate. */
 
-/* False in a child of vfork, which shares our memory but has a table of its own. */
-bool descriptors_share_table(void);
 /* Whether a call on `fd` needs a closer look. A few instructions. */
 bool descriptors_may_hide(int fd);
 /* Whether `fd` is ours, and so closed as far as the program knows. */
 bool descriptors_hide(int fd);
 /* With the gate alone: our lowest number from `first` on, or -1. */
 long descriptors_next(unsigned first);
-/* Bracket a dup2 onto `fd`. In between, the number is not ours and will not become so. */
-void descriptors_vacate_begin(int fd);
-void descriptors_vacate_end(void);
+/* Claims `fd` for a dup2, as CLAIM_CHOSEN. Until its release, the number is not ours. */
+uint32_t descriptors_vacate(int fd);
+/* Whether the program, having got `fd`, is about to run out while we hold counters. Quick. */
+bool descriptors_crowd(int fd);
 
 #endif

@@ -9,7 +9,9 @@
 #include "base/system.h"
 
 enum { ALONE_BIT = 1 << 30, GLIBC_SETXID_SIGNAL = 33 };
-#define PATIENCE_NS (2 * NS_PER_SECOND)
+/* Two seconds in slices, so that a stop by a debugger or by Ctrl-Z uses up only one. */
+enum { PATIENCE_SLICES = 10 };
+#define SLICE_NS (200 * NS_PER_MS)
 
 static atomic_uint holders; /* ALONE_BIT, and the number of sharers */
 static atomic_uint sleepers;
@@ -38,11 +40,14 @@ uint64_t signal_mask_block(void)
 static bool sleep_while_holders_are(unsigned seen)
 {
     unsigned before = progress;
-    struct timespec patience = timespec_from_ns(PATIENCE_NS);
+    struct timespec slice = timespec_from_ns(SLICE_NS);
+    int slices = 0;
     sleepers++;
-    long result = SYSTEM_CALL(SYS_futex, &holders, FUTEX_WAIT_PRIVATE, seen, &patience);
+    while (slices < PATIENCE_SLICES &&
+           SYSTEM_CALL(SYS_futex, &holders, FUTEX_WAIT_PRIVATE, seen, &slice) == -ETIMEDOUT)
+        slices++;
     sleepers--;
-    return result != -ETIMEDOUT || progress != before || holders != seen;
+    return slices < PATIENCE_SLICES || progress != before || holders != seen;
 }
 
 static void release(unsigned amount)
@@ -67,10 +72,14 @@ void gate_enter_shared(struct gate_pass *pass)
         return;
     for (;;) {
         unsigned seen = holders;
-        if (seen & ALONE_BIT)
+        if (seen & ALONE_BIT) {
+            /* A garbage collector may be waiting for this thread to answer a signal. */
+            signal_mask_set(pass->signal_mask);
             sleep_while_holders_are(seen);
-        else if (atomic_compare_exchange_weak(&holders, &seen, seen + 1))
+            signal_mask_block();
+        } else if (atomic_compare_exchange_weak(&holders, &seen, seen + 1)) {
             break;
+        }
     }
     held = pass->taken = GATE_SHARED;
 }

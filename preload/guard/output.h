@@ -12,8 +12,9 @@ long output_write(int fd, const char *bytes, size_t length);
 int output_stream(int fd, const char *bytes, size_t length);
 
 /*
- * Opens as openat does, close-on-exec and private, but follows a last link only if this user or
- * root made it: anyone can plant one in a shared directory. Returns the number or -errno.
+ * Opens as openat does, close-on-exec and private, but follows no link that another user could
+ * have planted anywhere along `path`, which is not empty. With O_DIRECTORY the result is good only
+ * as a place, and O_CREAT makes the missing directories. Returns the number or -errno.
  */
 long output_open(int directory, const char *path, int flags);
 

@@ -4,14 +4,16 @@
 #include <errno.h>
 #include <fcntl.h>
 
+#include "preload/guard/descriptors.h"
 #include "preload/guard/gate.h"
 #include "preload/hooks/real.h"
-#include "preload/threads.h"
+#include "preload/sandbox.h"
 
 enum { CLOSE_RANGE_ONLY_ON_EXEC = 4 };
 
 REAL_FUNCTION(close);
 REAL_FUNCTION(closefrom);
+REAL_FUNCTION(dup);
 REAL_FUNCTION(dup2);
 REAL_FUNCTION(dup3);
 
@@ -46,8 +48,8 @@ static long close_gaps(unsigned *first, unsigned last, int flags, bool one_by_on
 static int close_around_ours(unsigned first, unsigned last, int flags, void (*close_rest)(int))
 {
     /* A child of vfork has a table of its own, and must not take a gate that it may die in. */
-    bool sparing =
-        descriptors_share_table() && first <= last && !(flags & CLOSE_RANGE_ONLY_ON_EXEC);
+    bool sparing = !sandbox_has_shut_us_out() && descriptors_share_table() && first <= last &&
+                   !(flags & CLOSE_RANGE_ONLY_ON_EXEC);
     struct gate_pass pass;
     long result = 0;
     if (sparing) {
@@ -84,9 +86,9 @@ int duplicate_onto(int (*duplicate)(int, int, int), int fd, int target, int flag
 {
     if (refuse_our_descriptor(fd))
         return -1;
-    descriptors_vacate_begin(target);
+    uint32_t ticket = descriptors_vacate(target);
     int result = duplicate(fd, target, flags);
-    descriptors_vacate_end();
+    numbers_release(CLAIM_CHOSEN, ticket);
     return result;
 }
 
@@ -100,18 +102,25 @@ HOOK(int, dup3, int fd, int target, int flags)
     return duplicate_onto(NEXT(dup3), fd, target, flags);
 }
 
+HOOK(int, dup, int fd)
+{
+    if (refuse_our_descriptor(fd))
+        return -1;
+    return (int)open_for_program(OPENS_NUMBER, REAL_POINTER(dup), (long[6]){fd});
+}
+
 /* Shells ask whether a number is open before they redirect it, and would save and restore ours. */
-#define DUPLICATING_HOOK(name)                                                       \
-    REAL_FUNCTION(name);                                                             \
-    HOOK(int, name, int fd, long command, long argument)                             \
-    {                                                                                \
-        if (refuse_our_descriptor(fd))                                               \
-            return -1;                                                               \
-        int result = 0;                                                              \
-        RETRY_WHILE_WE_GIVE_WAY((result = NEXT(name)(fd, command, argument)) == -1); \
-        return result;                                                               \
+#define CONTROL_HOOK(name)                                              \
+    REAL_FUNCTION(name);                                                \
+    HOOK(int, name, int fd, int command, long argument)                 \
+    {                                                                   \
+        if (refuse_our_descriptor(fd))                                  \
+            return -1;                                                  \
+        if (command != F_DUPFD && command != F_DUPFD_CLOEXEC)           \
+            return NEXT(name)(fd, command, argument);                   \
+        return (int)open_for_program(OPENS_OTHER, REAL_POINTER(name),   \
+                                     (long[6]){fd, command, argument}); \
     }
 
-DUPLICATING_HOOK(dup)
-DUPLICATING_HOOK(fcntl)
-DUPLICATING_HOOK(fcntl64)
+CONTROL_HOOK(fcntl)
+CONTROL_HOOK(fcntl64)

@@ -1,48 +1,73 @@
-/*
- * The calls that make descriptors. When one finds none left, we close ours and it tries again, so
- * the program can open as many as without us. Each takes at most six arguments, all in registers,
- * so one shape of hook passes them all on.
- */
+/* The calls that make descriptors. One shape of hook passes on the arguments of all. */
+#include <errno.h>
+
+#include "preload/guard/descriptors.h"
 #include "preload/hooks/descriptor_hooks.h"
 #include "preload/hooks/real.h"
+#include "preload/threads.h"
 
-#define OPENING_HOOK(name, has_failed)                                              \
-    REAL_FUNCTION(name);                                                            \
-    HOOK(long, name, long a, long b, long c, long d, long e, long f)                \
-    {                                                                               \
-        long result = 0;                                                            \
-        RETRY_WHILE_WE_GIVE_WAY(has_failed(result = NEXT(name)(a, b, c, d, e, f))); \
-        return result;                                                              \
+typedef long opening_function(long, long, long, long, long, long);
+
+static long call_in_turn(enum opening_kind kind, opening_function *function, const long *a)
+{
+    if (kind == OPENS_SLOWLY)
+        return function(a[0], a[1], a[2], a[3], a[4], a[5]);
+    uint32_t ticket = numbers_claim(CLAIM_LOWEST);
+    long result = function(a[0], a[1], a[2], a[3], a[4], a[5]);
+    numbers_release(CLAIM_LOWEST, ticket);
+    return result;
+}
+
+long open_for_program(enum opening_kind kind, void *function, const long arguments[6])
+{
+    int errno_before = errno;
+    for (bool first_try = true;; first_try = false) {
+        long result = call_in_turn(kind, function, arguments);
+        if (kind == OPENS_POINTER ? result != 0 : (int)result != -1) {
+            if ((kind == OPENS_NUMBER || kind == OPENS_SLOWLY) && descriptors_crowd((int)result))
+                threads_give_way(false);
+            return result;
+        }
+        /* With nothing left to close, another thread may just have closed it. */
+        if (errno != EMFILE || !(threads_give_way(true) || first_try))
+            return result;
+        errno = errno_before;
+    }
+}
+
+#define OPENING_HOOK(name, kind)                                                        \
+    REAL_FUNCTION(name);                                                                \
+    HOOK(long, name, long a, long b, long c, long d, long e, long f)                    \
+    {                                                                                   \
+        return open_for_program(kind, REAL_POINTER(name), (long[6]){a, b, c, d, e, f}); \
     }
 
-static bool is_minus_one(long result)
-{
-    return (int)result == -1;
-}
-
-static bool is_null(long result)
-{
-    return result == 0;
-}
-
-OPENING_HOOK(open, is_minus_one)
-OPENING_HOOK(open64, is_minus_one)
-OPENING_HOOK(__open_2, is_minus_one)
-OPENING_HOOK(__open64_2, is_minus_one)
-OPENING_HOOK(openat, is_minus_one)
-OPENING_HOOK(openat64, is_minus_one)
-OPENING_HOOK(creat, is_minus_one)
-OPENING_HOOK(creat64, is_minus_one)
-OPENING_HOOK(socket, is_minus_one)
-OPENING_HOOK(socketpair, is_minus_one)
-OPENING_HOOK(accept, is_minus_one)
-OPENING_HOOK(accept4, is_minus_one)
-OPENING_HOOK(pipe, is_minus_one)
-OPENING_HOOK(pipe2, is_minus_one)
-OPENING_HOOK(eventfd, is_minus_one)
-OPENING_HOOK(epoll_create1, is_minus_one)
-OPENING_HOOK(timerfd_create, is_minus_one)
-OPENING_HOOK(memfd_create, is_minus_one)
-OPENING_HOOK(fopen, is_null)
-OPENING_HOOK(fopen64, is_null)
-OPENING_HOOK(opendir, is_null)
+OPENING_HOOK(open, OPENS_NUMBER)
+OPENING_HOOK(open64, OPENS_NUMBER)
+OPENING_HOOK(__open_2, OPENS_NUMBER)
+OPENING_HOOK(__open64_2, OPENS_NUMBER)
+OPENING_HOOK(openat, OPENS_NUMBER)
+OPENING_HOOK(openat64, OPENS_NUMBER)
+OPENING_HOOK(__openat_2, OPENS_NUMBER)
+OPENING_HOOK(__openat64_2, OPENS_NUMBER)
+OPENING_HOOK(creat, OPENS_NUMBER)
+OPENING_HOOK(creat64, OPENS_NUMBER)
+OPENING_HOOK(socket, OPENS_NUMBER)
+OPENING_HOOK(eventfd, OPENS_NUMBER)
+OPENING_HOOK(epoll_create, OPENS_NUMBER)
+OPENING_HOOK(epoll_create1, OPENS_NUMBER)
+OPENING_HOOK(timerfd_create, OPENS_NUMBER)
+OPENING_HOOK(memfd_create, OPENS_NUMBER)
+OPENING_HOOK(signalfd, OPENS_NUMBER)
+OPENING_HOOK(inotify_init, OPENS_NUMBER)
+OPENING_HOOK(inotify_init1, OPENS_NUMBER)
+OPENING_HOOK(accept, OPENS_SLOWLY)
+OPENING_HOOK(accept4, OPENS_SLOWLY)
+OPENING_HOOK(socketpair, OPENS_OTHER)
+OPENING_HOOK(pipe, OPENS_OTHER)
+OPENING_HOOK(pipe2, OPENS_OTHER)
+OPENING_HOOK(fopen, OPENS_POINTER)
+OPENING_HOOK(fopen64, OPENS_POINTER)
+OPENING_HOOK(tmpfile, OPENS_POINTER)
+OPENING_HOOK(tmpfile64, OPENS_POINTER)
+OPENING_HOOK(opendir, OPENS_POINTER)

@@ -54,3 +54,9 @@ HOOK(int, __register_atfork, void (*prepare)(void), void (*parent)(void), void (
     forks_watch();
     return NEXT(__register_atfork)(prepare, parent, child, library);
 }
+
+/* GCC's ASan refuses to run behind a preloaded library, lest it replace malloc. We do not. */
+HOOK(const char *, __asan_default_options, void)
+{
+    return "verify_asan_link_order=0";
+}

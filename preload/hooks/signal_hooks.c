@@ -3,6 +3,8 @@
 
 REAL_FUNCTION(sigaction);
 REAL_FUNCTION(sigaltstack);
+REAL_FUNCTION(kill);
+REAL_FUNCTION(abort);
 
 HOOK(int, sigaction, int number, const struct sigaction *action, struct sigaction *old)
 {
@@ -39,4 +41,18 @@ HOOK(int, sigaltstack, const stack_t *stack, stack_t *old)
     if (result == 0 && old)
         signals_disguise_stack(old);
     return result;
+}
+
+HOOK(int, kill, pid_t target, int number)
+{
+    int result = NEXT(kill)(target, number);
+    if (result == 0)
+        signals_note_kill(target, number);
+    return result;
+}
+
+HOOK(void, abort, void)
+{
+    signals_note_abort();
+    NEXT(abort)();
 }

@@ -1,11 +1,12 @@
 /* Runtimes reach newer system calls through `syscall`, past the other hooks. */
+#include <linux/seccomp.h>
 #include <sys/prctl.h>
 
-#include "preload/counters/kernel.h"
 #include "preload/ending.h"
 #include "preload/execs.h"
 #include "preload/hooks/descriptor_hooks.h"
 #include "preload/hooks/real.h"
+#include "preload/sandbox.h"
 
 REAL_FUNCTION(syscall);
 REAL_FUNCTION(prctl);
@@ -17,11 +18,10 @@ static int raw_dup3(int fd, int target, int flags)
     return (int)((syscall_function *)REAL_POINTER(syscall))(SYS_dup3, fd, target, flags, 0, 0, 0);
 }
 
-/* We cannot know what a new filter does about perf_event_open, and killing is a usual answer. */
-static void note_seccomp_call(bool sets_filter, long filter)
+static void note_prctl(long option, long mode, long filter)
 {
-    if (sets_filter && filter)
-        kernel_stop_opening();
+    if ((int)option == PR_SET_SECCOMP && (mode == SECCOMP_MODE_STRICT || filter))
+        sandbox_prepare(mode == SECCOMP_MODE_STRICT ? NULL : (const void *)filter);
 }
 
 HOOK(long, syscall, long number, long a, long b, long c, long d, long e, long f)
@@ -50,10 +50,13 @@ HOOK(long, syscall, long number, long a, long b, long c, long d, long e, long f)
         return execs_run(
             &(struct exec_call){EXEC_AT, (int)a, (char *)b, (char **)c, (char **)d, (int)e});
     case SYS_seccomp:
-        note_seccomp_call((int)a == 1, c);
+        /* Libraries probe for features with a null filter, or with flags for strict mode. */
+        if ((int)a == SECCOMP_SET_MODE_FILTER ? c != 0
+                                              : (int)a == SECCOMP_SET_MODE_STRICT && !(int)b)
+            sandbox_prepare((const void *)c);
         break;
     case SYS_prctl:
-        note_seccomp_call((int)a == PR_SET_SECCOMP, c);
+        note_prctl(a, b, c);
         break;
     default:
         break;
@@ -63,6 +66,6 @@ HOOK(long, syscall, long number, long a, long b, long c, long d, long e, long f)
 
 HOOK(int, prctl, int option, long a, long b, long c, long d)
 {
-    note_seccomp_call(option == PR_SET_SECCOMP, b);
+    note_prctl(option, a, b);
     return NEXT(prctl)(option, a, b, c, d);
 }

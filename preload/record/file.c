@@ -71,22 +71,6 @@ void record_file_init(struct record_file *file, const char *directory, const cha
     text_add(&text, ".jsonl");
 }
 
-static long make_directories(const char *directory)
-{
-    char path[PATH_MAX];
-    struct text text = TEXT_IN(path);
-    text_add(&text, directory);
-    long result = SYSTEM_CALL(SYS_mkdirat, AT_FDCWD, directory, 0700);
-    if (result != -ENOENT)
-        return result;
-    for (char *slash = strchr(path + 1, '/'); slash; slash = strchr(slash + 1, '/')) {
-        *slash = '\0';
-        SYSTEM_CALL(SYS_mkdirat, AT_FDCWD, path, 0700);
-        *slash = '/';
-    }
-    return SYSTEM_CALL(SYS_mkdirat, AT_FDCWD, directory, 0700);
-}
-
 /* Someone else's file, a second name for one of ours, or a pipe could all be planted. */
 static bool is_trustworthy(long fd, long directory)
 {
@@ -102,12 +86,7 @@ static bool is_trustworthy(long fd, long directory)
 /* Returns a low number, or -errno. */
 static long open_by_name(const struct record_file *file, int flags)
 {
-    long directory = output_open(AT_FDCWD, file->directory, O_RDONLY | O_DIRECTORY);
-    if (directory == -ENOENT && (flags & O_CREAT)) {
-        directory = make_directories(file->directory);
-        if (directory == 0 || directory == -EEXIST)
-            directory = output_open(AT_FDCWD, file->directory, O_RDONLY | O_DIRECTORY);
-    }
+    long directory = output_open(AT_FDCWD, file->directory, O_DIRECTORY | (flags & O_CREAT));
     if (directory < 0)
         return directory;
     flags |= O_NOFOLLOW | O_CLOEXEC | O_NONBLOCK | O_NOCTTY;
@@ -152,43 +131,68 @@ static int write_lines(struct record_file *file, int fd, const struct stat *stat
     long written = output_write(fd, lines->data, lines->length);
     if (written < 0)
         return (int)written;
-    file->bytes_written += (uint64_t)written;
-    if ((size_t)written == lines->length)
+    if ((size_t)written == lines->length) {
+        file->bytes_written += (uint64_t)written;
         return 0;
-    file->torn = true;
+    }
+    /* The disk is full. If the stump is still the end of the file, it can be cut off. */
+    struct stat after = {0};
+    SYSTEM_CALL(SYS_fstat, fd, &after);
+    if (after.st_size != status->st_size + written ||
+        SYSTEM_CALL(SYS_ftruncate, fd, status->st_size) < 0)
+        file->torn = true;
     return -ENOSPC;
 }
 
+/* A job on the file that needs a descriptor only for its own duration. */
 struct errand {
     struct record_file *file;
-    const struct text *lines;
-    int result;
+    int flags;
+    long (*job)(const struct errand *errand, int fd, const struct stat *status);
+    const void *details;
+    long result;
 };
 
-static int run_errand(void *argument)
+static void do_errand(struct errand *errand)
 {
-    struct errand *errand = argument;
     struct stat status = {0};
+    long fd = errand->result = open_by_name(errand->file, errand->flags);
+    if (fd < 0)
+        return;
+    SYSTEM_CALL(SYS_fstat, fd, &status);
+    errand->result = errand->job(errand, (int)fd, &status);
+    SYSTEM_CALL(SYS_close, fd);
+}
+
+static int do_errand_as_child(void *errand)
+{
     SYSTEM_CALL(SYS_close, 0);
     SYSTEM_CALL(SYS_close, 1);
-    long fd = open_by_name(errand->file, APPEND_FLAGS);
-    SYSTEM_CALL(SYS_fstat, fd, &status);
-    errand->result = fd < 0 ? (int)fd : write_lines(errand->file, (int)fd, &status, errand->lines);
+    do_errand(errand);
     return 0;
 }
 
 /*
  * With every number taken by the program, a child that shares our memory makes room in its own copy
- * of the table and writes from there. It sends no signal, and the program's wait cannot see it.
+ * of the table and works from there. It sends no signal, and the program's wait cannot see it.
  */
-static int write_from_child(struct record_file *file, const struct text *lines)
+static long run_errand(struct errand errand)
 {
+    descriptors_borrow_begin();
+    do_errand(&errand);
+    descriptors_borrow_end();
+    if (errand.result != -EMFILE)
+        return errand.result;
     _Alignas(16) char stack[32 * 1024];
-    struct errand errand = {file, lines, -EMFILE};
-    int child = clone(run_errand, stack + sizeof(stack), CLONE_VM | CLONE_VFORK, &errand);
+    int child = clone(do_errand_as_child, stack + sizeof(stack), CLONE_VM | CLONE_VFORK, &errand);
     if (child > 0)
         SYSTEM_CALL(SYS_wait4, child, NULL, __WALL, NULL);
     return errand.result;
+}
+
+static long append_errand(const struct errand *errand, int fd, const struct stat *status)
+{
+    return write_lines(errand->file, fd, status, errand->details);
 }
 
 int record_file_append(struct record_file *file, const struct text *lines)
@@ -197,9 +201,9 @@ int record_file_append(struct record_file *file, const struct text *lines)
         return 0;
     struct stat status = {0};
     int fd = lines->overflowed ? -E2BIG : find_descriptor(file, &status);
-    int error = fd >= 0         ? write_lines(file, fd, &status, lines)
-                : fd == -EMFILE ? write_from_child(file, lines)
-                                : fd;
+    int error = fd >= 0 ? write_lines(file, fd, &status, lines) : fd;
+    if (fd == -EMFILE)
+        error = (int)run_errand((struct errand){file, APPEND_FLAGS, append_errand, lines, 0});
     gate_note_progress();
     if (!error)
         return 0;
@@ -215,30 +219,49 @@ void record_file_close(struct record_file *file)
     descriptor_close(&file->descriptor);
 }
 
+static long size_errand(const struct errand *errand, int fd, const struct stat *status)
+{
+    (void)errand;
+    (void)fd;
+    return status->st_size;
+}
+
 uint64_t record_file_size(struct record_file *file)
 {
     struct stat status = {0};
-    return file->directory && find_descriptor(file, &status) >= 0 ? (uint64_t)status.st_size : 0;
+    if (!file->directory)
+        return 0;
+    if (find_descriptor(file, &status) >= 0)
+        return (uint64_t)status.st_size;
+    long size = run_errand((struct errand){file, O_RDONLY, size_errand, NULL, 0});
+    return size < 0 ? 0 : (uint64_t)size;
 }
 
-void record_file_visit(struct record_file *file, uint64_t offset, struct text *scratch,
-                       line_visitor *visit, void *context)
+enum { HEAD_SIZE = 128, CHUNK_SIZE = 64 * 1024 };
+
+struct visit {
+    uint64_t offset;
+    char *chunk;
+    line_visitor *visit;
+    void *context;
+};
+
+/* Only up to the size at the start: other processes may write faster than we read. */
+static long visit_errand(const struct errand *errand, int fd, const struct stat *status)
 {
-    enum { HEAD_SIZE = 128, CHUNK_SIZE = 64 * 1024 };
-    if (!file->directory || scratch->capacity <= CHUNK_SIZE + HEAD_SIZE)
-        return;
-    descriptors_borrow_begin();
-    long fd = open_by_name(file, O_RDWR);
-    char *chunk = scratch->data;
+    const struct visit *visit = errand->details;
+    char *chunk = visit->chunk;
+    bool at_line_start = true;
     /* Each read runs a head's length past its chunk, so that a line's head is always whole. */
-    for (bool at_line_start = true; fd >= 0; offset += CHUNK_SIZE) {
+    for (uint64_t offset = visit->offset; offset < (uint64_t)status->st_size;
+         offset += CHUNK_SIZE) {
         long length = SYSTEM_CALL(SYS_pread64, fd, chunk, CHUNK_SIZE + HEAD_SIZE, offset);
         if (length <= 0)
             break;
         chunk[length] = '\0';
         size_t end = length < CHUNK_SIZE ? (size_t)length : CHUNK_SIZE;
         for (size_t at = 0; at < end;) {
-            if (at_line_start && visit(context, chunk + at))
+            if (at_line_start && visit->visit(visit->context, chunk + at))
                 SYSTEM_CALL(SYS_pwrite64, fd, chunk + at, strcspn(chunk + at, ","), offset + at);
             const char *newline = memchr(chunk + at, '\n', end - at);
             at_line_start = newline;
@@ -246,8 +269,15 @@ void record_file_visit(struct record_file *file, uint64_t offset, struct text *s
         }
         gate_note_progress();
     }
-    if (fd >= 0)
-        SYSTEM_CALL(SYS_close, fd);
-    descriptors_borrow_end();
+    return 0;
+}
+
+void record_file_visit(struct record_file *file, uint64_t offset, struct text *scratch,
+                       line_visitor *visit, void *context)
+{
+    if (!file->directory || scratch->capacity <= CHUNK_SIZE + HEAD_SIZE)
+        return;
+    struct visit details = {offset, scratch->data, visit, context};
+    run_errand((struct errand){file, O_RDWR, visit_errand, &details, 0});
     *scratch = text_in(scratch->data, scratch->capacity);
 }

@@ -173,13 +173,18 @@ static bool is_line_of(const char *head, const char *type, const struct line_own
 
 bool line_retract(char *head, const struct line_owner *owner)
 {
+    static const char foreign[] = ",\"foreign\":true";
     /* The words of a pair are equally long, so that nothing else in the file moves. */
     static const char *const changes[][2] = {
         {"thread", "sample"}, {"region", "undone"}, {"exit", "undo"}};
     for (size_t i = 0; i < ARRAY_LENGTH(changes); i++) {
         if (is_line_of(head, changes[i][0], owner)) {
-            for (size_t at = 0; changes[i][1][at]; at++)
-                head[strlen(TYPE_FIELD) + at] = changes[i][1][at];
+            /* No later line would be known for the same thread's, as its start is a guess. */
+            bool is_foreign =
+                i == 0 && memmem(head, strnlen(head, HEAD_SIZE), foreign, strlen(foreign));
+            const char *word = is_foreign ? "undone" : changes[i][1];
+            for (size_t at = 0; word[at]; at++)
+                head[strlen(TYPE_FIELD) + at] = word[at];
             return true;
         }
     }

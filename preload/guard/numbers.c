@@ -1,0 +1,111 @@
+#include "preload/guard/numbers.h"
+
+#include <stdatomic.h>
+
+#include "base/system.h"
+
+enum {
+    /* An open that takes longer is asleep in the kernel, and has its number already. */
+    OPEN_WAIT_NAPS = 20,
+    /*
+     * All that a process spends on the lowest number. One that uses this up opens files amid a
+     * stream of new threads, where numbers are a matter of chance anyway.
+     */
+    COURTESY_NAPS = 4000,
+};
+
+static atomic_int table_pid;
+static atomic_uint borrowers;
+static THREAD_LOCAL unsigned borrow_depth;
+static atomic_int courtesy_left = COURTESY_NAPS;
+/*
+ * The calls under way in the low half, and their ticket in the high half. A call can block, or be
+ * left by longjmp or cancellation, so a borrower that tires of waiting voids the ticket.
+ */
+static atomic_uint_least64_t claims[CLAIM_CHOSEN + 1];
+
+void numbers_nap(void)
+{
+    SYSTEM_CALL(SYS_nanosleep, &(struct timespec){.tv_nsec = 20000}, NULL);
+}
+
+static bool is_claimed(enum claim_kind kind, int naps, int patience)
+{
+    uint64_t seen = claims[kind];
+    if ((uint32_t)seen && naps >= patience)
+        claims[kind] = (seen | UINT32_MAX) + 1;
+    return (uint32_t)seen && naps < patience;
+}
+
+static bool spend_courtesy(void)
+{
+    if (courtesy_left <= 0)
+        return false;
+    courtesy_left--;
+    numbers_nap();
+    return true;
+}
+
+void descriptors_borrow_begin(void)
+{
+    if (borrow_depth++)
+        return;
+    if (!table_pid)
+        table_pid = (pid_t)SYSTEM_CALL(SYS_getpid);
+    borrowers++;
+    for (int naps = 0; is_claimed(CLAIM_CHOSEN, naps, LONG_WAIT_NAPS); naps++) {
+        borrowers--;
+        numbers_nap();
+        borrowers++;
+    }
+    for (int naps = 0; is_claimed(CLAIM_LOWEST, naps, OPEN_WAIT_NAPS) && spend_courtesy(); naps++)
+        ;
+}
+
+void descriptors_borrow_end(void)
+{
+    if (!--borrow_depth)
+        borrowers--;
+}
+
+bool descriptors_share_table(void)
+{
+    return table_pid == SYSTEM_CALL(SYS_getpid);
+}
+
+bool numbers_are_borrowed(void)
+{
+    return borrowers && !borrow_depth && descriptors_share_table();
+}
+
+uint32_t numbers_claim(enum claim_kind kind)
+{
+    uint32_t ticket = (uint32_t)(claims[kind]++ >> 32);
+    for (int naps = 0; numbers_are_borrowed() && naps < LONG_WAIT_NAPS; naps++) {
+        if (kind == CLAIM_CHOSEN) {
+            numbers_nap();
+            continue;
+        }
+        if (courtesy_left <= 0)
+            break;
+        numbers_release(kind, ticket);
+        spend_courtesy();
+        ticket = (uint32_t)(claims[kind]++ >> 32);
+    }
+    return ticket;
+}
+
+void numbers_release(enum claim_kind kind, uint32_t ticket)
+{
+    uint64_t seen = claims[kind];
+    while (seen >> 32 == ticket && !atomic_compare_exchange_weak(&claims[kind], &seen, seen - 1))
+        ;
+}
+
+void numbers_forget_other_threads(void)
+{
+    table_pid = (pid_t)SYSTEM_CALL(SYS_getpid);
+    borrowers = 0;
+    is_claimed(CLAIM_LOWEST, 0, 0);
+    is_claimed(CLAIM_CHOSEN, 0, 0);
+}

@@ -1,0 +1,36 @@
+/*
+ * The kernel gives a new descriptor the lowest free number, which is the program's to use. We hold
+ * such a number only while we move or read the descriptor, and the program's calls take turns with
+ * those moments. No wait lasts. All is async-signal-safe and leaves errno alone.
+ */
+#ifndef THREADSTAT_NUMBERS_H
+#define THREADSTAT_NUMBERS_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+/* Inside the gate, these bracket the time for which we hold a low number. They nest. */
+void descriptors_borrow_begin(void);
+void descriptors_borrow_end(void);
+/* False in a child of vfork or of a raw clone, which has a table of its own. */
+bool descriptors_share_table(void);
+/* Whether another thread may hold one now. */
+bool numbers_are_borrowed(void);
+
+enum claim_kind {
+    CLAIM_LOWEST, /* open and its kin, which should get the number that they would without us */
+    CLAIM_CHOSEN, /* dup2, after which we would read and close a file of the program's */
+};
+
+/* These bracket a call of the program's, during which we borrow nothing. */
+uint32_t numbers_claim(enum claim_kind kind);
+void numbers_release(enum claim_kind kind, uint32_t ticket);
+
+/* In a forked child. */
+void numbers_forget_other_threads(void);
+
+/* Every wait for descriptors is for a few system calls of another thread. */
+enum { LONG_WAIT_NAPS = 10000 };
+void numbers_nap(void);
+
+#endif

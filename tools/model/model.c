@@ -10,7 +10,7 @@
 const char *const account_names[ACCOUNT_COUNT] = {"startup", "overhead", "excluded",
                                                   "unattributed"};
 
-const char *const ending_names[] = {"unfinished", "exit", "signal", "exec"};
+const char *const ending_names[] = {"unfinished", "exit", "signal", "exec", "sandbox"};
 
 struct model *model_new(void)
 {
@@ -176,6 +176,7 @@ void model_finish(struct model *model)
         bool window_ended = model->window.set && model->window.to_ns <= image->end_ns;
         if (image->outcome.how == ENDING_UNKNOWN && !(window_ended && image->interval_ns))
             model->unfinished_images++;
+        model->sandboxed_images += image->outcome.how == ENDING_SANDBOX;
         if (image != image->process->image)
             continue;
         model->unmeasured_execs += image->outcome.how == ENDING_EXEC;

@@ -12,8 +12,8 @@
 
 enum { NO_RANK = -1 };
 
-enum ending { ENDING_UNKNOWN, ENDING_EXIT, ENDING_SIGNAL, ENDING_EXEC };
-extern const char *const ending_names[ENDING_EXEC + 1];
+enum ending { ENDING_UNKNOWN, ENDING_EXIT, ENDING_SIGNAL, ENDING_EXEC, ENDING_SANDBOX };
+extern const char *const ending_names[ENDING_SANDBOX + 1];
 
 struct outcome {
     enum ending how;
@@ -132,7 +132,8 @@ struct model {
     uint64_t damaged_lines;
     /* Known after model_finish. */
     size_t unfinished_images, unfinished_threads;
-    size_t unmeasured_execs;    /* processes that went on to a program that left no line */
+    size_t unmeasured_execs;
+    size_t sandboxed_images;    /* processes that went on to a program that left no line */
     size_t threads_across_edge; /* of the window, with no sample near it */
     int64_t lost_lines;
 

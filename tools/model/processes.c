@@ -59,6 +59,8 @@ static struct outcome outcome_of_line(const struct json *line)
         return (struct outcome){ENDING_SIGNAL, json_whole(line, "signal", 0)};
     if (strcmp(how, "exec") == 0)
         return (struct outcome){ENDING_EXEC, 0};
+    if (strcmp(how, "sandbox") == 0)
+        return (struct outcome){ENDING_SANDBOX, 0};
     return (struct outcome){ENDING_EXIT, json_whole(line, "status", 0)};
 }
 

@@ -66,6 +66,11 @@ static void find_gaps(struct findings *findings, const struct model *model)
         findings_add(findings, FINDING_WARNING, "absent_ranks",
                      "The counts are incomplete: the record has %zu of the %" PRId64 " ranks.",
                      model->rank_count, model->launch_size);
+    if (model->sandboxed_images)
+        findings_add(findings, FINDING_WARNING, "sandboxed",
+                     "The counts are incomplete: %s went on under a seccomp filter that forbids "
+                     "counting.",
+                     words_count(model->sandboxed_images, "process").text);
     if (model->unmeasured_execs)
         findings_add(findings, FINDING_WARNING, "unmeasured_exec",
                      "%s went on by exec to a program that was not measured: it is excluded, "

@@ -207,3 +207,20 @@ def test_missing_packages_are_named_where_there_is_no_apt(tmp_path):
     assert done.returncode == 1
     assert "libpapi-dev" in done.stderr and "cmake" in done.stderr
     assert "qemu" not in done.stderr
+
+
+def test_apt_is_asked_for_just_what_is_missing(tmp_path):
+    """On a copy of the installer with a list of its own, and an apt that only takes notes."""
+    shutil.copy(ROOT / "packaging/install-packages", tmp_path)
+    (tmp_path / "packages.txt").write_text(
+        f"build present command:sh\nbuild gone|wanted file:{tmp_path}/sign\ntest other file:/-\n")
+    stubs = {"sudo": 'exec "$@"',
+             "apt-cache": '[ "$2" = gone ] && echo "Candidate: (none)" || echo "Candidate: 1.0"',
+             "apt-get": f'echo "$*" >>{tmp_path}/log; [ "$2" = update ] || touch {tmp_path}/sign'}
+    for name, script in stubs.items():
+        (tmp_path / name).write_text(f"#!/bin/sh\n{script}\n")
+        (tmp_path / name).chmod(0o755)
+    for _ in range(2):
+        succeed([tmp_path / "install-packages", "build"], {"PATH": f"{tmp_path}:/usr/bin:/bin"})
+    assert (tmp_path / "log").read_text().splitlines() == [
+        "-q update", "-q install -y --no-install-recommends wanted"]

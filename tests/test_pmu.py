@@ -6,7 +6,7 @@ import re
 import pytest
 
 import machine
-from harness import THREADSTAT, measure, program
+from harness import BUILD, THREADSTAT, measure, program
 
 INS, CYC = "PAPI_TOT_INS", "PAPI_TOT_CYC"
 MILLION = 1_000_000
@@ -295,3 +295,11 @@ def test_a_second_component_is_counted_once_for_the_process(guest):
                if end.get("counts", {}).get(uncore) is not None]
     assert 2 * pages <= count < 2 * pages + 500
     assert uncore in result.stderr
+
+
+@pytest.mark.parametrize("name, case", [
+    ("test_papi_names", "every_preset_of_many_cpus"), ("test_foreign_read", "papi_cannot_take")])
+def test_unit_tests_of_papi_hold_on_arm64(guest, name, case):
+    done = guest.execute([BUILD / "tests/unit" / name])
+    assert done.status == 0, done.stdout + done.stderr
+    assert f"OK ] {case}" in done.stdout

@@ -14,6 +14,8 @@ write_basic_package_version_file(threadstat-config-version.cmake COMPATIBILITY S
 install(FILES ${CMAKE_CURRENT_BINARY_DIR}/threadstat-config.cmake
   ${CMAKE_CURRENT_BINARY_DIR}/threadstat-config-version.cmake DESTINATION ${package_directory})
 
+install(DIRECTORY ${PROJECT_SOURCE_DIR}/preload/include/ DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}
+  OPTIONAL)
 install(FILES ${PROJECT_SOURCE_DIR}/LICENSE DESTINATION ${CMAKE_INSTALL_DOCDIR})
 install(DIRECTORY ${PROJECT_SOURCE_DIR}/docs/ DESTINATION ${CMAKE_INSTALL_DOCDIR})
 

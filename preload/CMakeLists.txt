@@ -18,7 +18,8 @@ target_link_libraries(threadstat_guard PUBLIC threadstat_base)
 add_library(threadstat_counters STATIC counters/components.c counters/counter_set.c
   counters/imports.c counters/kernel.c counters/machine.c counters/os.c counters/papi_io.c
   counters/papi_library.c counters/papi_names.c counters/papi_set.c counters/perf_names.c
-  counters/plan.c counters/proc.c counters/reading.c counters/resolve.c counters/schedule.c)
+  counters/plan.c counters/proc.c counters/reading.c counters/resolve.c counters/schedule.c
+  counters/user_read.c)
 target_include_directories(threadstat_counters SYSTEM PUBLIC ${PAPI_INCLUDE_DIRS} ${PFM_INCLUDE_DIR})
 target_compile_definitions(threadstat_counters PRIVATE
   PAPI_DIRECTORY="${PAPI_DIRECTORY}" PAPI_SONAME="libpapi.so.${PAPI_RELEASE}")
@@ -26,7 +27,7 @@ target_link_libraries(threadstat_counters
   PUBLIC threadstat_config threadstat_guard Threads::Threads ${CMAKE_DL_LIBS})
 
 add_library(threadstat_record STATIC record/file.c record/grid.c record/line.c record/notes.c
-  record/role.c record/table.c record/tally.c record/units.c)
+  record/region_table.c record/role.c record/table.c record/tally.c record/units.c)
 target_link_libraries(threadstat_record PUBLIC threadstat_counters)
 
 add_library(threadstat_shim MODULE accounts.c ending.c execs.c forks.c messages.c modules.c
@@ -34,13 +35,19 @@ add_library(threadstat_shim MODULE accounts.c ending.c execs.c forks.c messages.
   sandbox.c
   hooks/descriptor_hooks.c hooks/exec_hooks.c hooks/open_hooks.c hooks/process_hooks.c
   hooks/real.c hooks/signal_hooks.c hooks/syscall_hooks.c hooks/thread_hooks.c)
+target_sources(threadstat_shim PRIVATE api/api.c api/events.c api/rates.c api/set_pool.c api/sets.c
+  regions/ledger.c regions/lines.c regions/named.c regions/openmp.c regions/pace.c regions/probe.c
+  regions/region.c regions/sites.c regions/symbols.c regions/warnings.c
+  openmp/gomp.c openmp/gomp_runtime.c openmp/loaded.c openmp/ompt.c openmp/stubs.c
+  hooks/gomp_hooks.c)
 target_link_libraries(threadstat_shim PRIVATE threadstat_record)
 # Bound at load, since lazy binding needs kilobytes of stack and is unsafe in a signal handler.
 target_link_options(threadstat_shim PRIVATE
-  LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map
+  LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/versions.map LINKER:--exclude-libs,ALL
   LINKER:-z,now LINKER:-z,relro LINKER:-z,nodelete LINKER:-z,defs LINKER:--gc-sections)
 set_target_properties(threadstat_shim PROPERTIES
   OUTPUT_NAME threadstat
   LIBRARY_OUTPUT_DIRECTORY ${THREADSTAT_BUILD_LIBDIR}
-  LINK_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
+  LINK_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/versions.map)
 install(TARGETS threadstat_shim LIBRARY DESTINATION ${CMAKE_INSTALL_LIBDIR})
+install(FILES include/threadstat.h DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})

@@ -8,6 +8,7 @@
 #include "preload/guard/gate.h"
 #include "preload/guard/workspace.h"
 #include "preload/process.h"
+#include "preload/regions/warnings.h"
 #include "preload/sandbox.h"
 #include "preload/summary.h"
 #include "preload/thread_line.h"
@@ -70,6 +71,7 @@ static void write_exit_line(struct text line, const struct ending *ending,
     line_add_number(&line, "lost_lines", process.record.lost_lines);
     if (process_values)
         line_add_counts(&line, &run.plan, process_values);
+    warnings_add_field(&line);
     line_add_usage(&line, "total", &balance->of[ACCOUNT_TOTAL]);
     line_add_usage(&line, "startup", &balance->of[ACCOUNT_STARTUP]);
     line_add_usage(&line, "overhead", &balance->of[ACCOUNT_OVERHEAD]);

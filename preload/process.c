@@ -14,6 +14,7 @@
 #include "preload/hooks/real.h"
 #include "preload/messages.h"
 #include "preload/record/notes.h"
+#include "preload/regions/regions.h"
 #include "preload/sampler.h"
 #include "preload/sandbox.h"
 #include "preload/signals.h"
@@ -234,6 +235,7 @@ void process_become_child(uint64_t fork_ns)
     process.record.error = 0;
     process.phase = PHASE_RUNNING;
     messages_let_go();
+    struct ledger *ledger = this_thread ? this_thread->ledger : NULL;
     if (process.measured)
         threads_forget_parents();
     components_forget();
@@ -243,4 +245,5 @@ void process_become_child(uint64_t fork_ns)
     workspace_run(write_process_line, NULL);
     sampler_start(NULL);
     thread_begin_main(&entry, fork_ns);
+    regions_become_child(ledger);
 }

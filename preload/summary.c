@@ -9,8 +9,9 @@
 #include "preload/process.h"
 #include "preload/record/grid.h"
 #include "preload/record/notes.h"
-#include "preload/record/table.h"
+#include "preload/record/region_table.h"
 #include "preload/record/units.h"
+#include "preload/regions/warnings.h"
 #include "preload/sampler.h"
 
 static void add_counted(struct text *text, uint64_t count, const char *singular, const char *plural)
@@ -61,6 +62,8 @@ static void add_table(struct text *text, const struct summary *summary)
     size_t account_count = ARRAY_LENGTH(accounts) - !of[ACCOUNT_EXCLUDED].of[OS_CPU_NS];
     table_add_threads(
         text, &(struct table){&run.plan, &run.settings, summary->tally, accounts, account_count});
+    region_table_print(text, *tally_regions(summary->tally), &run.settings);
+    warnings_add_paragraphs(text);
     notes_add_gaps(text, &run.plan, tally_row(summary->tally, 0));
 }
 

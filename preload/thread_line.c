@@ -2,6 +2,7 @@
 
 #include "preload/counters/proc.h"
 #include "preload/process.h"
+#include "preload/regions/regions.h"
 #include "preload/sampler.h"
 #include "preload/threads.h"
 
@@ -92,6 +93,7 @@ static struct usage deliver(const struct portrait *portrait, const struct thread
 
 void thread_line_write_last(struct thread *thread, const struct thread_sink *sink)
 {
+    regions_write(thread, sink);
     struct usage whole_life = {0};
     for (size_t column = 0; column < OS_COLUMN_COUNT; column++)
         whole_life.of[column] = thread->latest->slots[column] - thread->began.of[column];

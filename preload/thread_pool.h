@@ -21,6 +21,7 @@ struct thread {
     pid_t tid;
     uint64_t created_ns;
     unsigned destructor_rounds;
+    struct ledger *ledger;       /* NULL until it uses regions or the API */
     char name[THREAD_NAME_SIZE]; /* as last seen */
 
     struct usage entered;      /* when the shim began to set the thread up */

@@ -8,6 +8,7 @@
 #include "preload/guard/gate.h"
 #include "preload/guard/workspace.h"
 #include "preload/process.h"
+#include "preload/regions/regions.h"
 #include "preload/sampler.h"
 #include "preload/sandbox.h"
 #include "preload/signals.h"
@@ -139,6 +140,7 @@ static void finish(struct thread *thread)
         process.record.lost_lines++;
     thread->live = false;
     this_thread = NULL;
+    regions_release(thread);
     counter_set_close(thread->counters);
     signals_take_back_stack(thread->signal_stack);
     pthread_mutex_unlock(&thread->lock);
@@ -227,6 +229,7 @@ void threads_restart_counts(void)
     for (struct thread *thread; (thread = thread_pool_next(&cursor));) {
         counter_set_read_other(thread->counters, thread->baseline, true);
         memcpy(thread->paused_at, thread->baseline, reading_size(&run.plan));
+        regions_restart(thread);
         thread->sampled_cpu_ns = thread->baseline->slots[OS_CPU_NS];
     }
 }

@@ -218,10 +218,10 @@ def test_the_start_routine_is_named_by_file_and_offset(tmp_path):
 
 
 def test_the_shim_exports_its_list_and_needs_only_libc():
-    listed = (ROOT / "preload/exports.map").read_text().split("global:")[1].split("local:")[0]
+    listed = (ROOT / "preload/exports.list").read_text()
     expected = {word[:-1] for word in listed.split() if word.endswith(";")}
     symbols = execute(["nm", "-D", "--defined-only", SHIM]).stdout.splitlines()
-    assert {line.split()[-1] for line in symbols} == expected
+    assert {line.split()[-1].split("@")[0] for line in symbols if " A " not in line} == expected
     needed = [line for line in execute(["readelf", "-d", SHIM]).stdout.splitlines()
               if "NEEDED" in line]
     allowed = ("libc.so", "ld-linux", "libdl.so", "libpthread.so", "libinih.so")

@@ -54,6 +54,12 @@ static int open_counter(const struct counter_spec *spec, uint32_t core_type, int
         .exclude_hv = spec->exclude_kernel || spec->exclude_user,
         .exclude_guest = spec->exclude_guest,
     };
+#if defined(__aarch64__)
+    /* Arm's PMU lets a thread read a counter itself only on request. Other PMUs have other bits. */
+    enum { ARM_USER_ACCESS = 2 };
+    if (!spec->config1 && (counter_spec_is_generic(spec) || spec->type == PERF_TYPE_RAW))
+        attr.config1 = ARM_USER_ACCESS;
+#endif
     descriptors_borrow_begin();
     long fd = SYSTEM_CALL(SYS_perf_event_open, &attr, 0, -1, leader, PERF_FLAG_FD_CLOEXEC);
     int error = descriptor_adopt(descriptor, fd, DESCRIPTOR_COUNTER);
@@ -146,4 +152,25 @@ int kernel_try_group(const struct plan *plan, const struct plan_group *group)
     /* On a hybrid CPU, native events do not run while we happen to be on the other kind of core. */
     bool should_run = !plan->core_type_count || group->on_each_core_type;
     return !error && should_run && !slots[GROUP_RUNNING_NS] ? -EBUSY : error;
+}
+
+unsigned kernel_count_counters_unused(void)
+{
+    /* The kernel refuses a member that would not fit. Arm's check overlooks a disabled leader. */
+    struct counter_spec leader = {PERF_TYPE_SOFTWARE, .exclude_kernel = true,
+                                  .config = PERF_COUNT_SW_DUMMY};
+    struct counter_spec member = {PERF_TYPE_HARDWARE, .exclude_kernel = true,
+                                  .config = PERF_COUNT_HW_BRANCH_MISSES};
+    struct descriptor group[1 + GROUP_MAX_COUNTERS] = {0};
+    if (kernel_try_counter(&member, NULL) < 0)
+        member.config = PERF_COUNT_HW_INSTRUCTIONS;
+    if (kernel_try_counter(&member, NULL) < 0 || open_counter(&leader, 0, -1, group) < 0)
+        return 0;
+    unsigned count = 0;
+    while (count < GROUP_MAX_COUNTERS &&
+           open_counter(&member, 0, group->fd, &group[count + 1]) == 0)
+        count++;
+    for (size_t i = count + 1; i--;)
+        descriptor_close(&group[i]);
+    return count;
 }

@@ -22,6 +22,9 @@ int kernel_try_counter(struct counter_spec *spec, struct descriptor *keep);
 /* Whether the PMU really runs them together: opening ignores counters that others hold. */
 int kernel_try_group(const struct plan *plan, const struct plan_group *group);
 
+/* How many general counters the PMU has. Takes none of them, so running counts are not upset. */
+unsigned kernel_count_counters_unused(void);
+
 /* From now on every open fails with KERNEL_SANDBOXED, since it could kill the program. */
 void kernel_stop_opening(void);
 #define KERNEL_SANDBOXED (-ECANCELED)

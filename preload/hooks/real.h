@@ -32,7 +32,7 @@ static inline void *real_function_address(struct real_function *function)
 
 /*
  * Starts the definition of an interposer. It has a C name of its own, so that libc's headers, which
- * rename, fortify and declare arguments non-null, have no say in it. preload/exports.map lists it.
+ * rename, fortify and declare arguments non-null, have no say in it. preload/exports.list has it.
  */
 #define HOOK(type, name, ...)                                                            \
     __attribute__((visibility("default"))) type hook_##name(__VA_ARGS__) __asm__(#name); \

@@ -49,8 +49,8 @@ static bool evaluate_metric(const struct plan *plan, const struct metric *metric
     return formula_evaluate(metric->formula, inputs, result);
 }
 
-static void add_metric(struct text *text, const struct plan *plan, const struct metric *metric,
-                       const struct tally_row *row)
+void table_add_metric(struct text *text, const struct plan *plan, const struct metric *metric,
+                      const struct tally_row *row)
 {
     double result = 0;
     bool estimated = false;
@@ -67,8 +67,8 @@ static void add_amount(struct text *text, const char *name, uint64_t amount)
     (units_is_time(name) ? units_add_time : units_add_count)(text, (double)amount);
 }
 
-static void add_count(struct text *text, const char *name, const struct tally_row *row,
-                      size_t column, bool maximum)
+void table_add_count(struct text *text, const char *name, const struct tally_row *row,
+                     size_t column, bool maximum)
 {
     const struct tally_cell *cell = &row->cells[column];
     if (!cell->known) {
@@ -109,11 +109,11 @@ static void add_tally_cell(struct text *text, const struct layout *layout,
     if (kind == COLUMN_NAME)
         text_add(text, maxima ? "  max" : row == layout->total ? "total" : row->name);
     else if (kind == COLUMN_COUNT)
-        add_count(text, column_name(table->plan, index), row, index, maxima);
+        table_add_count(text, column_name(table->plan, index), row, index, maxima);
     else if (kind == COLUMN_SHARE && total_cpu_ns && cpu->known)
         units_add_percent(text, (double)(maxima ? cpu->max : cpu->sum) / (double)total_cpu_ns);
     else if (kind == COLUMN_METRIC && !maxima)
-        add_metric(text, table->plan, &table->settings->metrics[index], row);
+        table_add_metric(text, table->plan, &table->settings->metrics[index], row);
     else if (kind == COLUMN_MEMBERS && !maxima && (layout->folded || row != layout->total))
         text_add_unsigned(text, layout->folded ? row->members : (uint64_t)row->tid);
 }

@@ -20,4 +20,10 @@ struct table {
 
 void table_add_threads(struct text *text, const struct table *table);
 
+/* One cell, with its marks. */
+void table_add_count(struct text *text, const char *name, const struct tally_row *row,
+                     size_t column, bool maximum);
+void table_add_metric(struct text *text, const struct plan *plan, const struct metric *metric,
+                      const struct tally_row *row);
+
 #endif

@@ -2,6 +2,7 @@
 
 #include <pthread.h>
 
+#include "preload/record/region_table.h"
 #include "preload/record/role.h"
 
 enum { MOST_ROWS = 1 + TALLY_MOST_THREADS + TALLY_MOST_ROLES + 1 };
@@ -9,6 +10,7 @@ enum { MOST_ROWS = 1 + TALLY_MOST_THREADS + TALLY_MOST_ROLES + 1 };
 struct tally {
     size_t columns;
     size_t row_count;
+    struct region_table *regions;
     size_t rows_of_kind[TALLY_KIND_COUNT];
     _Alignas(struct tally_row) char rows[];
 };
@@ -38,13 +40,24 @@ struct tally *tally_create(const struct plan *plan)
 struct tally *tally_copy(const struct tally *tally)
 {
     struct tally *copy = pages_map(tally_size(tally->columns, MOST_ROWS));
-    return copy ? memcpy(copy, tally, tally_size(tally->columns, tally->row_count)) : NULL;
+    if (copy) {
+        memcpy(copy, tally, tally_size(tally->columns, tally->row_count));
+        copy->regions = region_table_copy(tally->regions);
+    }
+    return copy;
 }
 
 void tally_destroy(struct tally *tally)
 {
-    if (tally)
-        pages_unmap(tally, tally_size(tally->columns, MOST_ROWS));
+    if (!tally)
+        return;
+    region_table_destroy(tally->regions);
+    pages_unmap(tally, tally_size(tally->columns, MOST_ROWS));
+}
+
+struct region_table **tally_regions(struct tally *tally)
+{
+    return &tally->regions;
 }
 
 size_t tally_row_count(const struct tally *tally)
@@ -103,10 +116,10 @@ void tally_merge_rows(const struct tally *tally, struct tally_row *sum, const st
         merge_cell(&sum->cells[column], &row->cells[column]);
 }
 
-static void add_values(const struct tally *tally, struct tally_row *row, const struct value *values)
+void tally_row_add(struct tally_row *row, size_t columns, const struct value *values)
 {
     row->members++;
-    for (size_t column = 0; column < tally->columns; column++) {
+    for (size_t column = 0; column < columns; column++) {
         const struct value *value = &values[column];
         bool estimated = value->state == VALUE_ESTIMATED;
         merge_cell(&row->cells[column],
@@ -122,12 +135,12 @@ void tally_add_thread(struct tally *tally, const char *name, pid_t tid, const st
     struct text text = TEXT_IN(role);
     role_add_name(&text, name);
     pthread_mutex_lock(&lock);
-    add_values(tally, tally_row(tally, 0), values);
-    add_values(tally, named_row(tally, TALLY_ROLE, role, TALLY_MOST_ROLES), values);
+    tally_row_add(tally_row(tally, 0), tally->columns, values);
+    tally_row_add(named_row(tally, TALLY_ROLE, role, TALLY_MOST_ROLES), tally->columns, values);
     if (tally->rows_of_kind[TALLY_THREAD] < TALLY_MOST_THREADS) {
         struct tally_row *row = append_row(tally, TALLY_THREAD, name);
         row->tid = tid;
-        add_values(tally, row, values);
+        tally_row_add(row, tally->columns, values);
     }
     pthread_mutex_unlock(&lock);
 }

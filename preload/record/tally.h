@@ -31,6 +31,7 @@ struct tally_row {
 };
 
 struct tally;
+struct region_table;
 
 struct tally *tally_create(const struct plan *plan);
 /* An ending that may be taken back adds its live threads to a copy. Both may return NULL. */
@@ -38,6 +39,10 @@ struct tally *tally_copy(const struct tally *tally);
 void tally_destroy(struct tally *tally);
 
 void tally_add_thread(struct tally *tally, const char *name, pid_t tid, const struct value *values);
+/* Adds one more member's values. */
+void tally_row_add(struct tally_row *row, size_t columns, const struct value *values);
+/* Where the tally keeps its regions, which are copied and destroyed with it. */
+struct region_table **tally_regions(struct tally *tally);
 /* Adds the cells of `row` to those of `sum`. */
 void tally_merge_rows(const struct tally *tally, struct tally_row *sum,
                       const struct tally_row *row);

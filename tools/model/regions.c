@@ -77,6 +77,10 @@ const char *read_region(struct model *model, struct image *image, const struct j
         mark_sampled(&region.counts, measured_calls, region.calls);
         mark_sampled(&region.wait, measured_calls, region.calls);
     }
+    if (json_flag(line, "barriers_sampled")) {
+        mark_sampled(&region.counts, 1, 1);
+        mark_sampled(&region.wait, 1, 1);
+    }
     name_region(model, image, line, &region);
 
     void **slot = map_slot(&model->state->waiting_regions, &key, sizeof(key));

@@ -1,0 +1,72 @@
+#include "preload/api/set_pool.h"
+
+#include <limits.h>
+
+#include "base/sparse.h"
+
+/* A handle is a set's number, from 1, plus this for each time that the set has been reused. */
+enum { REUSE = THREADSTAT_MAX_SETS + 1 };
+
+/* Taken only inside the gate, so fork finds it free. */
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static struct arena arena;
+static struct sparse sets;
+static int set_count;
+static struct set *free_sets;
+
+static struct set *make_set(void)
+{
+    atomic_uintptr_t *entry = sparse_word(&sets, (size_t)set_count + 1);
+    struct set *set = entry ? arena_alloc(&arena, sizeof(*set)) : NULL;
+    if (!set || !(set->reading = probe_new_reading(&arena)))
+        return NULL;
+    set->handle = ++set_count;
+    *entry = (uintptr_t)set;
+    return set;
+}
+
+struct set *set_pool_take(struct ledger *ledger, int *error)
+{
+    struct aside aside;
+    ledger_aside_begin(ledger, &aside);
+    pthread_mutex_lock(&lock);
+    struct set *set = free_sets;
+    bool full = !set && set_count == THREADSTAT_MAX_SETS;
+    if (set) {
+        free_sets = set->next_free;
+        set->handle = (int)(((unsigned)-set->handle + REUSE) & INT_MAX);
+    } else if (!full) {
+        set = make_set();
+    }
+    pthread_mutex_unlock(&lock);
+    if (set) {
+        set->content = (struct set_content){0};
+        probe_clear(set->reading);
+    } else {
+        *error = full
+                     ? LEDGER_FAIL(ledger, THREADSTAT_ERROR_LIMIT, "65535 sets exist; destroy some")
+                     : LEDGER_FAIL(ledger, THREADSTAT_ERROR_MEMORY, NULL);
+    }
+    ledger_aside_end(ledger, &aside);
+    return set;
+}
+
+void set_pool_give_back(struct set *set)
+{
+    struct gate_pass pass;
+    gate_enter_shared(&pass);
+    pthread_mutex_lock(&lock);
+    if (set->handle > 0) {
+        set->handle = -set->handle;
+        set->next_free = free_sets;
+        free_sets = set;
+    }
+    pthread_mutex_unlock(&lock);
+    gate_leave(&pass);
+}
+
+struct set *set_pool_find(threadstat_set handle)
+{
+    struct set *set = handle > 0 ? (struct set *)sparse_get(&sets, (size_t)handle % REUSE) : NULL;
+    return set && set->handle == handle ? set : NULL;
+}

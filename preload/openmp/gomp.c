@@ -1,0 +1,166 @@
+#include "preload/openmp/gomp.h"
+
+#include <stdlib.h>
+
+#include "preload/openmp/ompt.h"
+#include "preload/regions/openmp.h"
+#include "preload/regions/warnings.h"
+
+/* A site has two stubs. A task uses the first. */
+enum { STUB_SKIPPED, STUB_MEASURED, STUBS_PER_SITE };
+enum { MOST_SITES = STUB_COUNT / STUBS_PER_SITE };
+
+static struct site *site_of_stubs[MOST_SITES];
+static atomic_uint sites_with_stubs;
+
+/* Of the function that a stub is running. If it ends in a tail call, we seem to be the caller. */
+static THREAD_LOCAL const struct gomp_runtime *running_runtime;
+/* The teams that this thread leads in the old way: two bits for each, the innermost lowest. */
+static THREAD_LOCAL uint64_t old_teams;
+static THREAD_LOCAL unsigned old_team_count;
+enum { OLD_ENTERED = 1, OLD_MEASURED = 2, OLD_BITS = 2, MOST_OLD_TEAMS = 32 };
+
+__attribute__((noinline)) static const struct gomp_runtime *find_runtime(struct site *site,
+                                                                         const void *address)
+{
+    const struct gomp_runtime *runtime = gomp_runtime_find(address);
+    if (runtime && site)
+        site->runtime = runtime;
+    runtime = runtime ? runtime : running_runtime ? running_runtime : gomp_runtime_find(NULL);
+    /* Only code that was linked with a runtime can reach us, so the loader has provided one. */
+    if (!runtime)
+        abort();
+    return runtime;
+}
+
+static const struct gomp_runtime *runtime_at(struct site *site, const void *address)
+{
+    const struct gomp_runtime *runtime = site ? site->runtime : NULL;
+    return runtime ? runtime : find_runtime(site, address);
+}
+
+const struct gomp_runtime *gomp_runtime_of(const void *return_address)
+{
+    extern const char shim_start[] __asm__("__ehdr_start");
+    if ((uintptr_t)return_address - (uintptr_t)shim_start < (uintptr_t)(stubs_start - shim_start) &&
+        running_runtime)
+        return running_runtime;
+    return runtime_at(site_find(return_address, SITE_CALLER), return_address);
+}
+
+__attribute__((noinline)) static bool assign_stubs(struct site *site)
+{
+    static atomic_bool warned;
+    unsigned index = sites_with_stubs < MOST_SITES ? sites_with_stubs++ : MOST_SITES;
+    if (index < MOST_SITES) {
+        site_of_stubs[index] = site;
+        site->stubs = index + 1;
+    } else if (!warned) {
+        struct gate_pass pass;
+        gate_enter_shared(&pass);
+        warnings_note(
+            "OpenMP regions and tasks past the first 4096 different ones are not measured");
+        gate_leave(&pass);
+        warned = true;
+    }
+    return index < MOST_SITES;
+}
+
+static bool has_stubs(struct site *site)
+{
+    return site && (site->stubs || assign_stubs(site));
+}
+
+static outlined_function *stub_of(const struct site *site, unsigned which)
+{
+    return stub_at((site->stubs - 1) * STUBS_PER_SITE + which);
+}
+
+struct gomp_call gomp_prepare_team(outlined_function *function)
+{
+    struct site *site = site_find((const void *)function, SITE_REGION);
+    struct gomp_call call = {runtime_at(site, (const void *)function), function};
+    if (!call.runtime->measured)
+        ompt_next_site = site;
+    else if (has_stubs(site) && old_team_count < MOST_OLD_TEAMS)
+        call.function = stub_of(site, openmp_choose(site) ? STUB_MEASURED : STUB_SKIPPED);
+    return call;
+}
+
+struct gomp_call gomp_prepare_task(outlined_function *function)
+{
+    struct site *site = site_find((const void *)function, SITE_TASK);
+    struct gomp_call call = {runtime_at(site, (const void *)function), function};
+    if (openmp_level && call.runtime->measured && has_stubs(site))
+        call.function = stub_of(site, 0);
+    return call;
+}
+
+/*
+ * Workers never come back from libgomp's last barrier, so the whole team first meets at one of
+ * ours, where tasks that are left also run. It is the kind that a cancelled region passes at once.
+ */
+static void wait_for_team(const struct gomp_runtime *runtime)
+{
+    openmp_switch(PHASE_WAIT);
+    if (runtime->barrier_cancel)
+        ((bool (*)(void))runtime->barrier_cancel)();
+    else
+        ((void (*)(void))runtime->barrier)();
+}
+
+static void run_task(const struct site *site, void *data)
+{
+    enum phase before = openmp_switch(PHASE_WORK);
+    site->function(data);
+    openmp_switch(before);
+}
+
+void stub_called(void *data, unsigned number)
+{
+    struct site *site = site_of_stubs[number / STUBS_PER_SITE];
+    bool measured = number % STUBS_PER_SITE == STUB_MEASURED;
+    const struct gomp_runtime *outer = running_runtime;
+    const struct gomp_runtime *runtime = runtime_at(site, (const void *)site->function);
+    running_runtime = runtime;
+    if (site->kind == SITE_TASK) {
+        run_task(site, data);
+    } else if (!measured && openmp_skip(site)) {
+        site->function(data);
+    } else {
+        openmp_enter(site);
+        site->function(data);
+        if (measured)
+            wait_for_team(runtime);
+        openmp_leave();
+    }
+    running_runtime = outer;
+}
+
+void gomp_leader_begin(struct gomp_call call)
+{
+    if (old_team_count++ >= MOST_OLD_TEAMS)
+        return;
+    old_teams <<= OLD_BITS;
+    size_t number = ((uintptr_t)call.function - (uintptr_t)stubs_start) / STUB_SIZE;
+    if (number >= STUB_COUNT)
+        return;
+    struct site *site = site_of_stubs[number / STUBS_PER_SITE];
+    bool measured = number % STUBS_PER_SITE == STUB_MEASURED;
+    if (measured || !openmp_skip(site)) {
+        old_teams |= OLD_ENTERED | (measured ? OLD_MEASURED : 0);
+        openmp_enter(site);
+    }
+}
+
+void gomp_leader_end(const struct gomp_runtime *runtime)
+{
+    if (!old_team_count || old_team_count-- > MOST_OLD_TEAMS)
+        return;
+    uint64_t team = old_teams;
+    old_teams >>= OLD_BITS;
+    if (team & OLD_MEASURED)
+        wait_for_team(runtime);
+    if (team & OLD_ENTERED)
+        openmp_leave();
+}

@@ -1,0 +1,141 @@
+#include "preload/openmp/gomp_runtime.h"
+
+#include <dlfcn.h>
+#include <errno.h>
+
+#include "base/arena.h"
+#include "preload/hooks/real.h"
+#include "preload/openmp/loaded.h"
+#include "preload/process.h"
+#include "preload/regions/sites.h"
+
+enum { MOST_RUNTIMES = 16 };
+
+struct survey {
+    const void *caller_address;
+    struct dl_phdr_info caller;
+    struct dl_phdr_info runtimes[MOST_RUNTIMES];
+    size_t runtime_count;
+    bool has_other_tool;
+    const struct dl_phdr_info *chosen;
+};
+
+struct known_runtime {
+    struct gomp_runtime runtime;
+    const struct known_runtime *next;
+};
+
+static _Atomic(const struct known_runtime *) known_runtimes;
+
+REAL_FUNCTION(dlclose);
+
+HOOK(int, dlclose, void *handle)
+{
+    int result = NEXT(dlclose)(handle);
+    sites_unloads++;
+    return result;
+}
+
+static int survey_module(struct dl_phdr_info *module, size_t size, void *context)
+{
+    (void)size;
+    struct survey *survey = context;
+    if (loaded_contains(module, (const void *)survey_module))
+        return 0;
+    struct dl_phdr_info copy = {.dlpi_addr = module->dlpi_addr,
+                                .dlpi_name = module->dlpi_name,
+                                .dlpi_phdr = module->dlpi_phdr,
+                                .dlpi_phnum = module->dlpi_phnum};
+    if (survey->caller_address && loaded_contains(module, survey->caller_address))
+        survey->caller = copy;
+    if (!loaded_function(module, "GOMP_barrier") && !loaded_function(module, "GOMP_parallel"))
+        return 0;
+    if (!loaded_function(module, "omp_get_thread_num"))
+        survey->has_other_tool = true;
+    else if (survey->runtime_count < MOST_RUNTIMES)
+        survey->runtimes[survey->runtime_count++] = copy;
+    return 0;
+}
+
+static bool choose_owner(struct survey *survey, const void *address)
+{
+    for (size_t i = 0; i < survey->runtime_count && !survey->chosen; i++) {
+        if (loaded_contains(&survey->runtimes[i], address))
+            survey->chosen = &survey->runtimes[i];
+    }
+    return survey->chosen;
+}
+
+static bool choose_by_import(void *survey, const char *name, const void *target)
+{
+    return (strncmp(name, "omp_", 4) == 0 || strncmp(name, "GOMP_", 5) == 0) &&
+           choose_owner(survey, target);
+}
+
+/* As the loader would bind an import now: in the global scope, and then in the caller's. */
+static void choose_by_scope(struct survey *survey)
+{
+    if (choose_owner(survey, dlsym(RTLD_NEXT, "omp_get_thread_num")))
+        return;
+    void *handle = dlopen(survey->caller.dlpi_name, RTLD_LAZY | RTLD_NOLOAD);
+    if (handle) {
+        choose_owner(survey, dlsym(handle, "omp_get_thread_num"));
+        NEXT(dlclose)(handle);
+    }
+    dlerror();
+}
+
+static void choose(struct survey *survey)
+{
+    if (survey->runtime_count == 1 || (survey->runtime_count && !survey->caller_address)) {
+        survey->chosen = &survey->runtimes[0];
+    } else if (survey->caller.dlpi_phdr && !choose_owner(survey, survey->caller_address)) {
+        /* The caller's other imports may have been bound when the global scope held less. */
+        loaded_visit_imports(&survey->caller, choose_by_import, survey);
+        if (!survey->chosen)
+            choose_by_scope(survey);
+    }
+}
+
+static void *find_function(const struct survey *survey, const char *name)
+{
+    void *next = survey->has_other_tool ? dlsym(RTLD_NEXT, name) : NULL;
+    if (survey->has_other_tool && !next)
+        dlerror();
+    return next ? next : loaded_function(survey->chosen, name);
+}
+
+/* With no lock, so that fork cannot find one held. Two threads may each add the same. */
+static const struct gomp_runtime *remember(const struct gomp_runtime *runtime)
+{
+    for (const struct known_runtime *known = known_runtimes; known; known = known->next) {
+#define SAME(name) &&known->runtime.name == runtime->name
+        if (known->runtime.measured == runtime->measured GOMP_FUNCTIONS(SAME))
+            return &known->runtime;
+    }
+    struct known_runtime *known = pages_map(sizeof(*known));
+    if (!known)
+        return NULL;
+    *known = (struct known_runtime){*runtime, known_runtimes};
+    while (!atomic_compare_exchange_weak(&known_runtimes, &known->next, known))
+        ;
+    return &known->runtime;
+}
+
+const struct gomp_runtime *gomp_runtime_find(const void *caller)
+{
+    int saved_errno = errno;
+    process_start();
+    struct survey survey = {.caller_address = caller};
+    dl_iterate_phdr(survey_module, &survey);
+    choose(&survey);
+    struct gomp_runtime runtime = {0};
+    if (survey.chosen) {
+#define FIND(name) runtime.name = find_function(&survey, "GOMP_" #name);
+        GOMP_FUNCTIONS(FIND)
+        runtime.measured = run.settings.openmp && process.measured && !survey.has_other_tool &&
+                           !loaded_function(survey.chosen, "__kmpc_fork_call");
+    }
+    errno = saved_errno;
+    return survey.chosen ? remember(&runtime) : NULL;
+}

@@ -1,0 +1,175 @@
+#include "preload/regions/ledger.h"
+
+#include <link.h>
+#include <sys/auxv.h>
+
+#include "base/array.h"
+#include "preload/include/threadstat.h"
+#include "preload/process.h"
+#include "preload/regions/openmp.h"
+#include "preload/regions/regions.h"
+#include "preload/regions/warnings.h"
+
+extern const volatile char shim_start[] __asm__("__ehdr_start");
+
+static atomic_bool code_touched;
+
+/* Or the first end of a region could take a page fault on our own code, and count it. */
+static void touch_own_code(void)
+{
+    if (atomic_exchange(&code_touched, true))
+        return;
+    const ElfW(Ehdr) *header = (const void *)shim_start;
+    const ElfW(Phdr) *segments = (const void *)(shim_start + header->e_phoff);
+    size_t page_size = getauxval(AT_PAGESZ);
+    for (const ElfW(Phdr) *segment = segments; segment < segments + header->e_phnum; segment++) {
+        size_t end = segment->p_type == PT_LOAD ? segment->p_vaddr + segment->p_filesz : 0;
+        for (size_t at = segment->p_vaddr / page_size * page_size; at < end; at += page_size)
+            (void)shim_start[at];
+    }
+}
+
+static void attach(struct ledger *ledger, struct thread *thread)
+{
+    touch_own_code();
+    probe_open(&ledger->probe, thread);
+    probe_resume(&ledger->probe);
+    thread->ledger = ledger;
+}
+
+static void create(struct thread *thread)
+{
+    static _Atomic uint64_t created;
+    struct arena arena = {0};
+    struct ledger *ledger = arena_alloc(&arena, sizeof(*ledger));
+    if (!ledger)
+        return;
+    *ledger = (struct ledger){.id = ++created, .arena = arena};
+    struct reading **readings[] = {&ledger->now, &ledger->span, &ledger->probe.left_out,
+                                   &ledger->probe.frozen, &ledger->probe.warm};
+    for (size_t i = 0; i < ARRAY_LENGTH(readings); i++) {
+        if (!(*readings[i] = probe_new_reading(&ledger->arena))) {
+            arena = ledger->arena;
+            arena_release(&arena);
+            return;
+        }
+    }
+    attach(ledger, thread);
+}
+
+/* The gate also holds the thread back while the last lines are written, so that they agree. */
+__attribute__((noinline)) static int prepare_to_enter(void)
+{
+    process_start();
+    if (!this_thread)
+        return THREADSTAT_ERROR_INACTIVE;
+    struct gate_pass pass;
+    gate_enter_shared(&pass);
+    if (!this_thread->ledger)
+        create(this_thread);
+    gate_leave(&pass);
+    return this_thread->ledger ? THREADSTAT_OK : THREADSTAT_ERROR_MEMORY;
+}
+
+int ledger_enter(struct ledger **ledger)
+{
+    if (!this_thread || !this_thread->ledger || process.phase != PHASE_RUNNING) {
+        int error = prepare_to_enter();
+        if (error)
+            return error;
+    }
+    *ledger = this_thread->ledger;
+    if ((*ledger)->busy)
+        return THREADSTAT_ERROR_BUSY;
+    (*ledger)->busy = true;
+    atomic_signal_fence(memory_order_seq_cst);
+    return THREADSTAT_OK;
+}
+
+int ledger_fail(struct ledger *ledger, int error, const char *const *strings)
+{
+    struct text message = TEXT_IN(ledger->error);
+    if (!*strings)
+        text_add(&message, threadstat_strerror(error));
+    for (; *strings; strings++)
+        text_add_printable(&message, *strings);
+    return error;
+}
+
+void ledger_aside_begin(struct ledger *ledger, struct aside *aside)
+{
+    gate_enter_shared(&aside->pass);
+    aside->paused_here = probe_pause(&ledger->probe);
+}
+
+void ledger_aside_end(struct ledger *ledger, const struct aside *aside)
+{
+    if (aside->paused_here)
+        probe_resume(&ledger->probe);
+    gate_leave(&aside->pass);
+}
+
+static void clear_totals(struct region *region, enum phase phase)
+{
+    for (size_t i = 0; i < ARRAY_LENGTH(region->totals); i++) {
+        memset(region->totals[i], 0, totals_size(region));
+        region->totals[i]->phase = phase;
+        /* Right in any case: without a `delay` still to end, `warm` stays at zero. */
+        region->totals[i]->since_warm_up = true;
+    }
+    region->skipped_calls = region->calls_to_skip = 0;
+}
+
+struct region *ledger_add(struct ledger *ledger, const struct region *model)
+{
+    struct region *region = arena_alloc(&ledger->arena, sizeof(*region));
+    if (!region)
+        return NULL;
+    memcpy(region, model, sizeof(*region));
+    region->totals[0] = arena_alloc(&ledger->arena, totals_size(region));
+    region->totals[1] = arena_alloc(&ledger->arena, totals_size(region));
+    if (!region->totals[0] || !region->totals[1] ||
+        (model->name && !(region->name = arena_strdup(&ledger->arena, model->name))))
+        return NULL;
+    clear_totals(region, PHASE_CLOSED);
+    region->next_in_bucket = ledger_bucket(ledger, region->key);
+    ledger->buckets[region->key % LEDGER_BUCKETS] = region;
+    *(ledger->last ? &ledger->last->next : &ledger->first) = region;
+    return ledger->last = region;
+}
+
+void regions_release(struct thread *thread)
+{
+    struct ledger *ledger = thread->ledger;
+    if (!ledger)
+        return;
+    thread->ledger = NULL;
+    probe_close(&ledger->probe);
+    struct arena arena = ledger->arena;
+    arena_release(&arena);
+}
+
+void regions_restart(const struct thread *thread)
+{
+    if (thread->ledger)
+        probe_convert(&thread->ledger->probe, thread->ledger->probe.warm, thread->baseline);
+}
+
+void regions_become_child(struct ledger *inherited)
+{
+    warnings_forget();
+    if (code_touched)
+        code_touched = false;
+    if (!inherited || !this_thread)
+        return;
+    probe_close(&inherited->probe);
+    for (struct region *region = inherited->first; region; region = region->next)
+        clear_totals(region, region_totals(region)->phase);
+    for (size_t kind = 0; kind < RATE_KIND_COUNT; kind++) {
+        if (inherited->rate_since[kind])
+            probe_clear(inherited->rate_since[kind]);
+    }
+    inherited->forks++;
+    openmp_become_child(inherited);
+    attach(inherited, this_thread);
+}

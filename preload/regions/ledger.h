@@ -1,0 +1,65 @@
+/* All that a thread keeps for regions and the API. It has none until it first uses them. */
+#ifndef THREADSTAT_LEDGER_H
+#define THREADSTAT_LEDGER_H
+
+#include "preload/guard/gate.h"
+#include "preload/regions/region.h"
+#include "preload/threads.h"
+
+enum { LEDGER_BUCKETS = 512, LEDGER_ERROR_SIZE = 1024 };
+enum rate_kind { RATE_IPC, RATE_FLOPS, RATE_FLIPS, RATE_KIND_COUNT };
+
+struct ledger {
+    struct probe probe;
+    volatile bool busy; /* against signal handlers */
+    struct openmp_thread *openmp;
+    struct reading *now; /* these two are for whoever is in a call */
+    struct reading *span;
+    uint64_t id;
+    unsigned forks; /* between the making of the ledger and this process */
+    struct arena arena;
+
+    struct region *innermost; /* of the named ones */
+    size_t named_count;
+    uint64_t refused_depth; /* begins past a limit, whose ends are still to come */
+    _Atomic(struct region *) first;
+    struct region *last;
+    struct region *buckets[LEDGER_BUCKETS];
+
+    struct reading *rate_since[RATE_KIND_COUNT];
+    char error[LEDGER_ERROR_SIZE];
+};
+
+/* Takes the calling thread's ledger for one call. Returns 0 or a THREADSTAT_ERROR. */
+int ledger_enter(struct ledger **ledger);
+/* Returns `result`. */
+static inline int ledger_leave(struct ledger *ledger, int result)
+{
+    atomic_signal_fence(memory_order_seq_cst);
+    ledger->busy = false;
+    return result;
+}
+
+/* Keeps the strings as the latest error's message, or with none its usual one. Returns `error`. */
+#define LEDGER_FAIL(ledger, error, ...) \
+    ledger_fail(ledger, error, (const char *const[]){__VA_ARGS__, NULL})
+int ledger_fail(struct ledger *ledger, int error, const char *const *strings);
+
+/* Work of ours, such as touching new memory, that no region or set is to count. Holds the gate. */
+struct aside {
+    struct gate_pass pass;
+    bool paused_here;
+};
+
+void ledger_aside_begin(struct ledger *ledger, struct aside *aside);
+void ledger_aside_end(struct ledger *ledger, const struct aside *aside);
+
+static inline struct region *ledger_bucket(const struct ledger *ledger, uintptr_t key)
+{
+    return ledger->buckets[key % LEDGER_BUCKETS];
+}
+
+/* Aside. Makes a region like `model`, which gives its key, site, name and place; or NULL. */
+struct region *ledger_add(struct ledger *ledger, const struct region *model);
+
+#endif

@@ -1,0 +1,60 @@
+/*
+ * Parallel regions, whatever the runtime: each thread's work in them, apart from its waiting.
+ *
+ * Where calls are too short to measure all, the thread that starts a team skips some, for the whole
+ * team. The next measured call stands for them. Where barriers within one call are too close
+ * together, each thread measures bursts of them, and divides what lies between in the same ratio.
+ */
+#ifndef THREADSTAT_OPENMP_H
+#define THREADSTAT_OPENMP_H
+
+#include "preload/regions/ledger.h"
+#include "preload/regions/sites.h"
+#include "preload/sampler.h"
+
+/* The calling thread's region for the site, if it has one already. */
+static inline struct region *openmp_region(const struct site *site)
+{
+    const struct ledger *ledger = this_thread ? this_thread->ledger : NULL;
+    struct region *region = ledger ? ledger_bucket(ledger, hash_word((uintptr_t)site)) : NULL;
+    while (region && region->site != site)
+        region = region->next_in_bucket;
+    return region;
+}
+
+/* By the thread that is about to start a team: whether this call is to be measured. */
+bool openmp_choose(struct site *site);
+
+/*
+ * By each thread of a team whose call is not measured. Returns false if this thread has nothing to
+ * estimate from yet, and should measure the call all the same.
+ */
+bool openmp_skip(const struct site *site);
+
+/* Bracket a thread's part in a measured call. They nest. */
+void openmp_enter(struct site *site);
+void openmp_leave(void);
+
+/* How many measured calls the calling thread is in. */
+extern THREAD_LOCAL unsigned openmp_level;
+
+/* Inside a measured call: from now on the thread waits, or works. Returns what it did before. */
+enum phase openmp_switch(enum phase phase);
+
+/*
+ * libomp tells a worker that a region has ended only when it next wakes. So workers join their
+ * leader's region after entering, and the leader releases them. With NULL, the wait is left out.
+ */
+void openmp_join(struct region *leaders);
+void openmp_release_team(void);
+
+/* For the last lines. Cuts `span` down to its share of the phase; returns if the call has ended. */
+bool openmp_end_open_phase(const struct ledger *ledger, struct totals *copy, struct reading *span,
+                           uint64_t read_at_ns);
+/* Adds the calls after the last measured one, and holds the sums within `whole`. */
+void openmp_finish_estimate(struct totals *copy, uint64_t skipped_calls,
+                            const struct reading *whole);
+
+void openmp_become_child(struct ledger *ledger);
+
+#endif

@@ -1,0 +1,55 @@
+/*
+ * A thread's view on its own running counters: readings that start from zero, stand still in a
+ * pause, and cost as few system calls as may be. For the owner, unless a function says otherwise.
+ */
+#ifndef THREADSTAT_PROBE_H
+#define THREADSTAT_PROBE_H
+
+#include "preload/counters/user_read.h"
+#include "preload/thread_pool.h"
+
+/* The events are read nearest to what is measured, so that little of ours is in them. */
+enum edge { EDGE_BEGIN, EDGE_END };
+
+struct probe {
+    struct counter_set *counters;
+    struct user_pages *pages;
+    unsigned region_columns; /* the OS_BITs that regions get */
+    bool warming_up;         /* at the latest reading */
+    uint64_t switches_at_queue_read;
+    uint64_t run_queue_ns;
+    uint64_t cpu_clock_lead_ns; /* over the first group's time enabled */
+    uint64_t latest_cpu_ns;
+
+    /* These change only inside the gate, so that the last writer finds them whole. */
+    bool paused;
+    struct reading *left_out;
+    struct reading *frozen;
+    struct reading *warm; /* the view when `delay` ended */
+};
+
+/* Memory for a reading, with its pages touched; or NULL. */
+struct reading *probe_new_reading(struct arena *arena);
+void probe_copy(struct reading *to, const struct reading *from);
+void probe_clear(struct reading *reading);
+/* `later` minus `earlier`. Two threads' or two methods' readings may cross, so it stops at zero. */
+void probe_span(struct reading *span, const struct reading *later, const struct reading *earlier);
+/* As `reading_value`, for readings that PAPI had no part in. */
+struct value probe_value(const struct reading *reading, size_t column);
+
+/* Inside the gate. The probe starts paused, at zero. Its readings must be there. */
+void probe_open(struct probe *probe, struct thread *thread);
+void probe_close(struct probe *probe);
+
+/* `columns` holds the OS_BITs that are wanted. */
+void probe_read(struct probe *probe, struct reading *reading, unsigned columns, enum edge edge);
+/* The counters themselves, even in a pause. */
+void probe_read_raw(struct probe *probe, struct reading *reading, unsigned columns, enum edge edge);
+/* From any thread, with the gate alone: the view at a reading of the thread's counter set. */
+void probe_convert(const struct probe *probe, struct reading *view, const struct reading *raw);
+
+/* Inside the gate. Returns false if it was paused already. */
+bool probe_pause(struct probe *probe);
+void probe_resume(struct probe *probe);
+
+#endif

@@ -1,0 +1,64 @@
+/*
+ * One region of one thread. Only the owner changes it, without a lock. The last lines may be
+ * written by another thread, or by a signal handler in the middle of a change. So the totals exist
+ * twice: the owner drafts one while the other stands, and then swaps them.
+ */
+#ifndef THREADSTAT_REGION_H
+#define THREADSTAT_REGION_H
+
+#include "preload/regions/probe.h"
+
+enum phase { PHASE_WORK, PHASE_WAIT, PHASE_CLOSED };
+enum { PHASE_COUNT = PHASE_CLOSED };
+
+/* The readings of the totals. A named region has the first two. */
+enum part {
+    PART_SINCE,                           /* the view when the present phase began */
+    PART_SUM,                             /* one for each phase */
+    PART_SAMPLE = PART_SUM + PHASE_COUNT, /* likewise: the last measured call, less our reads */
+    PART_COUNT = PART_SAMPLE + PHASE_COUNT
+};
+
+struct totals {
+    uint64_t measured_calls;
+    uint64_t covered_calls; /* of the skipped ones, those whose estimate is in the sums */
+    enum phase phase;
+    bool since_warm_up; /* the phase began before `delay` ended */
+    bool unclosed;
+    bool barriers_sampled;
+    _Alignas(struct reading) char readings[];
+};
+
+struct region {
+    uintptr_t key;
+    struct region *next_in_bucket;
+    struct site *site; /* NULL for a named region */
+    atomic_uint version;
+    _Atomic uint64_t skipped_calls;
+    uint64_t calls_to_skip;
+    struct totals *totals[2];
+    _Atomic(struct region *) next;
+    struct region *outer; /* for good if named; else while it is open */
+    unsigned depth;
+    const char *name;
+    struct openmp_call *call;
+};
+
+size_t totals_size(const struct region *region);
+struct reading *totals_part(const struct totals *totals, unsigned part);
+/* What the present phase has counted up to `now`. */
+void totals_span(const struct totals *totals, const struct probe *probe, const struct reading *now,
+                 struct reading *span);
+
+static inline const struct totals *region_totals(const struct region *region)
+{
+    return region->totals[atomic_load_explicit(&region->version, memory_order_relaxed) & 1];
+}
+
+/* A copy of the totals, to change and then publish. */
+struct totals *region_draft(struct region *region);
+void region_publish(struct region *region);
+/* For any thread. `copy` takes `totals_size`. */
+void region_snapshot(const struct region *region, struct totals *copy);
+
+#endif

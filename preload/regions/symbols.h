@@ -1,0 +1,11 @@
+/* Function names from a module's file. dladdr knows only those that it exports. */
+#ifndef THREADSTAT_REGION_SYMBOLS_H
+#define THREADSTAT_REGION_SYMBOLS_H
+
+#include "base/text.h"
+#include "preload/modules.h"
+
+/* Adds `name` or `name+0x1f`, or returns false. Inside the gate, and async-signal-safe. */
+bool symbols_add_name(struct text *text, struct code_place place);
+
+#endif

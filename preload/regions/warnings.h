@@ -1,0 +1,16 @@
+/* This process's mistakes in the use of regions, each once. Async-signal-safe. */
+#ifndef THREADSTAT_REGION_WARNINGS_H
+#define THREADSTAT_REGION_WARNINGS_H
+
+#include "base/text.h"
+
+/* Inside the gate. */
+void warnings_note(const char *printable);
+/* In a forked child. */
+void warnings_forget(void);
+
+/* With the gate alone: as the exit line's field, and as lines under the table. */
+void warnings_add_field(struct text *line);
+void warnings_add_paragraphs(struct text *text);
+
+#endif

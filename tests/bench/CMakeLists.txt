@@ -1,7 +1,10 @@
-add_library(bench_textbook MODULE overhead/textbook_shim.c)
+add_library(bench_textbook MODULE overhead/textbook_shim.c overhead/yardstick.c)
 target_include_directories(bench_textbook SYSTEM PRIVATE ${PAPI_INCLUDE_DIRS})
 target_link_libraries(bench_textbook
   PRIVATE ${PAPI_LIBDIR}/libpapi.so Threads::Threads ${CMAKE_DL_LIBS})
+
+add_library(bench_floor MODULE overhead/floor_shim.c overhead/yardstick.c)
+target_link_libraries(bench_floor PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
 
 add_executable(bench_workload overhead/workload.c)
 target_link_libraries(bench_workload PRIVATE Threads::Threads ${CMAKE_DL_LIBS})

@@ -65,6 +65,7 @@ def shim(name, source="", **settings):
 
 BARE = Tool("nothing")
 TEXTBOOK = Tool("textbook PAPI shim", {"LD_PRELOAD": BUILD / "tests/bench/libbench_textbook.so"})
+FLOOR = Tool("bare system calls", {"LD_PRELOAD": BUILD / "tests/bench/libbench_floor.so"})
 PERF = Tool("`perf stat`", prefix=("perf", "stat", "-e", PERF_NAMES, "--"))
 PAPI = shim("threadstat, PAPI's names", "papi", events=PAPI_NAMES)
 KERNEL = shim("threadstat, perf's names", "kernel", events=PERF_NAMES)

@@ -24,7 +24,8 @@ def describe_machine():
 
 
 def working_tools():
-    for tool in (contest.TEXTBOOK, contest.PAPI, contest.KERNEL, contest.OS_ONLY, contest.PERF):
+    for tool in (contest.TEXTBOOK, contest.PAPI, contest.KERNEL, contest.OS_ONLY, contest.FLOOR,
+                 contest.PERF):
         if reason := tool.obstacle():
             print(f"\nLeft out: {reason}.")
         else:

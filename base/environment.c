@@ -19,3 +19,11 @@ const char *environment_get(char *const *environment, const char *name)
     }
     return NULL;
 }
+
+size_t environment_count(char *const *environment)
+{
+    size_t count = 0;
+    while (environment && environment[count])
+        count++;
+    return count;
+}

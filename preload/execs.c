@@ -70,14 +70,6 @@ static bool keeps_the_shim(char *const *environment)
 
 enum { MOST_ADDED = 3 };
 
-static size_t count_entries(char *const *environment)
-{
-    size_t count = 0;
-    while (environment[count])
-        count++;
-    return count;
-}
-
 /* A program that passes on LD_PRELOAD but drops the rest would otherwise start a second run. */
 static bool has_dropped_the_run(char *const *environment)
 {
@@ -106,7 +98,8 @@ int execs_run(const struct exec_call *call)
     bool continues = keeps_the_shim(environment);
     /* On the stack: in a child of vfork, any other memory would leak into the parent. */
     char **entries =
-        continues ? alloca((count_entries(environment) + MOST_ADDED + 1) * sizeof(*entries)) : NULL;
+        continues ? alloca((environment_count(environment) + MOST_ADDED + 1) * sizeof(*entries))
+                  : NULL;
     if (!process_is_running() || is_sure_to_fail(call)) {
         if (continues)
             fill_environment(entries, environment, sandbox_handover());

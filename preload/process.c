@@ -23,7 +23,6 @@
 enum { LONGEST_COMMAND = 32 * 1024 };
 
 struct process process;
-static struct arena arena;
 /* The end of the process line, kept for forked children: programs overwrite their arguments. */
 static const char *command_fields = "";
 
@@ -105,7 +104,7 @@ static void keep_command(struct text scratch)
         cut = text.overflowed || (!room && argument[1]);
     }
     text_add(&scratch, cut ? "],\"command_cut\":true" : "]");
-    const char *copy = arena_strndup(&arena, scratch.data, scratch.length);
+    const char *copy = arena_strndup(&run_memory, scratch.data, scratch.length);
     command_fields = copy ? copy : "";
 }
 
@@ -161,7 +160,8 @@ static void prepare(void *succeeded, struct text *scratch)
     process.speaks = process.self.first && process.launch.rank <= 0;
     if (process.speaks)
         messages_open();
-    if ((!joined && !run_create(process.program, complain)) || !run_make_plan(process.self.first))
+    if ((!joined && !run_create(process.program, complain)) ||
+        !run_make_plan(process.self.first, *scratch))
         return;
 
     if (process.speaks && !joined && !run.started_by_command)

@@ -11,7 +11,7 @@
 enum { LONGEST_ENTRY = 128 * 1024 };
 
 struct run run;
-static struct arena arena;
+struct arena run_memory;
 static bool on_first_host; /* where the plan in the environment was made */
 
 static void pack_list(struct string_list *list, struct packer *packer)
@@ -27,7 +27,7 @@ static void pack_metric(struct metric *metric, struct packer *packer)
     packer->failed |= !PACK_STRING(packer, metric->name);
     packer->failed |= !PACK_STRING(packer, metric->text);
     if (!packer->failed && !metric->formula)
-        packer->failed = !(metric->formula = formula_parse(&arena, metric->text, &error));
+        packer->failed = !(metric->formula = formula_parse(&run_memory, metric->text, &error));
 }
 
 /* Children never read the INI file again: it may have changed, or be out of their reach. */
@@ -77,29 +77,24 @@ static void pack_plan(struct packer *packer)
 static char *read_variable(const char *name, void (*pack)(struct packer *))
 {
     const char *value = environment_get(environ, name);
-    struct packer packer = {.input = value, .arena = &arena};
+    struct packer packer = {.input = value, .arena = &run_memory};
     if (value)
         pack(&packer);
     /* A copy, since programs overwrite their environment to set their title. */
-    return value && !packer.failed ? arena_strdup(&arena, value - strlen(name) - 1) : NULL;
+    return value && !packer.failed ? arena_strdup(&run_memory, value - strlen(name) - 1) : NULL;
 }
 
-static char *write_variable(const char *name, void (*pack)(struct packer *))
+static char *write_variable(const char *name, void (*pack)(struct packer *), struct text scratch)
 {
-    char *entry = pages_map(LONGEST_ENTRY);
-    if (!entry)
-        return NULL;
-    struct text text = text_in(entry, LONGEST_ENTRY);
+    struct text text = text_in(scratch.data, LONGEST_ENTRY);
     TEXT_ADD(&text, name, "=");
     pack(&(struct packer){.output = &text});
-    char *copy = arena_strndup(&arena, entry, text.length);
-    pages_unmap(entry, LONGEST_ENTRY);
-    return copy;
+    return arena_strndup(&run_memory, text.data, text.length);
 }
 
 static void start_clock_here(const char *host)
 {
-    run.host = arena_strdup(&arena, host);
+    run.host = arena_strdup(&run_memory, host);
     run.origin_ns = clock_ns(CLOCK_MONOTONIC);
     run.origin_unix_ns = clock_ns(CLOCK_REALTIME);
     run.run_entry = NULL;
@@ -129,17 +124,17 @@ bool run_create(const char *program, void (*complain)(void *context, const char 
     run = (struct run){.started_by_command = given_id && given_id[0]};
     if (!run.started_by_command)
         launcher_name_run(environ, id);
-    run.id = arena_strdup(&arena, run.started_by_command ? given_id : id);
+    run.id = arena_strdup(&run_memory, run.started_by_command ? given_id : id);
     record_host_name(host);
     start_clock_here(host);
 
     struct settings *settings = &run.settings;
     struct settings_sources sources = {.environment = environ, .complain = complain};
-    if (!run.id || !run.host || settings_load(settings, &arena, &sources) < 0)
+    if (!run.id || !run.host || settings_load(settings, &run_memory, &sources) < 0)
         return false;
-    run.directory = record_directory(&arena, settings->output, program, run.id);
+    run.directory = record_directory(&run_memory, settings->output, program, run.id);
     if (strcmp(settings->summary, "stderr") != 0 && strcmp(settings->summary, "none") != 0)
-        settings->summary = record_absolute_path(&arena, settings->summary);
+        settings->summary = record_absolute_path(&run_memory, settings->summary);
     return settings->summary;
 }
 
@@ -147,10 +142,8 @@ bool run_create(const char *program, void (*complain)(void *context, const char 
 static bool publish(void)
 {
     static const char *const ours[] = {RUN_VARIABLE, PLAN_VARIABLE, PROCESS_VARIABLE};
-    size_t count = 0;
-    while (environ && environ[count])
-        count++;
-    char **entries = arena_alloc(&arena, (count + 3) * sizeof(*entries));
+    size_t count = environment_count(environ);
+    char **entries = arena_alloc(&run_memory, (count + 3) * sizeof(*entries));
     if (!entries || !run.run_entry || !run.plan_entry)
         return false;
     size_t kept = 0;
@@ -163,24 +156,24 @@ static bool publish(void)
             entries[kept++] = environ[i];
     }
     /* Copies again: the program may change these, and exec may have to put ours back. */
-    entries[kept] = arena_strdup(&arena, run.run_entry);
-    entries[kept + 1] = arena_strdup(&arena, run.plan_entry);
+    entries[kept] = arena_strdup(&run_memory, run.run_entry);
+    entries[kept + 1] = arena_strdup(&run_memory, run.plan_entry);
     environ = entries;
     return true;
 }
 
-bool run_make_plan(bool first_process)
+bool run_make_plan(bool first_process, struct text scratch)
 {
     run.plan_entry = on_first_host ? read_variable(PLAN_VARIABLE, pack_plan) : NULL;
     bool wants_own_papi = first_process || run.settings.engine == ENGINE_PAPI;
     if (!run.plan_entry || (run.plan.uses_papi && wants_own_papi) ||
         (run.plan.group_count && run.plan.seccomp_filters != machine_seccomp_filters())) {
         enum plan_purpose purpose = first_process ? PLAN_FOR_FIRST_PROCESS : PLAN_FOR_CHILD;
-        if (plan_resolve(&run.plan, &arena, &run.settings, purpose) < 0)
+        if (plan_resolve(&run.plan, &run_memory, &run.settings, purpose) < 0)
             return false;
-        run.plan_entry = write_variable(PLAN_VARIABLE, pack_plan);
+        run.plan_entry = write_variable(PLAN_VARIABLE, pack_plan, scratch);
     }
     if (!run.run_entry)
-        run.run_entry = write_variable(RUN_VARIABLE, pack_run);
+        run.run_entry = write_variable(RUN_VARIABLE, pack_run, scratch);
     return publish();
 }

@@ -25,6 +25,8 @@ struct run {
 };
 
 extern struct run run;
+/* For what lives as long as the program. Used only while it starts. */
+extern struct arena run_memory;
 
 /* Joins the run that the environment names. Returns false if it names none. */
 bool run_join(void);
@@ -35,6 +37,6 @@ bool run_create(const char *program, void (*complain)(void *context, const char 
  * Takes over the plan of the environment where that is right, or else resolves one, and leaves both
  * run and plan in the environment for children.
  */
-bool run_make_plan(bool first_process);
+bool run_make_plan(bool first_process, struct text scratch);
 
 #endif

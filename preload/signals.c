@@ -81,22 +81,23 @@ bool signals_concern_us(int number, const struct sigaction *action)
             number == SIGABRT || number == run.settings.signal);
 }
 
-/* Another thread may have set a handler since we looked. */
-static void replace_default(int number)
+/* Returns false, with the action put back, if it was not the default. */
+static bool replace_default(int number)
 {
     struct sigaction ours = {.sa_sigaction = end_and_die,
                              .sa_flags = SA_SIGINFO | SA_ONSTACK | SA_RESTART};
     struct sigaction old;
     sigfillset(&ours.sa_mask);
     if (REAL(sigaction)(number, &ours, &old) != 0)
-        return;
+        return false;
     if (old.sa_handler != SIG_DFL) {
         REAL(sigaction)(number, &old, NULL);
-        return;
+        return false;
     }
     shown[number].flags = old.sa_flags;
     shown[number].restorer = old.sa_restorer;
     memcpy(&shown[number].mask, &old.sa_mask, sizeof(shown[number].mask));
+    return true;
 }
 
 static void take_over(int number)
@@ -144,8 +145,13 @@ static void watch_only(uint64_t wanted)
     uint64_t changed = watched ^ wanted;
     watched = wanted;
     for (int number = 1; changed && number <= LAST_SIGNAL; number++) {
-        if (changed & SIGNAL_BIT(number))
-            (is_watched(number) ? take_over : hand_back)(number);
+        if (!(changed & SIGNAL_BIT(number)))
+            continue;
+        /* Real-time signals are many and nearly always at the default, so we do not ask first. */
+        if (!is_watched(number))
+            hand_back(number);
+        else if (number <= SIGSYS || !replace_default(number))
+            take_over(number);
     }
 }
 

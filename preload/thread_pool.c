@@ -41,7 +41,8 @@ static struct thread_chunk *add_chunk(const struct plan *plan)
     chunk->next = chunks;
     chunk->capacity = capacity;
     chunk->slot_size = slot_size;
-    return chunks = chunk;
+    chunks = chunk;
+    return chunk;
 }
 
 static struct thread *new_slot(const struct plan *plan)

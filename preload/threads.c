@@ -50,7 +50,8 @@ static void begin(struct thread *thread, const struct usage *entry, bool is_main
     threads_note_tid(thread->tid);
     pthread_setspecific(ending_key, thread);
     signals_lend_stack(thread->signal_stack);
-    counter_set_open(thread->counters, &run.plan, thread->tid);
+    counter_set_open(thread->counters, &run.plan, thread->tid,
+                     thread->tid == process.self.owner.pid);
     if (is_main)
         plan_close_trials();
 

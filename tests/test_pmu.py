@@ -147,10 +147,8 @@ def test_derived_presets(boot, source, tmp_path):
         jobs(f"run={MILLION}"), {"PAPI_CSV_EVENT_FILE": presets}, engine=source,
         events=" ".join(factors))
     assert sources(result) == {source}
-    # PAPI interprets the formulas after it has read the starting counts, and that work is counted.
-    tolerance = 3 * TOLERANCE if source == "papi" else TOLERANCE
     for preset, factor in factors.items():
-        assert_exact(result.record.thread("run1"), preset, factor * MILLION, factor * tolerance)
+        assert_exact(result.record.thread("run1"), preset, factor * MILLION, factor * TOLERANCE)
 
 
 @pytest.mark.parametrize("engine_name", ["auto", "papi", "kernel"])

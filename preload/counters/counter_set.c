@@ -2,16 +2,18 @@
 
 #include "preload/counters/kernel.h"
 #include "preload/counters/papi_set.h"
+#include "preload/counters/proc.h"
 
 size_t counter_set_size(const struct plan *plan)
 {
     return sizeof(struct counter_set) + plan->descriptor_count * sizeof(struct descriptor);
 }
 
-void counter_set_open(struct counter_set *set, const struct plan *plan, pid_t tid)
+void counter_set_open(struct counter_set *set, const struct plan *plan, pid_t tid, bool is_main)
 {
     set->plan = plan;
     set->tid = tid;
+    set->own_name_in_proc = is_main ? PROC_MAIN_THREAD : 0;
     int error = 0;
     for (size_t i = 0; i < plan->group_count && !error; i++) {
         const struct plan_group *group = &plan->groups[i];
@@ -32,18 +34,23 @@ void counter_set_close(struct counter_set *set)
         kernel_group_close(set->plan, &set->plan->groups[i], set->descriptors);
 }
 
-void counter_set_read_events(struct counter_set *set, struct reading *reading, bool verify)
+static void read_groups(struct counter_set *set, struct reading *reading, bool verify, bool derive)
 {
     const struct plan *plan = set->plan;
     reading->failure = set->failure;
     for (size_t i = 0; i < plan->group_count && !reading->failure; i++) {
         const struct plan_group *group = &plan->groups[i];
-        int error = group->through_papi
+        int error = group->through_papi && derive
                         ? papi_set_read(set->papi, verify, reading->slots)
                         : kernel_group_read(plan, group, set->descriptors, verify, reading->slots);
         if (error)
             reading->failure = set->failure ? set->failure : kernel_failure(error);
     }
+}
+
+void counter_set_read_events(struct counter_set *set, struct reading *reading, bool verify)
+{
+    read_groups(set, reading, verify, true);
 }
 
 static uint64_t switches(const struct reading *reading)
@@ -62,11 +69,13 @@ void counter_set_read_baseline(struct counter_set *set, struct reading *reading,
     reading->os_unread = reading->os_failed = 0;
     reading->slots[OS_RUN_QUEUE_NS] = 0;
     if (!fresh)
-        read_run_queue(0, reading);
+        read_run_queue(set->own_name_in_proc, reading);
     os_read_self(reading->slots);
     set->switches_at_queue_read = switches(reading);
     set->run_queue_ns = reading->slots[OS_RUN_QUEUE_NS];
-    counter_set_read_events(set, reading, true);
+    read_groups(set, reading, false, false);
+    if (set->papi)
+        papi_set_reset(set->papi, reading->slots);
 }
 
 void counter_set_read_own(struct counter_set *set, struct reading *reading)
@@ -77,7 +86,7 @@ void counter_set_read_own(struct counter_set *set, struct reading *reading)
     reading->slots[OS_RUN_QUEUE_NS] = set->run_queue_ns;
     if (switches(reading) == set->switches_at_queue_read)
         return;
-    read_run_queue(0, reading);
+    read_run_queue(set->own_name_in_proc, reading);
     if (!reading->os_failed) {
         set->switches_at_queue_read = switches(reading);
         set->run_queue_ns = reading->slots[OS_RUN_QUEUE_NS];

@@ -9,6 +9,7 @@
 struct counter_set {
     const struct plan *plan;
     pid_t tid;
+    pid_t own_name_in_proc;
     _Atomic(const char *) failure; /* why the events are not, or no longer, counted */
     struct papi_set *papi;
     /* The run-queue time cannot change while the thread stays on its core, and is slow to read. */
@@ -20,7 +21,7 @@ struct counter_set {
 size_t counter_set_size(const struct plan *plan);
 
 /* Starts counting on the calling thread. A failure shows in the readings. */
-void counter_set_open(struct counter_set *set, const struct plan *plan, pid_t tid);
+void counter_set_open(struct counter_set *set, const struct plan *plan, pid_t tid, bool is_main);
 void counter_set_close(struct counter_set *set);
 
 /*

@@ -109,8 +109,10 @@ static ssize_t redirected_read(int fd, void *buffer, size_t size)
     if (size < (1 + count) * sizeof(*answer))
         return -1;
     answer[0] = count;
-    for (size_t i = 0; i < count; i++)
-        answer[1 + i] = counts ? counts[call->counter_of_native[i]] : 0;
+    for (size_t i = 0; i < count; i++) {
+        size_t counter = call->counter_of_native[i];
+        answer[1 + i] = counts ? counts[counter] - call->zero[counter] : 0;
+    }
     return (ssize_t)((1 + count) * sizeof(*answer));
 }
 

@@ -26,6 +26,7 @@ struct papi_call {
     struct descriptor *descriptors;
     const uint8_t *counter_of_native;
     size_t native_count;
+    const uint64_t *zero; /* for each counter, the count that PAPI is to see as 0 */
     bool verify;
     uint64_t *slots; /* to read into; without them a read gives zeros */
     int error;

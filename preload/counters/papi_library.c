@@ -3,6 +3,8 @@
 #include <dlfcn.h>
 #include <stdatomic.h>
 
+#include "base/environment.h"
+#include "base/spelling.h"
 #include "base/system.h"
 #include "base/text.h"
 #include "preload/counters/imports.h"
@@ -65,6 +67,25 @@ static bool is_named(const PAPI_component_info_t *component, const struct settin
     return !settings;
 }
 
+/* Building the table of presets is a fifth of PAPI's start. The program never sees this setting. */
+static void skip_unwanted_presets(void *library, const struct settings *settings)
+{
+    static char no_presets[] = "PAPI_CSV_EVENT_FILE=/dev/null";
+    static struct arena arena;
+    char ***environment = dlsym(library, "environ");
+    bool wanted = !settings || !environment || !*environment ||
+                  environment_get(*environment, "PAPI_CSV_EVENT_FILE") ||
+                  environment_get(*environment, "PAPI_USER_EVENTS_FILE");
+    for (size_t i = 0; !wanted && i < settings->event_count; i++)
+        wanted = spelling_starts_with(settings->events[i].name, "PAPI_");
+    size_t count = wanted ? 0 : environment_count(*environment);
+    char **entries = wanted ? NULL : arena_alloc(&arena, (count + 2) * sizeof(*entries));
+    if (entries) {
+        *environment = memcpy(entries, *environment, count * sizeof(*entries));
+        entries[count] = no_presets;
+    }
+}
+
 /* Some components start threads or open devices, even if none of their events is wanted. */
 static void choose_components(const struct settings *settings)
 {
@@ -92,6 +113,7 @@ static const char *load(const struct settings *settings)
         return "its system calls cannot be redirected";
     papi.mallopt(M_ARENA_MAX, 1);
     choose_components(settings);
+    skip_unwanted_presets(library, settings);
 
     int result = papi.PAPI_library_init(PAPI_VER_CURRENT);
     if (result != PAPI_VER_CURRENT || papi.PAPI_thread_init(thread_number) != PAPI_OK)

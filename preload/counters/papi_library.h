@@ -40,7 +40,8 @@ extern struct papi_library papi;
 
 /*
  * Loads and starts PAPI, the first time. Of the components that are not the CPU's, only those that
- * the events of `settings` name are started; NULL starts all. Returns NULL or what went wrong.
+ * the events of `settings` name are started, and presets are loaded only if one is named. NULL
+ * starts all. Returns NULL or what went wrong.
  */
 const char *papi_library_load(const struct settings *settings);
 

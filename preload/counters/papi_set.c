@@ -10,6 +10,7 @@
 struct papi_set {
     int handle;
     struct papi_call call;
+    uint64_t zero[GROUP_MAX_COUNTERS];
     struct papi_set *next_idle;
 };
 
@@ -131,7 +132,8 @@ int papi_set_start(struct papi_set **set, const struct plan *plan, const struct 
                                      .group = group,
                                      .descriptors = descriptors,
                                      .counter_of_native = pattern.counter_of_native,
-                                     .native_count = pattern.native_count};
+                                     .native_count = pattern.native_count,
+                                     .zero = taken->zero};
     struct papi_call call = taken->call;
     struct papi_call *outer = papi_io_set_call(&call);
     int result = papi.PAPI_start(taken->handle);
@@ -142,6 +144,14 @@ int papi_set_start(struct papi_set **set, const struct plan *plan, const struct 
     }
     put_idle(taken);
     return call.error ? call.error : -EINVAL;
+}
+
+void papi_set_reset(struct papi_set *set, uint64_t *slots)
+{
+    const struct plan_group *group = set->call.group;
+    memcpy(set->zero, slots + group->first_slot + GROUP_FIRST_COUNT,
+           group->counter_count * sizeof(*slots));
+    memset(slots + set->call.plan->first_papi_slot, 0, pattern.event_count * sizeof(*slots));
 }
 
 int papi_set_read(const struct papi_set *set, bool verify, uint64_t *slots)

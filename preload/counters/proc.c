@@ -11,8 +11,11 @@ bool proc_read_thread_file(pid_t tid, const char *file, char *buffer, size_t siz
 {
     char path[64];
     struct text text = TEXT_IN(path);
-    text_add(&text, tid ? "/proc/self/task/" : "/proc/thread-self");
-    if (tid)
+    /* The kernel builds each directory on the way, so the main thread takes the shortest path. */
+    text_add(&text, tid == PROC_MAIN_THREAD ? "/proc/self"
+                    : tid                   ? "/proc/self/task/"
+                                            : "/proc/thread-self");
+    if (tid > 0)
         text_add_signed(&text, tid);
     TEXT_ADD(&text, "/", file);
     return read_small_file(path, buffer, size) > 0;

@@ -9,6 +9,9 @@
 
 enum { PROC_STATUS_SIZE = 32 * 1024 };
 
+/* In place of a tid, for the files that do not add up the whole process there: `schedstat`. */
+enum { PROC_MAIN_THREAD = -1 };
+
 /* Reads a file of a thread of this process, or of the caller if `tid` is 0. */
 bool proc_read_thread_file(pid_t tid, const char *file, char *buffer, size_t size);
 /* The number in field `index`, from 0, of text that spaces separate. */

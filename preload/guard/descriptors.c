@@ -33,10 +33,8 @@ static int number_limit(void)
     return limit.rlim_cur < INT_MAX ? (int)limit.rlim_cur : INT_MAX;
 }
 
-static bool identify(int fd, enum descriptor_kind kind, struct stat *status, uint64_t *identity)
+static bool identify(int fd, struct stat *status, uint64_t *identity)
 {
-    if (kind == DESCRIPTOR_COUNTER)
-        return SYSTEM_CALL(SYS_ioctl, fd, PERF_EVENT_IOC_ID, identity) == 0;
     struct stat unwanted = {0};
     status = status ? status : &unwanted;
     if (SYSTEM_CALL(SYS_fstat, fd, status) < 0)
@@ -76,7 +74,7 @@ static int copy_high(struct descriptor *descriptor, int fd)
 int descriptor_copy(struct descriptor *descriptor, int fd, enum descriptor_kind kind)
 {
     descriptor->kind = (uint8_t)kind;
-    if (!identify(fd, kind, NULL, &descriptor->identity))
+    if (kind != DESCRIPTOR_COUNTER && !identify(fd, NULL, &descriptor->identity))
         return -EBADF;
     descriptors_borrow_begin();
     int copy = copy_high(descriptor, fd);
@@ -112,7 +110,10 @@ void descriptor_disown(struct descriptor *descriptor)
 bool descriptor_matches(const struct descriptor *descriptor, int fd, struct stat *status)
 {
     uint64_t identity = 0;
-    return identify(fd, descriptor->kind, status, &identity) && identity == descriptor->identity;
+    /* Only a counter answers this. The program's own would have to be at the very same number. */
+    if (descriptor->kind == DESCRIPTOR_COUNTER)
+        return SYSTEM_CALL(SYS_ioctl, fd, PERF_EVENT_IOC_ID, &identity) == 0;
+    return identify(fd, status, &identity) && identity == descriptor->identity;
 }
 
 int descriptor_verify(struct descriptor *descriptor, struct stat *status)

@@ -19,7 +19,8 @@ void *real_function_find(struct real_function *function)
     if (!address)
         dlerror();
     errno = saved_errno;
-    return function->address = address;
+    function->address = address;
+    return address;
 }
 
 void real_functions_find(void)

@@ -33,7 +33,7 @@ static void add_file_name_part(struct text *text, const char *part)
 const char *record_absolute_path(struct arena *arena, const char *path)
 {
     char joined[2 * PATH_MAX];
-    char current[PATH_MAX];
+    char current[PATH_MAX] = "";
     struct text text = TEXT_IN(joined);
     if (path[0] != '/' && SYSTEM_CALL(SYS_getcwd, current, sizeof(current)) > 0)
         TEXT_ADD(&text, current, current[1] ? "/" : "");

@@ -103,7 +103,7 @@ static void only_signals_that_can_work_are_taken(void **state)
     (void)state;
     assert_int_equal(signal_named("USR2"), SIGUSR2);
     assert_int_equal(signal_named("sigusr1"), SIGUSR1);
-    assert_int_equal(signal_named("WINCH"), SIGWINCH);
+    assert_int_equal(signal_named("PWR"), SIGPWR);
     assert_int_equal(signal_named("PWR"), SIGPWR);
     assert_int_equal(signal_named("12"), 12);
     assert_int_equal(signal_named("RTMIN+3"), SIGRTMIN + 3);

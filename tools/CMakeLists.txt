@@ -1,18 +1,27 @@
 pkg_check_modules(YAJL REQUIRED IMPORTED_TARGET yajl)
-# libdw is loaded at run time, when a name is first needed; only its headers are used here.
+# libdw and ncurses are loaded at run time, when they are first needed; only their headers are used.
 pkg_check_modules(LIBDW REQUIRED libdw)
+pkg_check_modules(NCURSES REQUIRED ncursesw)
 find_path(UTHASH_INCLUDE_DIR uthash.h)
 if(NOT UTHASH_INCLUDE_DIR)
   message(FATAL_ERROR "uthash.h was not found; install uthash-dev, or set THREADSTAT_BUILD_TOOLS=OFF")
 endif()
 
+foreach(kind css js)
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS html/page.${kind})
+  file(READ html/page.${kind} bytes HEX)
+  string(REGEX REPLACE "(..)" "\\\\x\\1" page_${kind} "${bytes}")
+endforeach()
+configure_file(html/assets.c.in assets.c @ONLY)
+
 # Everything but main is a library, for the unit tests and fuzz targets. Each subdirectory holds
 # one subject.
 file(GLOB sources CONFIGURE_DEPENDS */*.c)
-add_library(threadstat_tools STATIC cli.c ${sources})
+add_library(threadstat_tools STATIC cli.c ${sources} ${CMAKE_CURRENT_BINARY_DIR}/assets.c)
 target_link_libraries(threadstat_tools PUBLIC threadstat_record threadstat_config m ${CMAKE_DL_LIBS})
 target_link_libraries(threadstat_tools PRIVATE PkgConfig::YAJL)
-target_include_directories(threadstat_tools SYSTEM PRIVATE ${LIBDW_INCLUDE_DIRS} ${UTHASH_INCLUDE_DIR})
+target_include_directories(threadstat_tools SYSTEM PRIVATE ${LIBDW_INCLUDE_DIRS} ${NCURSES_INCLUDE_DIRS}
+  ${UTHASH_INCLUDE_DIR})
 file(RELATIVE_PATH libdir ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})
 target_compile_definitions(threadstat_tools PRIVATE THREADSTAT_LIBDIR_FROM_BINDIR="${libdir}")
 

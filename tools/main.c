@@ -16,6 +16,7 @@ static const struct command {
     {"run", command_run, "Measure a command and its children, and report"},
     {"report", command_report, "Show a record by thread, role, process, rank or region"},
     {"diff", command_diff, "Compare two records, and fail on a regression"},
+    {"top", command_top, "Watch the threads of a running program"},
     {"list", command_list, "Show the events and groups that can be counted here"},
     {"doctor", command_doctor, "Check this machine, with remedies and a self-test"},
 };

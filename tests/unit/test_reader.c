@@ -15,15 +15,26 @@ struct follower {
     char *directory;
     struct model *model;
     struct reader reader;
+    int64_t unfinished_cpu_ns[3]; /* by serial */
 };
 
 static const char *const file_names[] = {"r.a.jsonl", "r.b.jsonl"};
+
+static void note_reading(void *context, const struct thread *thread)
+{
+    struct follower *follower = context;
+    assert_in_range(thread->serial, 1, 2);
+    follower->unfinished_cpu_ns[thread->serial] =
+        thread->incomplete ? counts_get(&thread->counts, OS_CPU_NS).value : 0;
+}
 
 static int set_up(void **state)
 {
     struct follower *follower = *state = must_allocate(1, sizeof(*follower));
     follower->directory = must_copy("/tmp/threadstat-reader.XXXXXX");
     follower->model = model_new();
+    model_observe(follower->model,
+                  (struct observer){.context = follower, .on_reading = note_reading});
     follower->reader =
         (struct reader){.on_line = model_add_line, .context = follower->model, .following = true};
     return mkdtemp(follower->directory) ? 0 : -1;
@@ -55,14 +66,9 @@ static void grow(struct follower *follower, size_t file, const char *text, size_
     assert_int_equal(follower->reader.damaged_lines, 0);
 }
 
-static int64_t unfinished_cpu_ns(struct model *model)
+static int64_t unfinished_cpu_ns(const struct follower *follower)
 {
-    struct view *view = view_new(model, (struct view_options){.by = BY_NAME});
-    model_visit_unfinished(model, view_add_thread, view);
-    view_finish(view);
-    int64_t cpu_ns = sums_value(&view->total.sums, OS_CPU_NS).integer;
-    view_free(view);
-    return cpu_ns;
+    return follower->unfinished_cpu_ns[1] + follower->unfinished_cpu_ns[2];
 }
 
 #define PROCESS "{\"type\":\"process\",\"format\":1,\"run\":\"r\",\"pid\":1}\n"
@@ -74,10 +80,10 @@ static void a_line_counts_once_it_is_whole(void **state)
     struct follower *follower = *state;
     static const char text[] = PROCESS COUNTS("sample", 123);
     for (size_t i = 0; i < strlen(text); i++) {
-        assert_int_equal(unfinished_cpu_ns(follower->model), 0);
+        assert_int_equal(unfinished_cpu_ns(follower), 0);
         grow(follower, 0, text + i, 1);
     }
-    assert_int_equal(unfinished_cpu_ns(follower->model), 123);
+    assert_int_equal(unfinished_cpu_ns(follower), 123);
     assert_int_equal(follower->model->sample_count, 1);
 }
 
@@ -94,7 +100,7 @@ static void new_files_join_and_ended_threads_leave(void **state)
                  {1, COUNTS("thread", 30), 5}};
     for (size_t i = 0; i < sizeof(steps) / sizeof(*steps); i++) {
         grow(follower, steps[i].file, steps[i].text, strlen(steps[i].text));
-        assert_int_equal(unfinished_cpu_ns(follower->model), steps[i].cpu_ns);
+        assert_int_equal(unfinished_cpu_ns(follower), steps[i].cpu_ns);
     }
 }
 

@@ -74,6 +74,40 @@ struct change comparison_change(const struct comparison *comparison, const struc
     return change;
 }
 
+const char *change_remark(const struct change *change, const struct pair *pair)
+{
+    if (!pair->subjects[OLD] || !pair->subjects[NEW])
+        return pair->subjects[OLD] ? "only in old" : "only in new";
+    if (!change->noise.present || !change->beyond_noise)
+        return "";
+    return change->difference.number > 0 ? "higher" : "lower";
+}
+
+enum style change_style(const struct change *change, const struct quantity *quantity)
+{
+    if (!change->noise.present || !change->beyond_noise)
+        return STYLE_PLAIN;
+    /* More of a count is more cost, but nothing says which way a metric is better. */
+    if (quantity->is_metric)
+        return STYLE_BOLD;
+    return change->difference.number > 0 ? STYLE_WORSE : STYLE_BETTER;
+}
+
+bool comparison_shows_total(const struct comparison *comparison, const struct quantity *quantity,
+                            const struct change *change)
+{
+    return comparison->request->column_count || quantity_is_usual(quantity, &change->sides[OLD]) ||
+           quantity_is_usual(quantity, &change->sides[NEW]);
+}
+
+bool comparison_shows_totals_of(const struct comparison *comparison, const struct pair *pair)
+{
+    /* The kernel's totals say something new only where threads are absent. */
+    bool has_gaps =
+        comparison->sides[OLD].repeats.gap_marks || comparison->sides[NEW].repeats.gap_marks;
+    return pair->kind == SUBJECT_TOTAL || (pair->kind == SUBJECT_COMMAND && has_gaps);
+}
+
 static int compare_differences(const void *left, const void *right)
 {
     const struct ranked_pair *a = left;

@@ -72,6 +72,14 @@ bool comparison_domains_differ(const struct comparison *comparison);
 /* "total", "command", "region", or the grouping's name. */
 const char *pair_kind_name(const struct comparison *comparison, const struct pair *pair);
 
+/* What the formats for people show, and how. */
+bool comparison_shows_totals_of(const struct comparison *comparison, const struct pair *pair);
+bool comparison_shows_total(const struct comparison *comparison, const struct quantity *quantity,
+                            const struct change *change);
+/* "higher", "lower", "only in old", "only in new" or "" */
+const char *change_remark(const struct change *change, const struct pair *pair);
+enum style change_style(const struct change *change, const struct quantity *quantity);
+
 struct ranked_pair {
     const struct pair *pair;
     struct change change;
@@ -91,6 +99,7 @@ void gate_release(struct gate *gate);
 
 void diff_print_table(const struct comparison *comparison, FILE *stream);
 void diff_print_json(const struct comparison *comparison, FILE *stream);
+void diff_print_html(const struct comparison *comparison, FILE *page);
 void diff_print_csv(const struct comparison *comparison, FILE *stream);
 
 #endif

@@ -9,7 +9,10 @@
 static const struct diff_format {
     const char *name;
     void (*print)(const struct comparison *comparison, FILE *stream);
-} formats[] = {{"table", diff_print_table}, {"json", diff_print_json}, {"csv", diff_print_csv}};
+} formats[] = {{"table", diff_print_table},
+               {"json", diff_print_json},
+               {"csv", diff_print_csv},
+               {"html", diff_print_html}};
 
 static const char help[] =
     "Usage: threadstat diff [OPTION...] OLD NEW\n"
@@ -22,7 +25,7 @@ static const char help[] =
     "                         the total, COUNT@ROLE>LIMIT% for a row or region, <-LIMIT% for a "
     "fall\n"
     "  -b, --by WHAT          Match by name (the default), program, rank, host or "
-    "region\n" REQUEST_HELP "  -f, --format FORMAT    table (the default), json or csv\n"
+    "region\n" REQUEST_HELP "  -f, --format FORMAT    table (the default), json, csv or html\n"
     "      --old-run ID, --new-run ID\n"
     "                         A run, by its id or a part of it; a series; or 'all' as repeats\n"
     "  -h, --help             Show this help\n"

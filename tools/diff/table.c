@@ -30,15 +30,6 @@ static void start_grid(struct grid *grid, const char *heading)
     grid_add_column(grid, "", GRID_TEXT, 0);
 }
 
-static const char *remark_on(const struct pair *pair, const struct change *change)
-{
-    if (!pair->subjects[OLD] || !pair->subjects[NEW])
-        return pair->subjects[OLD] ? "only in old" : "only in new";
-    if (!change->noise.present || !change->beyond_noise)
-        return "";
-    return change->difference.number > 0 ? "higher" : "lower";
-}
-
 static void add_change(struct grid *grid, const char *label, const struct pair *pair,
                        const struct quantity *quantity, const struct change *change)
 {
@@ -48,13 +39,9 @@ static void add_change(struct grid *grid, const char *label, const struct pair *
     grid_add_value(grid, change->sides[OLD].mean, unit);
     grid_add_value(grid, change->sides[NEW].mean, unit);
     grid_add_value(grid, change->relative, UNIT_CHANGE);
-    /* More of a count is more cost, but nothing says which way a metric is better. */
-    if (change->noise.present && change->beyond_noise)
-        grid_style_cell(grid, quantity->is_metric             ? STYLE_BOLD
-                              : change->difference.number > 0 ? STYLE_WORSE
-                                                              : STYLE_BETTER);
+    grid_style_cell(grid, change_style(change, quantity));
     grid_add_value(grid, change->relative_noise, UNIT_NOISE);
-    grid_add_text(grid, remark_on(pair, change));
+    grid_add_text(grid, change_remark(change, pair));
 }
 
 static void print_totals(const struct comparison *comparison, const struct pair *pair,
@@ -65,8 +52,7 @@ static void print_totals(const struct comparison *comparison, const struct pair 
     for (size_t i = 0; i < comparison->quantity_count; i++) {
         const struct quantity *quantity = &comparison->quantities[i];
         struct change change = comparison_change(comparison, pair, quantity);
-        if (comparison->request->column_count || quantity_is_usual(quantity, &change.sides[OLD]) ||
-            quantity_is_usual(quantity, &change.sides[NEW]))
+        if (comparison_shows_total(comparison, quantity, &change))
             add_change(&grid, quantity->heading, pair, quantity, &change);
     }
     grid_print(&grid, page);
@@ -112,12 +98,8 @@ void diff_print_table(const struct comparison *comparison, FILE *stream)
 {
     struct page page = page_on(stream);
     print_heading(comparison, &page);
-    print_totals(comparison, &comparison->pairs[0], &page);
-    /* The kernel's totals say something new only where threads are absent. */
-    bool has_gaps =
-        comparison->sides[OLD].repeats.gap_marks || comparison->sides[NEW].repeats.gap_marks;
-    for (size_t i = 0; has_gaps && i < comparison->pair_count; i++) {
-        if (comparison->pairs[i].kind == SUBJECT_COMMAND)
+    for (size_t i = 0; i < comparison->pair_count; i++) {
+        if (comparison_shows_totals_of(comparison, &comparison->pairs[i]))
             print_totals(comparison, &comparison->pairs[i], &page);
     }
     for (enum subject_kind kind = SUBJECT_ROW; kind <= SUBJECT_REGION; kind++) {

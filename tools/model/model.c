@@ -60,6 +60,7 @@ void model_free(struct model *model)
 void model_observe(struct model *model, struct observer observer)
 {
     *APPEND(model->state->observers, model->state->observer_count) = observer;
+    model->state->wants_readings = model->state->wants_readings || observer.on_reading;
 }
 
 const char *read_time(const struct json *line, const char *key, int64_t *ns)
@@ -198,7 +199,7 @@ static char *symbols_path(const struct run_entry *run)
     return must_format("%.*s%s.symbols", (int)(basename(file) - file), file, basename(run->id));
 }
 
-int model_load(struct model *model, const struct run_entry *run)
+void model_adopt(struct model *model, const struct run_entry *run)
 {
     model->run = map_intern(&model->state->strings, run->id);
     model->start_unix_ns = run->start_unix_ns > 0 ? run->start_unix_ns : 0;
@@ -207,7 +208,13 @@ int model_load(struct model *model, const struct run_entry *run)
         symbols_load(&model->symbols, path);
         free(path);
     }
-    struct reader reader = {.on_line = model_add_line, .context = model, .show_progress = true};
+}
+
+int model_load(struct model *model, const struct run_entry *run)
+{
+    model_adopt(model, run);
+    struct reader reader = {
+        .on_line = model_add_line, .context = model, .quiet = model->quiet, .show_progress = true};
     int result = 0;
     for (size_t i = 0; i < run->path_count && result == 0; i++)
         result = reader_add(&reader, run->paths[i], "");

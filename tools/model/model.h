@@ -75,8 +75,8 @@ struct region {
 /* Any of the functions may be NULL. */
 struct observer {
     void *context;
-    /* Each sample, with the latest value of every column, whatever the window. */
-    void (*on_sample)(void *context, const struct thread *thread);
+    /* Each sample and last line as written, whatever the window. Unread columns are missing. */
+    void (*on_reading)(void *context, const struct thread *thread);
     /* Each thread once: at its end or in model_finish. Counts are those inside the window. */
     void (*on_thread)(void *context, const struct thread *thread);
     /* Before its thread's on_thread. There are none if there is a window. */
@@ -112,6 +112,7 @@ struct model {
     const char *run;
     int64_t start_unix_ns;
     struct window window;
+    bool quiet; /* about damaged lines */
 
     struct columns columns;
     struct process **processes;
@@ -147,16 +148,17 @@ void model_observe(struct model *model, struct observer observer);
 
 /* A reader's `on_line`, with the model as its context. */
 const char *model_add_line(void *model, const struct record_file *file, const struct json *line);
-/* Passes each thread that has samples and no end so far. The model can then take more lines. */
-void model_visit_unfinished(struct model *model, void (*visit)(void *, const struct thread *),
-                            void *context);
 /* After the last line: passes the unfinished threads to the observers. */
 void model_finish(struct model *model);
+/* Takes the run's name, start and saved function names, for a caller that reads it itself. */
+void model_adopt(struct model *model, const struct run_entry *run);
 /* Reads a whole run, and finishes. Returns 0, or -1 after a message. */
 int model_load(struct model *model, const struct run_entry *run);
 /* Stores the names of functions beside the run's files, where model_load finds them. */
 void model_save_symbols(const struct model *model, const struct run_entry *run);
 
+/* Its own name, or else its role. */
+const char *thread_label(const struct thread *thread);
 /* Whether threads of this program may have left no line at all. */
 bool image_may_lack_threads(const struct image *image);
 /* Whether the sum of all threads may lack something that no thread's own marks tell of. */

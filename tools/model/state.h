@@ -14,6 +14,7 @@ struct file_state {
 struct model_state {
     struct observer *observers;
     size_t observer_count;
+    bool wants_readings;
     struct file_state *files;
     size_t file_count;
     struct map strings, hosts, ranks;

@@ -57,6 +57,11 @@ static void choose_role(struct thread *thread, char buffer[ROLE_SIZE])
         TEXT_ADD(&role, image->program, " (unnamed)");
 }
 
+const char *thread_label(const struct thread *thread)
+{
+    return thread->has_own_name ? thread->name : thread->role;
+}
+
 static const char *read_fields(struct model *model, struct image *image, const struct json *line,
                                struct thread *thread)
 {
@@ -107,6 +112,15 @@ static void pass_on(struct model *model, struct thread thread)
     NOTIFY(model, on_thread, &thread)
 }
 
+static void pass_reading(struct model *model, struct thread thread)
+{
+    if (!model->state->wants_readings)
+        return;
+    char role[ROLE_SIZE];
+    choose_role(&thread, role);
+    NOTIFY(model, on_reading, &thread)
+}
+
 const char *read_thread(struct model *model, struct image *image, const struct json *line)
 {
     struct model_state *state = model->state;
@@ -117,6 +131,7 @@ const char *read_thread(struct model *model, struct image *image, const struct j
     struct track_key key = {image, thread.tid, thread.start_ns};
     struct track *track = map_take(&state->tracks, &key, sizeof(key));
     thread.serial = track ? track->thread.serial : ++state->last_serial;
+    pass_reading(model, thread);
     if (model->window.set) {
         track = track ? track : must_allocate(1, sizeof(*track));
         history_add(&track->history, &thread, &model->window);
@@ -128,17 +143,6 @@ const char *read_thread(struct model *model, struct image *image, const struct j
     if (track)
         free_track(track);
     return NULL;
-}
-
-static void visit_track(struct model *model, const struct track *track,
-                        void (*visit)(void *, const struct thread *), void *context)
-{
-    char role[ROLE_SIZE];
-    struct thread thread = track->thread;
-    history_latest(&track->history, &model->state->scratch);
-    thread.counts = model->state->scratch;
-    choose_role(&thread, role);
-    visit(context, &thread);
 }
 
 const char *read_sample(struct model *model, struct image *image, const struct json *line)
@@ -161,18 +165,8 @@ const char *read_sample(struct model *model, struct image *image, const struct j
     track->thread.name = track->name = must_copy(thread.name);
     track->thread.counts = (struct counts){0};
     model->sample_count++;
-    for (size_t i = 0; i < state->observer_count; i++) {
-        if (state->observers[i].on_sample)
-            visit_track(model, track, state->observers[i].on_sample, state->observers[i].context);
-    }
+    pass_reading(model, thread);
     return NULL;
-}
-
-void model_visit_unfinished(struct model *model, void (*visit)(void *, const struct thread *),
-                            void *context)
-{
-    MAP_FOR_EACH (entry, &model->state->tracks)
-        visit_track(model, map_entry_value(entry), visit, context);
 }
 
 static void finish_track(struct model *model, const struct track *track)

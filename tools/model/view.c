@@ -172,11 +172,6 @@ static void count_main_thread_once(struct view *view, struct row *row, const str
     *previous = view->options.by == BY_THREAD ? &view->total : row;
 }
 
-static const char *thread_label(const struct thread *thread)
-{
-    return thread->has_own_name ? thread->name : thread->role;
-}
-
 static void note_busiest(struct view *view, const struct thread *thread)
 {
     struct count cpu = counts_get(&thread->counts, OS_CPU_NS);

@@ -65,7 +65,7 @@ struct view *view_new(struct model *model, struct view_options options);
 void view_free(struct view *view);
 /* Lets the model feed the view. Do not free the view while the model still takes lines. */
 void view_attach(struct view *view);
-/* Or feed it yourself. This fits model_visit_unfinished. */
+/* Or feed it yourself. */
 void view_add_thread(void *view, const struct thread *thread);
 
 /* Labels, marks and sorts the rows, once all are in. */
@@ -85,6 +85,10 @@ struct value view_recorded_cpu(const struct view *view);
 /* The row's part of the total. */
 struct value view_share(const struct view *view, const struct row *row,
                         const struct column *column);
+
+/* Fills `rows` with at most `most` that have the largest values, in order. Returns how many. */
+size_t view_largest(const struct view *view, const struct column *column, const struct row **rows,
+                    size_t most);
 
 /* How the sums of a view's rows differ. The threads that have no rank are not a rank. */
 struct contrast {

@@ -171,6 +171,25 @@ void view_show_tree(struct view *view)
     view_sum_rest(view);
 }
 
+size_t view_largest(const struct view *view, const struct column *column, const struct row **rows,
+                    size_t most)
+{
+    size_t count = 0;
+    for (size_t i = 0; i < view->row_count; i++) {
+        long double key = sort_key(view, view->rows[i], ORDER_COLUMN, column);
+        size_t place = count;
+        for (; place && key < sort_key(view, rows[place - 1], ORDER_COLUMN, column); place--) {
+            if (place < most)
+                rows[place] = rows[place - 1];
+        }
+        if (place < most && !isnan(key)) {
+            rows[place] = view->rows[i];
+            count += count < most;
+        }
+    }
+    return count;
+}
+
 struct contrast view_contrast(const struct view *view, const struct column *column)
 {
     struct contrast contrast = {0};

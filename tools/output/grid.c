@@ -7,28 +7,13 @@
 
 enum { GAP = 2, LEAST_LABEL = 28, MOST_TEXT = 56, LEAST_REMARK = 20 };
 
-struct cell {
-    char *text;
-    size_t tail; /* columns of marks behind the number, which hang out so that digits line up */
-    unsigned marks;
-    bool has_value;
-    enum style style;
-};
-
-struct grid_column {
-    char *heading;
-    enum grid_role role;
-    unsigned spare;
-    struct cell *cells;
-    size_t cell_count;
-    size_t width, tail;
-    bool has_value, shown;
-};
-
 void grid_add_column(struct grid *grid, const char *heading, enum grid_role role, unsigned spare)
 {
     *APPEND(grid->columns, grid->column_count) =
-        (struct grid_column){.heading = printable_copy(heading), .role = role, .spare = spare};
+        (struct grid_column){.heading = printable_copy(heading),
+                             .role = role,
+                             .spare = spare,
+                             .has_value = role == GRID_NAMED};
 }
 
 void grid_add_row(struct grid *grid, enum style style)
@@ -44,20 +29,25 @@ static struct cell *last_cell(struct grid *grid)
     return &grid->columns[grid->next_column - 1].cells[grid->row_count - 1];
 }
 
+static struct cell *add_cell(struct grid *grid, const char *text, bool has_value)
+{
+    struct grid_column *column = &grid->columns[grid->next_column++];
+    column->has_value = column->has_value || has_value;
+    last_cell(grid)->text = printable_copy(text);
+    return last_cell(grid);
+}
+
 void grid_add_text(struct grid *grid, const char *text)
 {
-    grid->next_column++;
-    last_cell(grid)->text = printable_copy(text);
-    last_cell(grid)->has_value = *text != '\0';
+    add_cell(grid, text, *text != '\0');
 }
 
 void grid_add_value(struct grid *grid, struct value value, enum unit unit)
 {
-    grid_add_text(grid, words_value(value, unit).text);
-    struct cell *cell = last_cell(grid);
-    cell->has_value = value.present;
-    cell->marks = value.present ? value.marks : 0;
-    cell->tail = (size_t)__builtin_popcount(cell->marks & (MARK_INCOMPLETE | MARK_PARTIAL));
+    struct cell *cell = add_cell(grid, words_value(value, unit).text, value.present);
+    cell->value = value.present ? value : (struct value){0};
+    cell->unit = unit;
+    cell->tail = (size_t)__builtin_popcount(cell->value.marks & (MARK_INCOMPLETE | MARK_PARTIAL));
 }
 
 void grid_add_more(struct grid *grid, size_t count)
@@ -73,7 +63,7 @@ void grid_style_cell(struct grid *grid, enum style style)
     last_cell(grid)->style = style;
 }
 
-static bool is_text(const struct grid_column *column)
+bool grid_column_is_text(const struct grid_column *column)
 {
     return column->role == GRID_TEXT || column->role == GRID_REMARK;
 }
@@ -86,13 +76,11 @@ static size_t smaller(size_t a, size_t b)
 static void measure(struct grid_column *column)
 {
     size_t body = text_columns(column->heading);
-    column->has_value = column->role == GRID_NAMED;
     for (size_t i = 0; i < column->cell_count; i++) {
         const struct cell *cell = &column->cells[i];
         size_t columns = cell->text ? text_columns(cell->text) - cell->tail : 0;
         body = columns > body ? columns : body;
         column->tail = cell->tail > column->tail ? cell->tail : column->tail;
-        column->has_value = column->has_value || cell->has_value;
     }
     column->width = column->role == GRID_REMARK ? body : smaller(body + column->tail, MOST_TEXT);
 }
@@ -165,12 +153,13 @@ static void print_cell(struct page *page, const struct grid_column *column, cons
         return;
     }
     char *text = must_copy(cell->text);
-    cut_to_width(text, column->width - (is_text(column) ? 0 : column->tail - cell->tail));
+    cut_to_width(text,
+                 column->width - (grid_column_is_text(column) ? 0 : column->tail - cell->tail));
     size_t spare = column->width - text_columns(text);
-    size_t behind = is_text(column) ? spare : column->tail - cell->tail;
+    size_t behind = grid_column_is_text(column) ? spare : column->tail - cell->tail;
     fprintf(page->stream, "%*s", (int)(*owed + spare - behind), "");
     page_print_styled(page, cell->style, text);
-    page->marks_shown |= cell->marks;
+    page->marks_shown |= cell->value.marks;
     *owed = behind + GAP;
     free(text);
 }
@@ -215,9 +204,15 @@ static size_t print_block(struct page *page, struct grid *grid, size_t first)
 
 void grid_print(struct grid *grid, struct page *page)
 {
-    fit(grid, page->width);
+    if (grid->row_count)
+        fit(grid, page->width);
     for (size_t first = 1; grid->row_count && first < grid->column_count;)
         first = print_block(page, grid, first);
+    grid_release(grid);
+}
+
+void grid_release(struct grid *grid)
+{
     for (size_t i = 0; i < grid->column_count; i++) {
         for (size_t row = 0; row < grid->row_count; row++)
             free(grid->columns[i].cells[row].text);

@@ -14,6 +14,25 @@ enum grid_role {
     GRID_NAMED,  /* a number that was asked for, and is shown even if it is always missing */
 };
 
+struct cell {
+    char *text;
+    size_t tail; /* columns of marks behind the number, which hang out so that digits line up */
+    struct value value; /* missing for text */
+    enum unit unit;
+    enum style style;
+};
+
+struct grid_column {
+    char *heading;
+    enum grid_role role;
+    unsigned spare;
+    struct cell *cells;
+    size_t cell_count;
+    size_t width, tail;
+    bool has_value; /* or was asked for */
+    bool shown;
+};
+
 /* Zero-initialise to start. */
 struct grid {
     struct grid_column *columns;
@@ -35,5 +54,8 @@ void grid_add_more(struct grid *grid, size_t count);
 void grid_style_cell(struct grid *grid, enum style style);
 /* Prints a blank line and the table, and releases it. */
 void grid_print(struct grid *grid, struct page *page);
+void grid_release(struct grid *grid);
+
+bool grid_column_is_text(const struct grid_column *column);
 
 #endif

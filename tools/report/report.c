@@ -11,8 +11,8 @@
 #include "tools/output/grid.h"
 #include "tools/report/contents.h"
 
-static const struct report_format *const formats[] = {&report_as_table, &report_as_json,
-                                                      &report_as_csv};
+static const struct report_format *const formats[] = {
+    &report_as_table, &report_as_json, &report_as_csv, &report_as_html, &report_as_trace};
 
 static const char help[] =
     "Usage: threadstat report [OPTION...] [DIR|FILE...]\n"
@@ -26,7 +26,7 @@ static const char help[] =
     "                         start. Shares and min/mean/max are then of that count, not of "
     "cpu_ns\n"
     "  -r, --reverse          In the opposite order\n" REQUEST_HELP
-    "  -f, --format FORMAT    table (the default), json or csv\n"
+    "  -f, --format FORMAT    table (the default), json, csv, html, or trace for Perfetto\n"
     "      --run ID           A run, by its id or a part of it; a series; or 'all' as repeats\n"
     "      --list-runs        List the record's runs\n"
     "  -h, --help             Show this help\n"
@@ -37,7 +37,8 @@ static const char help[] =
     "  threadstat report --filter 'GC*' --sort faults     Which collector threads fault most\n"
     "  threadstat report -m 'busy = cpu_ns / wall_ns'     A metric, defined after the run\n"
     "  threadstat report --from 10s --to 20s              A window of a run that has samples\n"
-    "  threadstat report --by rank --format csv -o ranks.csv\n";
+    "  threadstat report --by rank --format csv -o ranks.csv\n"
+    "  threadstat report --format html -o run.html        A page with charts\n";
 
 struct arguments {
     struct request request;

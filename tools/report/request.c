@@ -172,23 +172,29 @@ bool request_check_metrics(const struct request *request, const struct model *mo
     return true;
 }
 
-void request_print_selection(const struct request *request, const struct page *page)
+void request_describe_selection(const struct request *request, struct text *text)
 {
     if (!request->filter.count && !request->window.set)
         return;
-    char buffer[1024];
-    struct text text = TEXT_IN(buffer);
-    text_add(&text, "Only");
+    text_add(text, "Only");
     if (request->filter.count) {
-        text_add(&text, " what matches ");
-        filter_describe(&request->filter, &text);
+        text_add(text, " what matches ");
+        filter_describe(&request->filter, text);
     }
     if (request->window.set)
-        TEXT_ADD(&text, " from ", words_time((double)request->window.from_ns).text, " to ",
+        TEXT_ADD(text, " from ", words_time((double)request->window.from_ns).text, " to ",
                  request->window.to_ns == INT64_MAX
                      ? "the end"
                      : words_time((double)request->window.to_ns).text);
-    page_print_paragraph(page, STYLE_PLAIN, "", buffer);
+}
+
+void request_print_selection(const struct request *request, const struct page *page)
+{
+    char buffer[1024];
+    struct text text = TEXT_IN(buffer);
+    request_describe_selection(request, &text);
+    if (text.length)
+        page_print_paragraph(page, STYLE_PLAIN, "", buffer);
 }
 
 FILE *request_open_output(const struct request *request)

@@ -70,6 +70,7 @@ struct model *request_new_model(const struct request *request);
 bool request_check_metrics(const struct request *request, const struct model *model);
 
 /* Says what the filter and the window leave, if there are any. */
+void request_describe_selection(const struct request *request, struct text *text);
 void request_print_selection(const struct request *request, const struct page *page);
 
 /* Returns NULL after a message. */

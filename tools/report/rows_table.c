@@ -37,6 +37,7 @@ struct field {
 struct table {
     const struct report *report;
     const struct view *view;
+    bool every_column;
     struct grid grid;
     struct field *fields;
     size_t field_count;
@@ -123,7 +124,7 @@ static void add_usual_columns(struct table *table)
     bool only_kernel_totals = !sums_value(&report->roles->total.sums, OS_CPU_NS).present;
     for (size_t i = 0; i < report->column_count; i++) {
         const struct column *column = report->columns[i];
-        if (column->kind != COLUMN_OS || column->named || only_kernel_totals)
+        if (column->kind != COLUMN_OS || column->named || only_kernel_totals || table->every_column)
             add_column(table, column, GRID_NUMBER, 0);
     }
     for (size_t i = 0; i < ARRAY_LENGTH(usual); i++)
@@ -290,9 +291,10 @@ static void add_accounts(struct table *table)
                 table->view->row_count ? STYLE_DIM : STYLE_PLAIN);
 }
 
-void print_rows_table(const struct report *report, const struct view *view, struct page *page)
+void fill_rows_table(struct grid *grid, const struct report *report, const struct view *view,
+                     bool every_column)
 {
-    struct table table = {.report = report, .view = view};
+    struct table table = {.report = report, .view = view, .every_column = every_column};
     choose_fields(&table);
     for (size_t i = 0; i < view->shown_count; i++) {
         char *label = label_in_tree(view->rows[i]);
@@ -308,6 +310,6 @@ void print_rows_table(const struct report *report, const struct view *view, stru
         add_row(&table, "total", &view->total, ROW_SUM, STYLE_BOLD);
     if (has_total && view_is_of_whole_run(report->view))
         add_accounts(&table);
-    grid_print(&table.grid, page);
+    *grid = table.grid;
     free(table.fields);
 }

@@ -35,9 +35,8 @@ static void print_heading(const struct report *report, struct page *page)
     if (elapsed.present)
         TEXT_ADD(&text, " after ", words_value(elapsed, UNIT_TIME).text);
     describe_size(report, &text);
-    struct value cpu = sums_value(&model->kernel_totals, OS_CPU_NS);
-    struct value cores = value_ratio(cpu.present ? cpu : view_recorded_cpu(report->roles), elapsed);
-    if (cores.present && view_is_of_whole_run(report->view))
+    struct value cores = report_cores_busy(report);
+    if (cores.present)
         TEXT_ADD(&text, ", ", words_value(cores, UNIT_RATIO).text, " cores busy");
     if (model->delay_ns)
         TEXT_ADD(&text, "; the first ", words_time((double)model->delay_ns).text, " left out");
@@ -95,39 +94,36 @@ static void add_process_counts(struct grid *grid, const struct model *model,
     }
 }
 
-static void print_process_events(const struct report *report, struct page *page)
+void fill_process_events_table(struct grid *grid, const struct report *report)
 {
     const struct model *model = report->model;
-    struct grid grid = {0};
-    grid_add_column(&grid, "not per thread, so not summed", GRID_TEXT, 0);
+    grid_add_column(grid, "not per thread, so not summed", GRID_TEXT, 0);
     for (size_t i = 0; i < model->columns.count; i++) {
         if (model->columns.items[i]->kind == COLUMN_PROCESS_EVENT)
-            grid_add_column(&grid, model->columns.items[i]->heading, GRID_NUMBER, 0);
+            grid_add_column(grid, model->columns.items[i]->heading, GRID_NUMBER, 0);
     }
     size_t top = report->view->options.top;
     size_t hidden = 0;
     for (size_t i = 0; i < model->image_count; i++) {
         if (!model->images[i]->process_counts.size)
             continue;
-        if (top && grid.row_count == top)
+        if (top && grid->row_count == top)
             hidden++;
         else
-            add_process_counts(&grid, model, model->images[i]);
+            add_process_counts(grid, model, model->images[i]);
     }
     if (hidden)
-        grid_add_more(&grid, hidden);
-    grid_print(&grid, page);
+        grid_add_more(grid, hidden);
 }
 
-static void print_repeats(const struct repeats *repeats, struct page *page)
+void fill_repeats_table(struct grid *grid, const struct repeats *repeats)
 {
-    struct grid grid = {0};
     char *heading = must_format("totals of %zu runs", repeats->run_count);
-    grid_add_column(&grid, heading, GRID_TEXT, 0);
+    grid_add_column(grid, heading, GRID_TEXT, 0);
     free(heading);
     static const char *const headings[] = {"mean", "std dev", "min", "max"};
     for (size_t i = 0; i < 4; i++)
-        grid_add_column(&grid, headings[i], GRID_NUMBER, 0);
+        grid_add_column(grid, headings[i], GRID_NUMBER, 0);
     const struct subject *total = repeats_subject(repeats, SUBJECT_TOTAL, "");
     const struct subject *command = repeats_subject(repeats, SUBJECT_COMMAND, "");
     bool has_threads =
@@ -139,14 +135,13 @@ static void print_repeats(const struct repeats *repeats, struct page *page)
         if (!summary.runs || !quantity_is_usual(quantity, &summary))
             continue;
         enum unit unit = unit_of(quantity->is_time, quantity->is_metric);
-        grid_add_row(&grid, STYLE_PLAIN);
-        grid_add_text(&grid, quantity->heading);
-        grid_add_value(&grid, summary.mean, unit);
-        grid_add_value(&grid, value_ratio(summary.deviation, summary.mean), UNIT_NOISE);
-        grid_add_value(&grid, summary.min, unit);
-        grid_add_value(&grid, summary.max, unit);
+        grid_add_row(grid, STYLE_PLAIN);
+        grid_add_text(grid, quantity->heading);
+        grid_add_value(grid, summary.mean, unit);
+        grid_add_value(grid, value_ratio(summary.deviation, summary.mean), UNIT_NOISE);
+        grid_add_value(grid, summary.min, unit);
+        grid_add_value(grid, summary.max, unit);
     }
-    grid_print(&grid, page);
 }
 
 static void print_footer(const struct report *report, const struct page *page)
@@ -169,14 +164,19 @@ static void print_footer(const struct report *report, const struct page *page)
 void report_print_page(const struct report *report, struct page *page)
 {
     print_heading(report, page);
-    print_rows_table(report, report->view, page);
+    struct grid grid = {0};
+    fill_rows_table(&grid, report, report->view, false);
+    grid_print(&grid, page);
     print_contrast(report, page);
     if (report->view == report->roles && report->regions->row_count)
-        print_rows_table(report, report->regions, page);
+        fill_rows_table(&grid, report, report->regions, false);
+    grid_print(&grid, page);
     if (view_is_of_whole_run(report->view))
-        print_process_events(report, page);
+        fill_process_events_table(&grid, report);
+    grid_print(&grid, page);
     if (report->repeats.run_count > 1)
-        print_repeats(&report->repeats, page);
+        fill_repeats_table(&grid, &report->repeats);
+    grid_print(&grid, page);
     fputc('\n', page->stream);
     findings_print(&report->findings, page);
     page_print_legend(page);

@@ -1,0 +1,205 @@
+/* Bars for roles, threads and regions. */
+#include <math.h>
+
+#include "tools/html/sections.h"
+
+enum { MOST_BARS = 10, MOST_REGION_BARS = 20 };
+
+const char *layer_class(size_t layer)
+{
+    static const char *const classes[LAYERS] = {"l0", "l1", "l2", "l3", "l4", "l5", "l6"};
+    return classes[layer];
+}
+
+const char *row_class(const struct pictures *pictures, const struct view *view,
+                      const struct row *row)
+{
+    enum grouping by = view->options.by;
+    bool has_one_role = by == BY_THREAD || by == BY_NAME || (by == BY_PROCESS && row->threads == 1);
+    return has_one_role ? layer_class(timeline_layer_of_role(&pictures->timeline, row->key))
+                        : "mixed";
+}
+
+struct words row_detail(const struct view *view, const struct row *row)
+{
+    struct words words;
+    struct text text = TEXT_IN(words.text);
+    enum grouping by = view->options.by;
+    const struct process *process = row->image->process;
+    if (by != BY_THREAD && by != BY_PROCESS) {
+        text_add(&text, row->threads > 1 ? "×" : "");
+        if (row->threads > 1)
+            text_add_unsigned(&text, row->threads);
+    } else if (process->rank != NO_RANK) {
+        text_add(&text, "rank ");
+        text_add_signed(&text, process->rank);
+    } else {
+        text_add_signed(&text, by == BY_THREAD ? row->tid : process->pid);
+    }
+    return words;
+}
+
+static void print_label(FILE *page, const struct view *view, const struct row *row)
+{
+    html(page, "<tr><th title=\"%s\"><div><span>%s</span><small>%s</small></div>", row->label,
+         row->label, row_detail(view, row).text);
+}
+
+static void print_amount(FILE *page, const struct column *column, struct value value,
+                         double longest, const char *style)
+{
+    html(page, "<td class=track>");
+    if (value.present && value.number > 0)
+        html_bar(page, value.number / longest, value.marks, style);
+    html(page, "<td>");
+    html_value(page, value, unit_of_column(column));
+}
+
+static void print_share(FILE *page, struct value part, struct value total)
+{
+    html(page, "<td class=aside>");
+    if (total.whole && total.integer)
+        html_value(page, value_ratio(part, total), UNIT_PERCENT);
+    html(page, "\n");
+}
+
+static struct value rest_of_total(const struct view *view, const struct column *column,
+                                  const struct row *const *rows, size_t count)
+{
+    struct value total = view_value(view, &view->total, column);
+    uint32_t counted = sums_tally(&view->total.sums, column->index).counted;
+    for (size_t i = 0; i < count; i++) {
+        struct tally tally = sums_tally(&rows[i]->sums, column->index);
+        counted -= tally.counted;
+        total.present =
+            total.present && !__builtin_sub_overflow(total.integer, tally.sum, &total.integer);
+    }
+    return counted && total.present ? value_whole(total.integer, total.marks) : (struct value){0};
+}
+
+static void print_view_bars(const struct pictures *pictures, const struct view *view,
+                            const struct column *column)
+{
+    FILE *page = pictures->page;
+    const struct row *rows[MOST_BARS];
+    size_t count = view_largest(view, column, rows, MOST_BARS);
+    size_t all = view->shown_count + view->rest_count;
+    struct value total = view_value(view, &view->total, column);
+    bool has_rest = all > count && column_is_summed(column);
+    double longest = count ? view_value(view, rows[0], column).number : 0;
+
+    enum grouping by = view->options.by;
+    html(page, "<figure><figcaption>By %s", by == BY_NAME ? "role" : grouping_names[by]);
+    if (view->row_count < all && column->index != OS_CPU_NS)
+        html(page, " <small>among those with the most CPU time</small>");
+    html(page, "</figcaption><table class=bars>\n");
+    for (size_t i = 0; i < count; i++) {
+        struct value value = view_value(view, rows[i], column);
+        print_label(page, view, rows[i]);
+        print_amount(page, column, value, longest, row_class(pictures, view, rows[i]));
+        print_share(page, value, total);
+    }
+    if (has_rest) {
+        struct value rest = rest_of_total(view, column, rows, count);
+        html(page, "<tr class=aside><th>%zu more<td class=track><td>", all - count);
+        html_value(page, rest, unit_of_column(column));
+        print_share(page, rest, total);
+    }
+    html(page, "</table></figure>\n");
+}
+
+static void print_column_bars(const struct pictures *pictures, const struct column *column)
+{
+    const struct report *report = pictures->report;
+    enum grouping by = report->request->by;
+    const struct view *groups = by == BY_THREAD || by == BY_REGION ? report->roles : report->view;
+    const char *meaning = column->kind == COLUMN_OS ? os_columns[column->index].description
+                          : column->formula_text    ? column->formula_text
+                                                    : column->name;
+    html(pictures->page, "<p class=caption>%s: ", meaning);
+    html_value(pictures->page, view_value(groups, &groups->total, column), unit_of_column(column));
+    html(pictures->page, " for all threads.</p><div class=pair>");
+    if (groups->row_count < groups->total.sums.members || groups != report->roles)
+        print_view_bars(pictures, groups, column);
+    print_view_bars(pictures, pictures->threads, column);
+    html(pictures->page, "</div>");
+}
+
+void print_bars(const struct pictures *pictures)
+{
+    const struct report *report = pictures->report;
+    html(pictures->page, "<section id=bars><h2>Who did the work</h2>\n");
+    struct tabs tabs = {pictures->page, "bars", 0};
+    for (size_t i = 0; i < pictures->column_count; i++) {
+        tabs_add(&tabs, pictures->columns[i]->heading, pictures->columns[i] == report->focus);
+        print_column_bars(pictures, pictures->columns[i]);
+    }
+    for (size_t i = 0; i < report->column_count; i++) {
+        const struct column *column = report->columns[i];
+        if (!view_value(report->roles, &report->roles->total, column).present)
+            tabs_add_absent(&tabs, column->heading,
+                            column->reason_count ? column->reasons[0] : "no value");
+    }
+    tabs_end(&tabs);
+    html(pictures->page, "</section>\n");
+}
+
+static void print_spread(FILE *page, struct spread spread, enum unit unit)
+{
+    html(page, "<td class=track>");
+    if (spread.max.number > 0) {
+        html(page, "<div class=spread title=\"min %s, mean %s, max %s\">",
+             words_value(spread.min, unit).text, words_value(spread.mean, unit).text,
+             words_value(spread.max, unit).text);
+        html_bar(page, spread.min.number / spread.max.number, spread.min.marks & MARK_ESTIMATED,
+                 "l0");
+        html(page, "<b style=\"left:%.1f%%\"></b></div>",
+             100 * fmax(spread.mean.number, 0) / spread.max.number);
+    }
+    html(page, "<td>");
+    html_value(page, spread.max_over_mean, UNIT_RATIO);
+}
+
+static void print_region(const struct pictures *pictures, const struct row *row, double longest)
+{
+    FILE *page = pictures->page;
+    const struct view *view = pictures->report->regions;
+    const struct column *focus = pictures->report->focus;
+    print_label(page, view, row);
+    html(page, "<td>");
+    html_value(page, value_whole(row->region->calls, row->sums.marks), UNIT_COUNT);
+    print_amount(page, focus, view_value(view, row, focus), longest, "l0");
+    if (row->threads > 1)
+        print_spread(page, sums_spread(&row->sums, focus->index), unit_of_column(focus));
+    else
+        html(page, "<td class=track><td>");
+    html(page, "<td>");
+    if (row->region->is_openmp)
+        html_value(page, sums_value(&row->region->wait, OS_WALL_NS), UNIT_TIME);
+    html(page, "<td>");
+    if (row->region->is_openmp)
+        html_value(page, row->region->saving_ns, UNIT_TIME);
+    html(page, "\n");
+}
+
+void print_region_bars(const struct pictures *pictures)
+{
+    const struct view *view = pictures->report->regions;
+    const struct column *focus = pictures->report->focus;
+    const struct row *rows[MOST_REGION_BARS];
+    size_t count = view_largest(view, focus, rows, MOST_REGION_BARS);
+    if (!count)
+        return;
+    html(pictures->page,
+         "<section id=regions><h2>Regions</h2><p class=caption>Balance is solid up to the thread "
+         "that did least, has a tick at the mean, and ends at the thread that did most. Saving is "
+         "what an even split of an OpenMP region would gain.</p><div class=scroll>"
+         "<table class=\"bars regions\"><thead><tr><th>region<td>calls<td class=track>%s<td>"
+         "<td class=track>balance<td>max/mean<td>waiting<td>saving<tbody>\n",
+         focus->heading);
+    for (size_t i = 0; i < count; i++)
+        print_region(pictures, rows[i], view_value(view, rows[0], focus).number);
+    if (view->row_count > count)
+        html(pictures->page, "<tr class=aside><th>%zu more", view->row_count - count);
+    html(pictures->page, "</table></div></section>\n");
+}

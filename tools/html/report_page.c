@@ -1,0 +1,256 @@
+/* The report as one self-contained page. */
+#include <stdlib.h>
+#include <time.h>
+
+#include "base/array.h"
+#include "base/system.h"
+#include "tools/html/lanes.h"
+#include "tools/html/plot.h"
+#include "tools/report/rows_table.h"
+
+enum { TABLE_ROWS = 500 };
+enum { PROCESS_LANES, ROLE_LANES, THREAD_LANES, LANE_KINDS };
+
+struct page_state {
+    struct view *views[GROUPING_COUNT]; /* for the tables; some are the report's own */
+    struct view *busiest_threads, *process_tree;
+    struct view **own;
+    size_t own_count;
+    struct lanes lanes[LANE_KINDS]; /* those without a view are not shown */
+};
+
+static struct view *add_view(struct report *report, enum grouping by, size_t top)
+{
+    struct page_state *state = report->state;
+    struct view *view =
+        view_new(report->model,
+                 (struct view_options){.by = by, .filter = &report->request->filter, .top = top});
+    view_attach(view);
+    return *APPEND(state->own, state->own_count) = view;
+}
+
+static void prepare(struct report *report)
+{
+    struct page_state *state = report->state = must_allocate(1, sizeof(*state));
+    size_t top = report->view->options.top;
+    state->views[BY_NAME] = report->roles;
+    state->views[BY_RANK] = report->ranks;
+    state->views[BY_REGION] = report->regions;
+    state->views[report->request->by] = report->view;
+    for (enum grouping by = 0; by <= BY_REGION; by++) {
+        if (!state->views[by])
+            state->views[by] = add_view(report, by, top);
+        state->views[by]->options.top = top;
+    }
+    state->busiest_threads = add_view(report, BY_THREAD, TABLE_ROWS);
+    state->process_tree = add_view(report, BY_PROCESS, MOST_LANES);
+}
+
+static void release(struct report *report)
+{
+    struct page_state *state = report->state;
+    for (size_t i = 0; i < LANE_KINDS; i++)
+        lanes_release(&state->lanes[i]);
+    for (size_t i = 0; i < state->own_count; i++)
+        view_free(state->own[i]);
+    free(state->own);
+    free(state);
+}
+
+static void print_fact(FILE *page, const char *name, struct value value, enum unit unit)
+{
+    if (!value.present)
+        return;
+    html(page, "<div><dt>%s<dd>", name);
+    html_value(page, value, unit);
+    html(page, "</div>");
+}
+
+static void print_number_of(FILE *page, const char *name, size_t count, size_t least)
+{
+    if (count >= least)
+        print_fact(page, name, value_whole((int64_t)count, 0), UNIT_COUNT);
+}
+
+static void print_origin(FILE *page, const struct report *report)
+{
+    const struct model *model = report->model;
+    time_t seconds = (time_t)(model->start_unix_ns / (int64_t)NS_PER_SECOND);
+    struct tm utc;
+    char started[64] = "";
+    if (gmtime_r(&seconds, &utc))
+        strftime(started, sizeof(started), "%Y-%m-%d %H:%M:%S UTC", &utc);
+    html(page, "<p class=origin>Run %s, started %s", report->run->id, started);
+    if (model->host_count == 1)
+        html(page, " on %s", model->processes[0]->host);
+    if (report->repeats.run_count > 1)
+        html(page, "; the last of %zu runs", report->repeats.run_count);
+    if (model->delay_ns)
+        html(page, "; the first %s left out", words_time((double)model->delay_ns).text);
+    html(page, "</p>\n");
+}
+
+static void print_header(FILE *page, const struct report *report)
+{
+    const struct model *model = report->model;
+    const struct row *total = &report->roles->total;
+    html_begin(page, "report", model->command ? model->command : "(unknown command)");
+    print_origin(page, report);
+    char outcome[128];
+    struct text text = TEXT_IN(outcome);
+    outcome_describe(&text, model->outcome);
+    html(page, "<dl class=facts><div%s><dt>ended<dd>%s</div>",
+         outcome_is_failure(model->outcome) ? " class=worse" : "", outcome);
+    print_fact(page, "elapsed", model_elapsed(model), UNIT_TIME);
+    print_fact(page, "CPU time of threads", sums_value(&total->sums, OS_CPU_NS), UNIT_TIME);
+    print_fact(page, "cores busy", report_cores_busy(report), UNIT_RATIO);
+    print_number_of(page, "threads", total->threads, 1);
+    print_number_of(page, "processes", model->process_count, 2);
+    print_number_of(page, "ranks", model->rank_count, 1);
+    print_number_of(page, "hosts", model->host_count, 2);
+    html(page, "</dl>");
+    html_end_header(page, report->request);
+}
+
+static void picture_column(struct pictures *pictures, const struct column *column)
+{
+    for (size_t i = 0; i < pictures->column_count; i++) {
+        if (pictures->columns[i] == column)
+            return;
+    }
+    if (pictures->column_count < MOST_PICTURED_COLUMNS &&
+        report_column_has_news(pictures->report, column))
+        pictures->columns[pictures->column_count++] = column;
+}
+
+static void choose_columns(struct pictures *pictures)
+{
+    /* User time is left out: it is all but the same picture as CPU time. */
+    static const enum os_column usual[] = {OS_CPU_NS,
+                                           OS_RUN_QUEUE_NS,
+                                           OS_SYSTEM_NS,
+                                           OS_MINOR_FAULTS,
+                                           OS_MAJOR_FAULTS,
+                                           OS_VOLUNTARY_SWITCHES,
+                                           OS_INVOLUNTARY_SWITCHES,
+                                           OS_WALL_NS};
+    const struct report *report = pictures->report;
+    bool are_named = report->request->column_count;
+    picture_column(pictures, report->focus);
+    for (size_t i = 0; i < report->column_count; i++) {
+        const struct column *column = report->columns[i];
+        if (are_named || column->kind != COLUMN_OS || column->named)
+            picture_column(pictures, column);
+    }
+    for (size_t i = 0; i < ARRAY_LENGTH(usual) && !are_named; i++)
+        picture_column(pictures, report->model->columns.items[usual[i]]);
+}
+
+static void choose_lanes(struct page_state *state, const struct report *report)
+{
+    size_t threads = report->roles->total.threads;
+    size_t processes = state->process_tree->row_count;
+    if (processes > 1)
+        lanes_choose(&state->lanes[PROCESS_LANES], state->process_tree);
+    if (report->roles->row_count < threads)
+        lanes_choose(&state->lanes[ROLE_LANES], report->roles);
+    if (processes == 1 || threads > processes)
+        lanes_choose(&state->lanes[THREAD_LANES], state->busiest_threads);
+}
+
+static void add_to_lanes(void *context, const struct thread *thread, const struct gains *gains)
+{
+    struct page_state *state = context;
+    for (size_t i = 0; i < LANE_KINDS; i++) {
+        if (state->lanes[i].view)
+            lanes_add(&state->lanes[i], thread, gains);
+    }
+}
+
+static void print_lifetimes(const struct pictures *pictures, struct page_state *state)
+{
+    static const char *const labels[LANE_KINDS] = {"processes", "roles", "threads"};
+    const struct report *report = pictures->report;
+    bool threads_fit =
+        report->roles->total.threads <= MOST_LANES && !state->lanes[PROCESS_LANES].view;
+    html(pictures->page, "<section id=lifetimes><h2>Lifetimes</h2>\n");
+    struct tabs tabs = {pictures->page, "lifetimes", 0};
+    for (size_t i = 0; i < LANE_KINDS; i++) {
+        if (!state->lanes[i].view)
+            continue;
+        tabs_add(&tabs, labels[i], i == THREAD_LANES && threads_fit);
+        lanes_print(&state->lanes[i], pictures);
+    }
+    tabs_end(&tabs);
+    html(pictures->page, "</section>\n");
+}
+
+static bool has_table(const struct report *report, const struct view *view)
+{
+    enum grouping by = view->options.by;
+    return view == report->view || view->row_count > 1 ||
+           (view->row_count && (by == BY_NAME || by == BY_REGION));
+}
+
+static void print_other_table(struct tabs *tabs, const char *label, struct grid *grid)
+{
+    if (grid->row_count) {
+        tabs_add(tabs, label, false);
+        html_grid(tabs->page, grid, grid->row_count);
+    }
+    grid_release(grid);
+}
+
+static void print_tables(FILE *page, const struct report *report)
+{
+    static const char *const labels[GROUPING_COUNT] = {"threads", "roles", "processes", "programs",
+                                                       "ranks",   "hosts", "regions"};
+    const struct page_state *state = report->state;
+    html(page, "<section id=table><h2>All counts</h2>\n");
+    struct tabs tabs = {page, "table", 0};
+    struct grid grid = {0};
+    for (enum grouping by = 0; by <= BY_REGION; by++) {
+        const struct view *view = state->views[by];
+        if (!has_table(report, view))
+            continue;
+        tabs_add(&tabs, labels[by], view == report->view);
+        fill_rows_table(&grid, report, view, true);
+        html_grid(page, &grid, view->shown_count);
+    }
+    if (view_is_of_whole_run(report->view))
+        fill_process_events_table(&grid, report);
+    print_other_table(&tabs, "not per thread", &grid);
+    if (report->repeats.run_count > 1)
+        fill_repeats_table(&grid, &report->repeats);
+    print_other_table(&tabs, "repeats", &grid);
+    tabs_end(&tabs);
+    html(page, "</section>\n");
+}
+
+static void print(const struct report *report, FILE *page)
+{
+    struct page_state *state = report->state;
+    for (size_t i = 0; i < state->own_count; i++)
+        view_finish(state->own[i]);
+    view_show_tree(state->process_tree);
+    struct pictures pictures = {.page = page, .report = report, .threads = state->busiest_threads};
+    choose_columns(&pictures);
+    choose_lanes(state, report);
+    timeline_build(&pictures.timeline, report, (struct gain_observer){state, add_to_lanes, NULL});
+
+    print_header(page, report);
+    html_findings(page, &report->findings);
+    if (pictures.column_count) {
+        plot_define_textures(page);
+        print_bars(&pictures);
+        print_heat_map(&pictures);
+        print_region_bars(&pictures);
+        print_charts(&pictures);
+        print_lifetimes(&pictures, state);
+    }
+    print_tables(page, report);
+    html_end(page);
+    timeline_release(&pictures.timeline);
+}
+
+const struct report_format report_as_html = {"html", TABLE_ROWS, prepare, print, release};

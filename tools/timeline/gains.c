@@ -1,0 +1,123 @@
+#include "tools/timeline/gains.h"
+
+#include <stdlib.h>
+
+#include "tools/cli.h"
+
+struct column_state {
+    int64_t value, read_ns;
+    bool has_run; /* since `read_ns`, starting at `run_from_ns` */
+    int64_t run_from_ns;
+};
+
+struct thread_state {
+    int64_t first_ns, read_ns, cpu_ns;
+    struct column_state *columns;
+    size_t size;
+};
+
+static void free_state(void *value)
+{
+    struct thread_state *state = value;
+    free(state->columns);
+    free(state);
+}
+
+static struct thread_state *new_state(const struct model *model, const struct thread *thread)
+{
+    struct thread_state *state = must_allocate(1, sizeof(*state));
+    int64_t origin_ns = thread->image->origin_ns;
+    bool was_warming = model->delay_ns > thread->start_ns - origin_ns &&
+                       model->delay_ns < thread->end_ns - origin_ns;
+    state->first_ns = was_warming ? origin_ns + model->delay_ns : thread->start_ns;
+    state->read_ns = state->first_ns;
+    return state;
+}
+
+/* The sampler may be late, but not by this much. */
+static bool skips_a_sample(int64_t span_ns, int64_t interval_ns)
+{
+    return span_ns > interval_ns + interval_ns * 3 / 4;
+}
+
+/* A thread that gets no sample has not run, so after a silence all its work is recent. */
+static int64_t start_of_work(const struct thread_state *state, const struct thread *thread)
+{
+    int64_t interval_ns = thread->image->interval_ns;
+    int64_t silence_ns = thread->end_ns - state->read_ns;
+    if (interval_ns <= 0 || !skips_a_sample(silence_ns, interval_ns))
+        return state->read_ns;
+    int64_t cpu_ns = counts_get(&thread->counts, OS_CPU_NS).value;
+    int64_t work_ns =
+        cpu_ns > add_saturating(state->cpu_ns, interval_ns) ? cpu_ns - state->cpu_ns : interval_ns;
+    return work_ns < silence_ns ? thread->end_ns - work_ns : state->read_ns;
+}
+
+static struct gain read_column(struct column_state *column, const struct thread *thread,
+                               size_t index)
+{
+    struct count count = counts_get(&thread->counts, index);
+    if (!count.present)
+        return (struct gain){0};
+    struct gain gain = {.present = true,
+                        .marks = count.marks,
+                        .previous_ns = column->read_ns,
+                        .from_ns = index == OS_WALL_NS ? column->read_ns : column->run_from_ns,
+                        .to_ns = thread->end_ns};
+    if (gain.from_ns >= gain.to_ns)
+        gain.previous_ns = gain.from_ns = gain.to_ns - 1;
+    /* An estimate can fall, and so can the kernel's split into user and system time. */
+    if (count.value > column->value)
+        gain.amount = count.value - column->value;
+    bool is_from_ticks = index == OS_USER_NS || index == OS_SYSTEM_NS;
+    if (index != OS_WALL_NS && gain.amount &&
+        (is_from_ticks || skips_a_sample(gain.to_ns - gain.from_ns, thread->image->interval_ns)))
+        gain.marks |= MARK_ESTIMATED;
+    *column = (struct column_state){.value = column->value + gain.amount, .read_ns = gain.to_ns};
+    return gain;
+}
+
+const struct gains *gain_meter_read(struct gain_meter *meter, const struct model *model,
+                                    const struct thread *thread)
+{
+    struct gains *gains = &meter->latest;
+    struct thread_state *state = map_get(&meter->threads, &thread->serial, sizeof(thread->serial));
+    gains->of_samples = state || thread->incomplete;
+    if (!state)
+        state = new_state(model, thread);
+    size_t size = thread->counts.size;
+    if (size > gains->size) {
+        gains->items = must_extend(gains->items, gains->size, size, sizeof(*gains->items));
+        gains->size = size;
+    }
+    if (gains->size > state->size)
+        state->columns =
+            must_extend(state->columns, state->size, gains->size, sizeof(*state->columns));
+    while (state->size < gains->size)
+        state->columns[state->size++].read_ns = state->first_ns;
+
+    int64_t work_from_ns = start_of_work(state, thread);
+    for (size_t i = 0; i < gains->size; i++) {
+        struct column_state *column = &state->columns[i];
+        if (!column->has_run)
+            column->run_from_ns = work_from_ns;
+        column->has_run = true;
+        gains->items[i] = read_column(column, thread, i);
+    }
+    state->read_ns = thread->end_ns;
+    state->cpu_ns = state->size > OS_CPU_NS ? state->columns[OS_CPU_NS].value : 0;
+
+    if (thread->incomplete) {
+        *map_slot(&meter->threads, &thread->serial, sizeof(thread->serial)) = state;
+    } else {
+        map_take(&meter->threads, &thread->serial, sizeof(thread->serial));
+        free_state(state);
+    }
+    return gains;
+}
+
+void gain_meter_release(struct gain_meter *meter)
+{
+    map_clear(&meter->threads, free_state);
+    free(meter->latest.items);
+}

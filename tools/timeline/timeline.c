@@ -1,0 +1,169 @@
+#include "tools/timeline/timeline.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+#include "base/system.h"
+#include "tools/cli.h"
+
+/* A bin is marked if more than this part of it is an estimate. */
+static const double NOTABLE_SHARE = 0.05;
+
+enum { LEAST_INTERVALS = 4 };
+
+struct replay {
+    struct timeline *timeline;
+    struct gain_observer observer;
+    struct model *model;
+    struct gain_meter meter;
+};
+
+double rate_for_people(const struct column *column, double per_ns)
+{
+    double rate = column->is_time ? per_ns : per_ns * (double)NS_PER_SECOND;
+    /* Eight digits, or the errors of rounding would make 50 into 49.999999999999. */
+    double scale = pow(10, 7 - floor(log10(fabs(rate))));
+    return isfinite(scale) ? round(rate * scale) / scale : rate;
+}
+
+bool report_column_has_news(const struct report *report, const struct column *column)
+{
+    struct value total = view_value(report->roles, &report->roles->total, column);
+    return total.present && (total.number != 0 || column->kind != COLUMN_OS);
+}
+
+size_t timeline_layer_of_role(const struct timeline *timeline, const char *role)
+{
+    for (size_t layer = 0; layer < timeline->role_count; layer++) {
+        if (strcmp(timeline->roles[layer]->key, role) == 0)
+            return layer;
+    }
+    return NAMED_LAYERS;
+}
+
+static void take_reading(void *context, const struct thread *thread)
+{
+    struct replay *replay = context;
+    struct timeline *timeline = replay->timeline;
+    const struct gains *gains = gain_meter_read(&replay->meter, replay->model, thread);
+    if (!filter_accepts(&timeline->report->request->filter, thread, NULL))
+        return;
+    size_t layer = timeline_layer_of_role(timeline, thread->role);
+    for (size_t i = 0; i < gains->size && i < timeline->report->model->columns.count; i++) {
+        const struct gain *gain = &gains->items[i];
+        curve_add(&timeline->counts[i].layers[layer], timeline->axis, gain);
+        /* A span shorter than a bin can hide nothing that would be drawn. */
+        bool is_scaled = counts_get(&thread->counts, i).marks & MARK_ESTIMATED;
+        bool is_wide = (double)(gain->to_ns - gain->from_ns) > axis_bin_ns(timeline->axis);
+        bool is_spread =
+            gain->marks & MARK_ESTIMATED || (!timeline->resolution_ns && i != OS_WALL_NS);
+        if (is_scaled || (is_wide && is_spread))
+            curve_add(&timeline->counts[i].estimated, timeline->axis, gain);
+    }
+    if (replay->observer.on_gains)
+        replay->observer.on_gains(replay->observer.context, thread, gains);
+}
+
+static void take_thread(void *context, const struct thread *thread)
+{
+    const struct replay *replay = context;
+    if (replay->observer.on_thread &&
+        filter_accepts(&replay->timeline->report->request->filter, thread, NULL))
+        replay->observer.on_thread(replay->observer.context, thread);
+}
+
+static void read_again(struct timeline *timeline, struct gain_observer observer)
+{
+    struct model *first = timeline->report->model;
+    struct replay replay = {timeline, observer, model_new(), {{0}, {0}}};
+    struct model *model = replay.model;
+    model->window = first->window;
+    model->quiet = true;
+    model->symbols = first->symbols;
+    for (size_t i = 0; i < first->columns.count; i++)
+        columns_add(&model->columns, first->columns.items[i]->name);
+    model_observe(model, (struct observer){.context = &replay,
+                                           .on_reading = take_reading,
+                                           .on_thread = take_thread});
+    if (model_load(model, timeline->report->run) != 0)
+        exit(EXIT_ERROR);
+    first->symbols = model->symbols;
+    model->symbols = (struct symbols){0};
+    gain_meter_release(&replay.meter);
+    model_free(model);
+}
+
+/* Any finer, and a short thread would be stacked on the averages of others, to a false peak. */
+static void finish_curve(const struct timeline *timeline, size_t column, struct curve *curve)
+{
+    curve_finish(curve);
+    if (timeline->resolution_ns && column != OS_WALL_NS)
+        curve_coarsen(curve, timeline->axis, timeline->resolution_ns);
+}
+
+void timeline_build(struct timeline *timeline, const struct report *report,
+                    struct gain_observer observer)
+{
+    const struct columns *columns = &report->model->columns;
+    *timeline = (struct timeline){
+        .report = report,
+        .axis = axis_of_model(report->model),
+        .counts = must_allocate(columns->count, sizeof(*timeline->counts)),
+    };
+    timeline->role_count =
+        view_largest(report->roles, report->focus, timeline->roles, NAMED_LAYERS);
+    int64_t interval_ns = report->model->image_count ? report->model->images[0]->interval_ns : 0;
+    if (interval_ns > 0 &&
+        interval_ns <= (timeline->axis.to_ns - timeline->axis.from_ns) / LEAST_INTERVALS)
+        timeline->resolution_ns = interval_ns;
+    read_again(timeline, observer);
+    for (size_t i = 0; i < columns->count; i++) {
+        for (size_t layer = 0; layer < LAYERS; layer++)
+            finish_curve(timeline, i, &timeline->counts[i].layers[layer]);
+        finish_curve(timeline, i, &timeline->counts[i].estimated);
+    }
+}
+
+void timeline_release(struct timeline *timeline)
+{
+    free(timeline->counts);
+}
+
+static struct value amount_in_bin(const struct timeline *timeline, const struct column *column,
+                                  size_t bin)
+{
+    const struct layered_count *count = &timeline->counts[column->index];
+    struct value total = sums_value(&timeline->report->roles->total.sums, column->index);
+    double amount = 0;
+    for (size_t layer = 0; layer < LAYERS; layer++)
+        amount += count->layers[layer].amounts[bin];
+    unsigned marks = total.marks & MARK_PARTIAL;
+    if (count->estimated.amounts[bin] > NOTABLE_SHARE * amount)
+        marks |= MARK_ESTIMATED;
+    return total.present ? value_real(amount, marks) : total;
+}
+
+static struct value metric_in_bin(const struct timeline *timeline, const struct column *metric,
+                                  size_t bin)
+{
+    double inputs[FORMULA_MAX_INPUTS];
+    struct value result = value_real(0, 0);
+    for (size_t i = 0; i < formula_input_count(metric->formula); i++) {
+        const struct column *input =
+            columns_find(&timeline->report->model->columns, formula_input_name(metric->formula, i));
+        struct value value = input ? amount_in_bin(timeline, input, bin) : (struct value){0};
+        inputs[i] = value.present ? value.number : NAN;
+        result.marks |= value.marks;
+    }
+    return formula_evaluate(metric->formula, inputs, &result.number) ? result : (struct value){0};
+}
+
+struct value timeline_value(const struct timeline *timeline, const struct column *column,
+                            size_t bin)
+{
+    if (column->kind == COLUMN_METRIC)
+        return metric_in_bin(timeline, column, bin);
+    struct value value = amount_in_bin(timeline, column, bin);
+    value.number = rate_for_people(column, value.number / axis_bin_ns(timeline->axis));
+    return value;
+}

@@ -1,0 +1,51 @@
+/* Each count of a run over time, split among its busiest roles. */
+#ifndef THREADSTAT_TIMELINE_H
+#define THREADSTAT_TIMELINE_H
+
+#include "tools/report/contents.h"
+#include "tools/timeline/curve.h"
+
+/* Layer NAMED_LAYERS holds all other roles. */
+enum { NAMED_LAYERS = 6, LAYERS };
+
+struct layered_count {
+    struct curve layers[LAYERS];
+    struct curve estimated; /* the part of all layers */
+};
+
+struct timeline {
+    const struct report *report;
+    struct axis axis;
+    int64_t resolution_ns; /* the interval, or 0 if there are too few to show phases */
+    const struct row *roles[NAMED_LAYERS];
+    size_t role_count;
+    struct layered_count *counts; /* by column */
+};
+
+/* Sees the gains of each thread that passes the filter. Either function may be NULL. */
+struct gain_observer {
+    void *context;
+    void (*on_gains)(void *context, const struct thread *thread, const struct gains *gains);
+    void (*on_thread)(void *context, const struct thread *thread);
+};
+
+/*
+ * Reads the run again: only a finished report knows how long it is and which roles matter, and so
+ * memory need not grow with the samples. The observer's threads are of another model, with the same
+ * columns at the same indexes and perhaps more.
+ */
+void timeline_build(struct timeline *timeline, const struct report *report,
+                    struct gain_observer observer);
+void timeline_release(struct timeline *timeline);
+
+size_t timeline_layer_of_role(const struct timeline *timeline, const char *role);
+/* Of all threads in one bin: a metric, or a count as rate_for_people gives it. */
+struct value timeline_value(const struct timeline *timeline, const struct column *column,
+                            size_t bin);
+/* Whether the column has a value somewhere and, if it is an OS column, is not zero throughout. */
+bool report_column_has_news(const struct report *report, const struct column *column);
+
+/* A time for each unit of time, which is a number of cores or threads; others for each second. */
+double rate_for_people(const struct column *column, double per_ns);
+
+#endif

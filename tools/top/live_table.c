@@ -1,0 +1,226 @@
+/* The table of the live view. */
+#include <math.h>
+#include <stdlib.h>
+
+#include "base/array.h"
+#include "tools/cli.h"
+#include "tools/output/grid.h"
+#include "tools/timeline/timeline.h"
+#include "tools/top/display.h"
+
+/* Headings are padded to this, so that columns do not jump as their numbers change. */
+enum { LEAST_NUMBER_WIDTH = 7 };
+
+struct table {
+    const struct display *display;
+    const struct view *view;
+    const struct column **columns;
+    size_t column_count;
+    double history_peak; /* what a full block stands for in a row */
+    struct grid grid;
+};
+
+const struct column **display_columns(const struct display *display, size_t *count)
+{
+    static const enum os_column usual[] = {OS_RUN_QUEUE_NS,       OS_MINOR_FAULTS,
+                                           OS_VOLUNTARY_SWITCHES, OS_INVOLUNTARY_SWITCHES,
+                                           OS_SYSTEM_NS,          OS_MAJOR_FAULTS};
+    const struct columns *all = &display->follower->model->columns;
+    const struct column **columns = must_allocate(all->count, sizeof(void *));
+    *count = 0;
+    columns[(*count)++] = all->items[OS_CPU_NS];
+    for (size_t pass = 0; pass < 2; pass++) {
+        for (size_t i = 0; i < all->count; i++) {
+            if (all->items[i]->kind == (pass ? COLUMN_EVENT : COLUMN_METRIC))
+                columns[(*count)++] = all->items[i];
+        }
+    }
+    for (size_t i = 0; i < ARRAY_LENGTH(usual); i++)
+        columns[(*count)++] = all->items[usual[i]];
+    const struct column *sorted = display_sort_column(display);
+    if (all->items[OS_USER_NS]->named || sorted == all->items[OS_USER_NS])
+        columns[(*count)++] = all->items[OS_USER_NS];
+    if (all->items[OS_WALL_NS]->named || sorted == all->items[OS_WALL_NS])
+        columns[(*count)++] = all->items[OS_WALL_NS];
+    return columns;
+}
+
+const struct column *display_sort_column(const struct display *display)
+{
+    const struct columns *columns = &display->follower->model->columns;
+    return display->sort ? columns_find(columns, display->sort) : columns->items[OS_CPU_NS];
+}
+
+const struct column *display_history_column(const struct display *display)
+{
+    const struct column *column = display_sort_column(display);
+    return column && column_is_summed(column) ? column
+                                              : display->follower->model->columns.items[OS_CPU_NS];
+}
+
+static const char *order_mark(const struct display *display, bool is_sorted, bool is_text)
+{
+    bool ascends = display->reverse != is_text;
+    if (!is_sorted)
+        return "";
+    if (display->screen->has_unicode)
+        return ascends ? "▲" : "▼";
+    return ascends ? "^" : "v";
+}
+
+static void add_number_heading(struct table *table, const struct column *column, unsigned spare)
+{
+    const struct display *display = table->display;
+    bool is_sorted = column == display_sort_column(display);
+    bool is_rate = !display->totals && !column->is_time && column->kind != COLUMN_METRIC;
+    char *name = must_format("%s%s%s", order_mark(display, is_sorted, false), column->heading,
+                             is_rate ? "/s" : "");
+    int padding = LEAST_NUMBER_WIDTH - (int)text_columns(name);
+    char *heading = must_format("%*s%s", padding > 0 ? padding : 0, "", name);
+    grid_add_column(&table->grid, heading, is_sorted ? GRID_NAMED : GRID_NUMBER,
+                    is_sorted ? 0 : spare);
+    free(heading);
+    free(name);
+}
+
+static void add_headings(struct table *table)
+{
+    enum { ID = 1, CPU, HISTORY, OTHERS };
+    const struct display *display = table->display;
+    struct grid *grid = &table->grid;
+    enum grouping by = display->by;
+    bool by_name = display->sort && strcmp(display->sort, "name") == 0;
+    char *heading = must_format("%s%s", by == BY_NAME ? "role" : grouping_names[by],
+                                order_mark(display, by_name, true));
+    grid_add_column(grid, heading, GRID_TEXT, 0);
+    free(heading);
+    grid_add_column(grid, "rank", GRID_NUMBER, ID);
+    grid_add_column(grid, by == BY_THREAD ? "tid" : "pid", GRID_NUMBER, ID);
+    grid_add_column(grid, "threads", GRID_NUMBER, ID);
+    for (size_t i = 0; i < table->column_count; i++)
+        add_number_heading(table, table->columns[i], i ? OTHERS + (unsigned)i : CPU);
+    heading = must_format(
+        "%s, last %s", display_history_column(display)->heading,
+        words_time((double)display->follower->activity.period_ns * HISTORY_PERIODS).text);
+    char *padded = must_format("%-*s", HISTORY_PERIODS, heading);
+    grid_add_column(grid, padded, GRID_TEXT, HISTORY);
+    free(padded);
+    free(heading);
+}
+
+static double history_peak(const struct view *view, const struct row *row)
+{
+    double peak = 0;
+    for (size_t i = 0; i < HISTORY_PERIODS; i++)
+        peak = fmax(peak, (double)activity_extra(view, row, EXTRA_HISTORY + i));
+    return peak;
+}
+
+static void add_history(struct table *table, const struct row *row)
+{
+    static const char *const blocks[] = {" ", "▁", "▂", "▃", "▄", "▅", "▆", "▇", "█"};
+    static const char *const ascii[] = {" ", "_", ".", ":", "-", "=", "+", "*", "#"};
+    const struct view *view = table->view;
+    double peak = row == &view->total ? history_peak(view, row) : table->history_peak;
+    char buffer[HISTORY_PERIODS * sizeof("█")];
+    struct text text = TEXT_IN(buffer);
+    for (size_t i = 0; i < HISTORY_PERIODS; i++) {
+        double amount = (double)activity_extra(view, row, EXTRA_HISTORY + i);
+        size_t level = amount > 0 ? (size_t)fmax(1, round(8 * amount / peak)) : 0;
+        text_add(&text, (table->display->screen->has_unicode ? blocks : ascii)[level]);
+    }
+    grid_add_text(&table->grid, buffer);
+}
+
+static void add_id(struct grid *grid, bool applies, int64_t id)
+{
+    char buffer[24];
+    struct text text = TEXT_IN(buffer);
+    if (applies)
+        text_add_signed(&text, id);
+    grid_add_text(grid, buffer);
+}
+
+static void add_number(struct table *table, const struct row *row, const struct column *column)
+{
+    struct value value = view_value(table->view, row, column);
+    enum unit unit = unit_of(column->is_time, column->kind == COLUMN_METRIC);
+    if (value.present && !table->display->totals && column->kind != COLUMN_METRIC) {
+        double per_ns = value.number / (double)table->display->follower->activity.period_ns;
+        double rate = rate_for_people(column, per_ns);
+        value = value_real(column->is_time || rate < 1 ? rate : round(rate), value.marks);
+        unit = column->is_time ? UNIT_PERCENT : UNIT_COUNT;
+    }
+    grid_add_value(&table->grid, value, unit);
+}
+
+static void add_row(struct table *table, const struct row *row)
+{
+    const struct view *view = table->view;
+    struct grid *grid = &table->grid;
+    enum grouping by = view->options.by;
+    bool is_total = row == &view->total;
+    int64_t threads = activity_extra(view, row, EXTRA_THREADS);
+    int64_t running = activity_extra(view, row, EXTRA_RUNNING);
+    bool has_id = !is_total && (by == BY_PROCESS || (by == BY_THREAD && threads == 1));
+    const struct process *process = has_id ? row->image->process : NULL;
+    grid_add_row(grid, STYLE_PLAIN);
+    bool is_marked = !is_total && !running && !table->display->follower->has_ended;
+    char *label = must_format("%s%s", is_total ? "total" : row->label, is_marked ? " (ended)" : "");
+    grid_add_text(grid, label);
+    free(label);
+    add_id(grid, has_id && process->rank != NO_RANK, has_id ? process->rank : 0);
+    add_id(grid, has_id, by == BY_THREAD || !has_id ? row->tid : process->pid);
+    add_id(grid, by != BY_THREAD || (!is_total && threads > 1),
+           table->display->totals ? threads : running);
+    for (size_t i = 0; i < table->column_count; i++)
+        add_number(table, row, table->columns[i]);
+    add_history(table, row);
+}
+
+/* Of a grid that needs several blocks on a narrow screen, only the first is shown. */
+static void put_grid(struct table *table, size_t line)
+{
+    const struct display *display = table->display;
+    const struct view *view = table->view;
+    char *text = NULL;
+    size_t length = 0;
+    struct page page = {.stream = must_exist(open_memstream(&text, &length)),
+                        .width = display->screen->columns < 40 ? 40 : display->screen->columns};
+    size_t lines = table->grid.row_count + 1;
+    grid_print(&table->grid, &page);
+    fclose(page.stream);
+    char *rest = text + 1;
+    for (size_t i = 0; i < lines && rest; i++) {
+        const struct row *row = i < 2 ? NULL : view->rows[display->first_row + i - 2];
+        bool is_dim = row && !activity_extra(view, row, EXTRA_RUNNING) && !display->totals;
+        screen_put_line(display->screen, line + i,
+                        i == 0   ? LOOK_INVERSE
+                        : i == 1 ? LOOK_BOLD
+                        : is_dim ? LOOK_DIM
+                                 : LOOK_PLAIN,
+                        strsep(&rest, "\n"));
+    }
+    free(text);
+}
+
+void display_draw_table(struct display *display, const struct view *view, size_t line,
+                        size_t height)
+{
+    size_t room = height > 2 ? height - 2 : 0;
+    size_t last_start = view->row_count > room ? view->row_count - room : 0;
+    if (display->first_row > last_start)
+        display->first_row = last_start;
+    size_t end = view->row_count > room ? display->first_row + room : view->row_count;
+
+    struct table table = {.display = display, .view = view};
+    table.columns = display_columns(display, &table.column_count);
+    for (size_t i = 0; i < view->row_count; i++)
+        table.history_peak = fmax(table.history_peak, history_peak(view, view->rows[i]));
+    add_headings(&table);
+    add_row(&table, &view->total);
+    for (size_t i = display->first_row; i < end; i++)
+        add_row(&table, view->rows[i]);
+    put_grid(&table, line);
+    free(table.columns);
+}

@@ -15,13 +15,9 @@ double round_up_nicely(double number)
 
 void plot_define_textures(FILE *page)
 {
-    static const char *const strokes[LAYERS] = {"",
-                                                "M-1 1l2-2M0 6l6-6M5 7l2-2",
-                                                "M2.3 3h1.4",
-                                                "M-1 5l2 2M0 0l6 6M5-1l2 2",
-                                                "M0 3h6",
-                                                "M3 0v6",
-                                                ""};
+    static const char *const strokes[LAYERS] = {
+        "", "M-1 1l2-2M0 6l6-6M5 7l2-2", "M2 3h2", "M-1 5l2 2M0 0l6 6M5-1l2 2", "M0 3h6", "M3 0v6",
+        ""};
     html(page, "<svg class=textures aria-hidden=true><defs>");
     for (size_t layer = 0; layer < LAYERS; layer++)
         html(page,

@@ -79,7 +79,8 @@ _threadstat() {
         case ${COMP_WORDS[index]} in
         = | : | ::) [[ $flag ]] || flag=value ;;
         -?*)
-            [[ $subcommand/${COMP_WORDS[index]} == run/-- ]] && ((++index)) && flag='command' && break
+            [[ $subcommand/${COMP_WORDS[index]} =~ ^(run|top)/--$ ]] &&
+                ((++index)) && flag='command' && break
             flag=$(grep -oE -e "(${COMP_WORDS[index]}, --[a-z-]+|${COMP_WORDS[index]}) [^-]" \
                 <<<"$options" | grep -oE -m1 -e '--[a-z-]+')
             ;;

@@ -22,7 +22,8 @@ enum { WAKE_SIGNAL = 32, STACK_SIZE = 256 * 1024, BATCH = 32 };
 #define INTERVAL_PER_WHOLE_READ_NS (25 * NS_PER_MS)
 
 static pthread_t sampler;
-static atomic_int sampler_tid; /* 0 if there is none, and -1 until it runs */
+static atomic_int sampler_tid; /* 0 if there is none */
+static atomic_bool listening;
 static atomic_bool stopping;
 static atomic_bool warming_up;
 static atomic_bool signal_yielded;
@@ -158,14 +159,10 @@ static long wait_until(uint64_t deadline_ns)
 
 static void *run_sampler(void *unused)
 {
-    struct gate_pass gate;
     struct usage booked = {0};
     signal_mask_block();
+    listening = true;
     SYSTEM_CALL(SYS_prctl, PR_SET_NAME, "threadstat");
-    gate_enter_shared(&gate);
-    sampler_tid = (pid_t)SYSTEM_CALL(SYS_gettid);
-    threads_note_tid(sampler_tid);
-    gate_leave(&gate);
 
     uint64_t deadline_ns = next_deadline_ns();
     while (!stopping) {
@@ -194,15 +191,22 @@ static void *run_sampler(void *unused)
 static void send_to_sampler(int number)
 {
     pid_t tid = sampler_tid;
-    if (tid > 0)
+    if (tid)
         SYSTEM_CALL(SYS_tgkill, process.self.owner.pid, tid, number);
+}
+
+/* A new thread has that signal unblocked, and would die of it. Until it listens, it needs none. */
+static void wake_sampler(void)
+{
+    if (listening)
+        send_to_sampler(WAKE_SIGNAL);
 }
 
 void sampler_start(uint64_t *signal_mask)
 {
     const struct settings *settings = &run.settings;
     sampler_tid = 0;
-    stopping = false;
+    listening = stopping = false;
     warming_up = settings->delay_ns && clock_ns(CLOCK_MONOTONIC) < warm_up_end_ns();
     if (!settings->interval_ns && !settings->signal && !warming_up)
         return;
@@ -213,11 +217,13 @@ void sampler_start(uint64_t *signal_mask)
     pthread_attr_t small_stack;
     pthread_attr_init(&small_stack);
     pthread_attr_setstacksize(&small_stack, STACK_SIZE);
-    sampler_tid = -1;
     if (REAL(pthread_create)(&sampler, &small_stack, run_sampler, NULL) == 0 ||
-        REAL(pthread_create)(&sampler, NULL, run_sampler, NULL) == 0)
+        REAL(pthread_create)(&sampler, NULL, run_sampler, NULL) == 0) {
+        /* Known at once: a short program can end before the sampler has run. */
+        sampler_tid = os_tid_of(sampler);
+        threads_note_tid(sampler_tid);
         return;
-    sampler_tid = 0;
+    }
     warming_up = false;
     if (process.speaks)
         messages_say("cannot start a thread, so `interval`, `signal` and `delay` have no effect");
@@ -230,7 +236,7 @@ void sampler_stop(void)
     /* Joined, so that the program's exit handlers run on one of its own threads. */
     int cancel_state = 0;
     pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
-    send_to_sampler(WAKE_SIGNAL);
+    wake_sampler();
     pthread_join(sampler, NULL);
     sampler_tid = 0;
     pthread_setcancelstate(cancel_state, NULL);
@@ -248,7 +254,7 @@ void sampler_yield_signal(void)
 {
     if (atomic_exchange(&signal_yielded, true))
         return;
-    send_to_sampler(WAKE_SIGNAL);
+    wake_sampler();
     struct gate_pass gate;
     gate_enter_shared(&gate);
     if (process.speaks)

@@ -93,6 +93,13 @@ def test_the_sampler_is_not_charged_to_the_program(tmp_path):
     assert end["overhead"]["voluntary_switches"] > 20 > end["unattributed"]["voluntary_switches"]
 
 
+def test_the_sampler_is_never_taken_for_a_thread_of_the_program(tmp_path):
+    one_core = {"preexec_fn": lambda: os.sched_setaffinity(0, {min(os.sched_getaffinity(0))})}
+    script = "for i in $(seq 200); do /bin/true; done"
+    run = measure(tmp_path, ["sh", "-c", script], interval="1s", options=one_core)
+    assert len(run.record.threads()) > 200 and run.record.threads(foreign=True) == []
+
+
 def test_the_sampler_does_not_keep_the_process_alive(tmp_path):
     run = measure(tmp_path, [CREW, "w,nap=50", "main,exit"], interval="1h", options={"timeout": 20})
     assert run.status == 0 and len(run.record.threads()) == 2

@@ -57,10 +57,20 @@ void os_read_process(uint64_t *slots)
     read_usage(CLOCK_PROCESS_CPUTIME_ID, RUSAGE_SELF, slots);
 }
 
+/* The kernel names a thread's scheduler clock by its inverted tid, above three bits of kind. */
+enum { CLOCK_KIND_BITS = 3, THREAD_SCHEDULER_CLOCK = 6 };
+
+pid_t os_tid_of(pthread_t thread)
+{
+    clockid_t clock = 0;
+    return pthread_getcpuclockid(thread, &clock) == 0 ? (pid_t)(~(unsigned)clock >> CLOCK_KIND_BITS)
+                                                      : 0;
+}
+
 bool os_read_clocks(pid_t tid, uint64_t *slots)
 {
-    /* The kernel's name for a thread's scheduler clock, as pthread_getcpuclockid builds it. */
-    return read_clocks((clockid_t)(~(unsigned)tid << 3 | 6), slots);
+    return read_clocks((clockid_t)(~(unsigned)tid << CLOCK_KIND_BITS | THREAD_SCHEDULER_CLOCK),
+                       slots);
 }
 
 /* The name may hold spaces and parentheses, so the fields start at the last closing one. */

@@ -2,6 +2,7 @@
 #ifndef THREADSTAT_OS_H
 #define THREADSTAT_OS_H
 
+#include <pthread.h>
 #include <stdbool.h>
 #include <stdint.h>
 #include <sys/types.h>
@@ -25,6 +26,8 @@ struct usage {
 /* All columns but the run queue, which is left alone. */
 void os_read_self(uint64_t *slots);
 void os_read_process(uint64_t *slots);
+
+pid_t os_tid_of(pthread_t thread);
 
 /* The rest may read any thread of this process, and return false if they cannot. */
 bool os_read_clocks(pid_t tid, uint64_t *slots);

@@ -1,6 +1,7 @@
 #include "tools/model/symbols.h"
 
 #include <fcntl.h>
+#include <fnmatch.h>
 #include <inttypes.h>
 #include <limits.h>
 #include <stdlib.h>
@@ -25,6 +26,16 @@ struct known_address {
     bool needs_this_host; /* nothing but the file's name and age says that it is the right one */
 };
 
+/* Distributions strip their OpenMP runtimes, whose threads all have the one job. */
+static char *plain_label(const struct address *address)
+{
+    const char *file = basename(address->module);
+    if (!address->is_region &&
+        (fnmatch("libgomp[.-]*", file, 0) == 0 || fnmatch("libomp[.-]*", file, 0) == 0))
+        return must_copy("OpenMP worker");
+    return must_format("%s+0x%" PRIx64, file, (uint64_t)address->offset);
+}
+
 static struct known_address *known_at(struct symbols *symbols, const struct address *address,
                                       bool *is_new)
 {
@@ -39,8 +50,7 @@ static struct known_address *known_at(struct symbols *symbols, const struct addr
         known->module = must_copy(address->module);
         known->offset = address->offset;
         known->is_region = address->is_region;
-        known->plain_label =
-            must_format("%s+0x%" PRIx64, basename(address->module), (uint64_t)address->offset);
+        known->plain_label = plain_label(address);
     }
     return *slot;
 }

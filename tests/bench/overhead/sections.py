@@ -6,8 +6,8 @@ import statistics
 import tempfile
 from pathlib import Path
 
-from contest import BARE, KERNEL, OS_ONLY, PAPI, PERF, TEXTBOOK, added, take_turns
-from harness import ROOT
+from contest import BARE, KERNEL, OS_ONLY, PAPI, PERF, TEXTBOOK, WORKLOAD, Tool, added, take_turns
+from harness import ROOT, Record
 
 HERE = Path(__file__).resolve().parent
 
@@ -83,6 +83,17 @@ def calls(tools, size):
         yield f"`{call}`", f"{cost:.1f}", verdict(cost, 10)
 
 
+def sampler(tools, size):
+    """The sampler, at 100 ms beside 100 busy threads"""
+    yield "Tool", "Samples", "Share of a core", "Goal"
+    for tool in (tool for tool in (PAPI, KERNEL, OS_ONLY) if tool in tools):
+        sampling = Tool(tool.name, tool.variables | {"THREADSTAT_INTERVAL": "100ms"})
+        with tempfile.TemporaryDirectory() as directory:
+            share = float(sampling.run([WORKLOAD, "sampler", 100, size(5000, 200)], directory)[0])
+            samples = len(Record.read(directory).of_type("sample"))
+        yield tool.name, str(samples), f"{100 * share:.2f}%", verdict(100 * share, 0.5, "%")
+
+
 def slowdowns(title, tools, rounds, elapsed_ns, goal):
     times = take_turns([BARE, *tools], rounds, elapsed_ns)
     for tool in tools:
@@ -142,4 +153,4 @@ def build(tools, size):
 
 
 SECTIONS = {section.__name__: section for section in
-            (threads, first, children, scaling, memory, calls, running, build)}
+            (threads, first, children, scaling, memory, calls, sampler, running, build)}

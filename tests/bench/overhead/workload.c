@@ -4,9 +4,11 @@
  *   threads COUNT LIVE CREATORS   ns to start and join a thread, while LIVE others wait
  *   memory COUNT LIVE             resident bytes, after COUNT threads have come and gone
  *   spawn COUNT [NAME=VALUE...] COMMAND...   median ns to run a command, with more variables
+ *   sampler BUSY MS               the share of a core that the sampler takes beside BUSY threads
  *   call close|syscall|sigaction  ns that a call takes beyond libc's own
  */
 #include <dlfcn.h>
+#include <glob.h>
 #include <semaphore.h>
 #include <signal.h>
 #include <spawn.h>
@@ -101,6 +103,40 @@ static double resident_bytes(long count, long live)
     return (double)kilobytes * 1024;
 }
 
+static void *spin(void *argument)
+{
+    for (;;)
+        run_instructions(1000000);
+    return argument;
+}
+
+static double thread_time_ns(pid_t tid)
+{
+    char path[64];
+    double ns = 0;
+    snprintf(path, sizeof(path), "/proc/self/task/%d/schedstat", tid);
+    FILE *file = fopen(path, "r");
+    CHECK(file && fscanf(file, "%lf", &ns) == 1);
+    fclose(file);
+    return ns;
+}
+
+static double sampler_share(long busy, long ms)
+{
+    /* Before we start any, the only other thread is the sampler. */
+    glob_t tasks;
+    CHECK(glob("/proc/self/task/*", 0, NULL, &tasks) == 0 && tasks.gl_pathc == 2);
+    pid_t sampler =
+        atoi(basename(tasks.gl_pathv[0])) + atoi(basename(tasks.gl_pathv[1])) - getpid();
+    globfree(&tasks);
+    for (long i = 0; i < busy; i++)
+        start_thread(spin, NULL);
+    double start = now_ns();
+    double used = thread_time_ns(sampler);
+    usleep((useconds_t)ms * 1000);
+    return (thread_time_ns(sampler) - used) / (now_ns() - start);
+}
+
 static double time_spawns(long count, char **command)
 {
     CHECK(count <= MOST_SAMPLES);
@@ -154,6 +190,8 @@ int main(int argc, char **argv)
         printf("%f\n", resident_bytes(atol(argv[2]), atol(argv[3])));
     else if (argc >= 4 && strcmp(argv[1], "spawn") == 0)
         printf("%f\n", time_spawns(atol(argv[2]), argv + 3));
+    else if (argc == 4 && strcmp(argv[1], "sampler") == 0)
+        printf("%f\n", sampler_share(atol(argv[2]), atol(argv[3])));
     else if (argc == 3 && strcmp(argv[1], "call") == 0)
         printf("%f\n", time_interposer(argv[2]));
     else

@@ -45,7 +45,7 @@ class Record:
         files = sorted(Path(directory).glob("**/*.jsonl"))
         return cls([json.loads(line) for file in files for line in file.read_bytes().splitlines()])
 
-    def of_type(self, kind, **fields):
+    def of_type(self, kind, /, **fields):
         return [line for line in self.lines
                 if line["type"] == kind and all(line.get(k) == v for k, v in fields.items())]
 

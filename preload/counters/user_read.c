@@ -7,8 +7,14 @@
 
 typedef const volatile struct perf_event_mmap_page counter_page;
 
+struct mapped_counter {
+    counter_page *page;
+    uint64_t latest_count;
+};
+
 struct user_pages {
-    counter_page *of_descriptor[SETTINGS_MAX_EVENTS * EVENT_MAX_TERMS * PLAN_MAX_CORE_TYPES];
+    struct mapped_counter
+        of_descriptor[SETTINGS_MAX_EVENTS * EVENT_MAX_TERMS * PLAN_MAX_CORE_TYPES];
 };
 
 #if defined(__x86_64__)
@@ -67,8 +73,9 @@ static uint64_t age_ns(counter_page *page)
            (uint64_t)((__uint128_t)cycles * page->time_mult >> page->time_shift);
 }
 
-static bool read_count(counter_page *page, uint64_t *count)
+static bool read_count(struct mapped_counter *counter, uint64_t *count)
 {
+    counter_page *page = counter->page;
     uint32_t sequence = 0;
     do {
         sequence = page->lock;
@@ -79,14 +86,20 @@ static bool read_count(counter_page *page, uint64_t *count)
         int64_t counted = (int64_t)(read_counter(index - 1) << spare_bits) >> spare_bits;
         *count = (uint64_t)page->offset + (uint64_t)counted;
     } while (page->lock != sequence);
+    /*
+     * If a counter is mapped after a read(2), the kernel's offset lacks the sign extension until it
+     * next reloads the counter. The count is then one whole turn of the counter short.
+     */
+    if ((int64_t)(*count - counter->latest_count) < 0 && page->pmc_width < 64)
+        *count += UINT64_C(1) << page->pmc_width;
+    counter->latest_count = *count;
     return true;
 }
 
-bool user_pages_read(const struct user_pages *pages, const struct plan_group *group,
-                     uint64_t *slots)
+bool user_pages_read(struct user_pages *pages, const struct plan_group *group, uint64_t *slots)
 {
-    counter_page *const *members = pages->of_descriptor + group->first_descriptor;
-    counter_page *leader = members[0];
+    struct mapped_counter *members = pages->of_descriptor + group->first_descriptor;
+    counter_page *leader = members[0].page;
     if (!leader)
         return false;
     uint32_t sequence = 0;
@@ -95,7 +108,7 @@ bool user_pages_read(const struct user_pages *pages, const struct plan_group *gr
     do {
         sequence = leader->lock;
         for (size_t i = 0; i < group->counter_count; i++) {
-            if (!read_count(members[i], &slots[GROUP_FIRST_COUNT + i]))
+            if (!read_count(&members[i], &slots[GROUP_FIRST_COUNT + i]))
                 return false;
         }
         if (!leader->cap_user_time)
@@ -107,12 +120,12 @@ bool user_pages_read(const struct user_pages *pages, const struct plan_group *gr
     return true;
 }
 
-static void unmap_counters(counter_page **pages, size_t count)
+static void unmap_counters(struct mapped_counter *counters, size_t count)
 {
     for (size_t i = 0; i < count; i++) {
-        if (pages[i])
-            SYSTEM_CALL(SYS_munmap, pages[i], getauxval(AT_PAGESZ));
-        pages[i] = NULL;
+        if (counters[i].page)
+            SYSTEM_CALL(SYS_munmap, counters[i].page, getauxval(AT_PAGESZ));
+        counters[i].page = NULL;
     }
 }
 
@@ -122,14 +135,15 @@ static bool is_readable(const struct plan_group *group)
 }
 
 static bool map_group(const struct plan_group *group, struct descriptor *descriptors,
-                      counter_page **pages)
+                      const uint64_t *counts, struct mapped_counter *counters)
 {
     for (size_t i = 0; i < group->counter_count; i++) {
         long address = SYSTEM_CALL(SYS_mmap, NULL, getauxval(AT_PAGESZ), PROT_READ, MAP_SHARED,
                                    descriptor_verify(&descriptors[i], NULL), 0);
-        pages[i] = address < 0 ? NULL : (counter_page *)address;
-        if (!pages[i] || !pages[i]->cap_user_rdpmc || !pages[i]->cap_user_time) {
-            unmap_counters(pages, i + 1);
+        counter_page *page = address < 0 ? NULL : (counter_page *)address;
+        counters[i] = (struct mapped_counter){page, counts[i]};
+        if (!page || !page->cap_user_rdpmc || !page->cap_user_time) {
+            unmap_counters(counters, i + 1);
             return false;
         }
     }
@@ -139,7 +153,7 @@ static bool map_group(const struct plan_group *group, struct descriptor *descrip
 /* Only as much of the list is mapped as the plan has descriptors. */
 static size_t list_size(const struct plan *plan)
 {
-    return plan->descriptor_count * sizeof(counter_page *);
+    return plan->descriptor_count * sizeof(struct mapped_counter);
 }
 
 static struct user_pages *map_list(const struct plan *plan)
@@ -155,15 +169,16 @@ static struct user_pages *map_list(const struct plan *plan)
     return NULL;
 }
 
-struct user_pages *user_pages_map(struct counter_set *set)
+struct user_pages *user_pages_map(struct counter_set *set, const struct reading *latest)
 {
     const struct plan *plan = set->plan;
     struct user_pages *pages = NULL;
     bool any = false;
-    for (size_t i = 0; i < plan->group_count && !set->failure; i++) {
+    for (size_t i = 0; i < plan->group_count && !latest->failure; i++) {
         const struct plan_group *group = &plan->groups[i];
         if (is_readable(group) && (pages || (pages = map_list(plan))))
             any |= map_group(group, set->descriptors + group->first_descriptor,
+                             latest->slots + group->first_slot + GROUP_FIRST_COUNT,
                              pages->of_descriptor + group->first_descriptor);
     }
     if (!any)

@@ -6,12 +6,14 @@
 
 struct user_pages;
 
-/* Inside the gate. NULL if the kernel allows it for no group. A child of fork must map its own. */
-struct user_pages *user_pages_map(struct counter_set *set);
+/*
+ * Inside the gate, with the events as just read. NULL if the kernel allows it for no group. A child
+ * of fork must map its own.
+ */
+struct user_pages *user_pages_map(struct counter_set *set, const struct reading *latest);
 void user_pages_unmap(struct user_pages *pages, const struct plan *plan);
 
 /* Fills the group's slots as `kernel_group_read` does, or returns false if that is needed now. */
-bool user_pages_read(const struct user_pages *pages, const struct plan_group *group,
-                     uint64_t *slots);
+bool user_pages_read(struct user_pages *pages, const struct plan_group *group, uint64_t *slots);
 
 #endif

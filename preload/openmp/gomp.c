@@ -15,18 +15,26 @@ static atomic_uint sites_with_stubs;
 
 /* Of the function that a stub is running. If it ends in a tail call, we seem to be the caller. */
 static THREAD_LOCAL const struct gomp_runtime *running_runtime;
-/* The teams that this thread leads in the old way: two bits for each, the innermost lowest. */
+/* The teams that this thread leads in the old way: a few bits for each, the innermost lowest. */
 static THREAD_LOCAL uint64_t old_teams;
 static THREAD_LOCAL unsigned old_team_count;
-enum { OLD_ENTERED = 1, OLD_MEASURED = 2, OLD_BITS = 2, MOST_OLD_TEAMS = 32 };
+enum {
+    OLD_ENTERED = 1,
+    OLD_MEASURED = 2,
+    OLD_SKIPPED = 4,
+    OLD_BITS = 3,
+    MOST_OLD_TEAMS = 64 / OLD_BITS
+};
 
 __attribute__((noinline)) static const struct gomp_runtime *find_runtime(struct site *site,
                                                                          const void *address)
 {
+    bool stepped_out = ledger_step_out();
     const struct gomp_runtime *runtime = gomp_runtime_find(address);
     if (runtime && site)
         site->runtime = runtime;
     runtime = runtime ? runtime : running_runtime ? running_runtime : gomp_runtime_find(NULL);
+    ledger_step_back(stepped_out);
     /* Only code that was linked with a runtime can reach us, so the loader has provided one. */
     if (!runtime)
         abort();
@@ -53,8 +61,10 @@ __attribute__((noinline)) static bool assign_stubs(struct site *site)
     static atomic_bool warned;
     unsigned index = sites_with_stubs < MOST_SITES ? sites_with_stubs++ : MOST_SITES;
     if (index < MOST_SITES) {
+        bool stepped_out = ledger_step_out();
         site_of_stubs[index] = site;
         site->stubs = index + 1;
+        ledger_step_back(stepped_out);
     } else if (!warned) {
         struct gate_pass pass;
         gate_enter_shared(&pass);
@@ -98,15 +108,17 @@ struct gomp_call gomp_prepare_task(outlined_function *function)
 
 /*
  * Workers never come back from libgomp's last barrier, so the whole team first meets at one of
- * ours, where tasks that are left also run. It is the kind that a cancelled region passes at once.
+ * ours, where tasks that are left also run. It is the kind that cancellation breaks up. A thread
+ * that has cancelled must not come to it: if all arrive, libgomp forgets to wake them.
  */
 static void wait_for_team(const struct gomp_runtime *runtime)
 {
+    enum { CANCEL_PARALLEL = 1 };
     openmp_switch(PHASE_WAIT);
-    if (runtime->barrier_cancel)
-        ((bool (*)(void))runtime->barrier_cancel)();
-    else
+    if (!runtime->barrier_cancel)
         ((void (*)(void))runtime->barrier)();
+    else if (!((bool (*)(int))runtime->cancellation_point)(CANCEL_PARALLEL))
+        ((bool (*)(void))runtime->barrier_cancel)();
 }
 
 static void run_task(const struct site *site, void *data)
@@ -127,6 +139,7 @@ void stub_called(void *data, unsigned number)
         run_task(site, data);
     } else if (!measured && openmp_skip(site)) {
         site->function(data);
+        openmp_skip_end();
     } else {
         openmp_enter(site);
         site->function(data);
@@ -150,6 +163,8 @@ void gomp_leader_begin(struct gomp_call call)
     if (measured || !openmp_skip(site)) {
         old_teams |= OLD_ENTERED | (measured ? OLD_MEASURED : 0);
         openmp_enter(site);
+    } else {
+        old_teams |= OLD_SKIPPED;
     }
 }
 
@@ -163,4 +178,6 @@ void gomp_leader_end(const struct gomp_runtime *runtime)
         wait_for_team(runtime);
     if (team & OLD_ENTERED)
         openmp_leave();
+    if (team & OLD_SKIPPED)
+        openmp_skip_end();
 }

@@ -19,7 +19,7 @@
     X(parallel_end) \
     X(barrier) X(barrier_cancel) X(loop_end) X(loop_end_cancel) X(sections_end) \
     X(sections_end_cancel) X(single_copy_start) X(single_copy_end) \
-    X(workshare_task_reduction_unregister) \
+    X(workshare_task_reduction_unregister) X(cancellation_point) \
     X(task) X(taskloop) X(taskloop_ull)
 /* clang-format on */
 

@@ -52,6 +52,8 @@ static void end_implicit_task(void)
     if (entered) {
         openmp_release_team();
         openmp_leave();
+    } else {
+        openmp_skip_end();
     }
 }
 
@@ -62,7 +64,7 @@ static void begin_implicit_task(uintptr_t team, uintptr_t *task, bool is_worker)
     entered_tasks <<= 1;
     struct region *leaders = team & TEAM_SKIPPED ? NULL : (struct region *)team;
     struct site *site = leaders ? leaders->site : (struct site *)(team & ~(uintptr_t)TEAM_SKIPPED);
-    if (!site || (!leaders && openmp_skip(site)))
+    if (!leaders && openmp_skip(site))
         return;
     entered_tasks |= 1;
     *task = PHASE_WORK;

@@ -109,6 +109,29 @@ void ledger_aside_end(struct ledger *ledger, const struct aside *aside)
     gate_leave(&aside->pass);
 }
 
+bool ledger_step_out(void)
+{
+    struct ledger *ledger = NULL;
+    if (!this_thread || !this_thread->ledger || ledger_enter(&ledger) != 0)
+        return false;
+    struct aside aside;
+    ledger_aside_begin(ledger, &aside);
+    gate_leave(&aside.pass);
+    if (!aside.paused_here)
+        ledger_leave(ledger, 0);
+    return aside.paused_here;
+}
+
+void ledger_step_back(bool stepped_out)
+{
+    if (!stepped_out)
+        return;
+    struct aside aside = {.paused_here = true};
+    gate_enter_shared(&aside.pass);
+    ledger_aside_end(this_thread->ledger, &aside);
+    ledger_leave(this_thread->ledger, 0);
+}
+
 static void clear_totals(struct region *region, enum phase phase)
 {
     for (size_t i = 0; i < ARRAY_LENGTH(region->totals); i++) {

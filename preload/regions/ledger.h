@@ -54,6 +54,10 @@ struct aside {
 void ledger_aside_begin(struct ledger *ledger, struct aside *aside);
 void ledger_aside_end(struct ledger *ledger, const struct aside *aside);
 
+/* The same for work that may not hold the gate. Pass the first's result to the second. */
+bool ledger_step_out(void);
+void ledger_step_back(bool stepped_out);
+
 static inline struct region *ledger_bucket(const struct ledger *ledger, uintptr_t key)
 {
     return ledger->buckets[key % LEDGER_BUCKETS];

@@ -38,6 +38,8 @@ struct openmp_thread {
 };
 
 THREAD_LOCAL unsigned openmp_level;
+static THREAD_LOCAL unsigned skipping_level;
+static THREAD_LOCAL struct region *innermost_skipping;
 
 static uint64_t less(uint64_t amount, uint64_t other)
 {
@@ -249,23 +251,24 @@ enum phase openmp_switch(enum phase phase)
     return before;
 }
 
+/* A recursive call is part of the one that is open, whether that is measured or not. */
 static bool is_open(const struct region *region)
 {
-    return region_totals(region)->phase != PHASE_CLOSED;
+    return region->skipping_level || region_totals(region)->phase != PHASE_CLOSED;
 }
 
 bool openmp_choose(struct site *site)
 {
     struct region *region = openmp_region(site);
     if (region && region->calls_to_skip) {
-        region->calls_to_skip--;
+        region->calls_to_skip -= !is_open(region);
         return false;
     }
     struct ledger *ledger = NULL;
     if (ledger_enter(&ledger) != 0)
         return false;
     region = find_or_add(ledger, site);
-    /* A recursive call is part of the one that is open. */
+
     bool measured = region && !is_open(region);
     if (measured)
         region->call->leading = true;
@@ -274,15 +277,31 @@ bool openmp_choose(struct site *site)
 
 bool openmp_skip(const struct site *site)
 {
-    struct region *region = openmp_region(site);
-    if (!this_thread || this_thread->paused || sampler_is_warming_up() ||
-        (region && is_open(region)))
-        return true;
-    if (!region || !region_totals(region)->measured_calls)
+    struct region *region = site ? openmp_region(site) : NULL;
+    bool is_call = site && this_thread && !this_thread->paused && !sampler_is_warming_up() &&
+                   !(region && is_open(region));
+    if (is_call && (!region || !region_totals(region)->measured_calls))
         return false;
-    /* No other thread writes it, so it needs no locked instruction. */
-    atomic_store_explicit(&region->skipped_calls, region->skipped_calls + 1, memory_order_relaxed);
+    skipping_level++;
+    if (is_call) {
+        /* No other thread writes it, so it needs no locked instruction. */
+        atomic_store_explicit(&region->skipped_calls, region->skipped_calls + 1,
+                              memory_order_relaxed);
+        region->skipping_level = skipping_level;
+        region->outer_skipping = innermost_skipping;
+        innermost_skipping = region;
+    }
     return true;
+}
+
+void openmp_skip_end(void)
+{
+    struct region *region = innermost_skipping;
+    if (region && region->skipping_level == skipping_level) {
+        region->skipping_level = 0;
+        innermost_skipping = region->outer_skipping;
+    }
+    skipping_level--;
 }
 
 static void open_call(struct ledger *ledger, struct region *region)
@@ -401,10 +420,11 @@ void openmp_finish_estimate(struct totals *copy, uint64_t skipped_calls,
     uint64_t *work = totals_part(copy, PART_SUM + PHASE_WORK)->slots;
     uint64_t *wait = totals_part(copy, PART_SUM + PHASE_WAIT)->slots;
     for (size_t slot = 0; slot < run.plan.slot_count; slot++) {
-        uint64_t both = work[slot] + wait[slot];
-        bool known = slot < OS_COLUMN_COUNT ? !(whole->os_failed & OS_BIT(slot)) : !whole->failure;
-        work[slot] = known ? scale(work[slot], whole->slots[slot], both) : work[slot];
-        wait[slot] = known ? scale(wait[slot], whole->slots[slot], both) : wait[slot];
+        if (slot < OS_COLUMN_COUNT ? whole->os_failed & OS_BIT(slot) : whole->failure != NULL)
+            continue;
+        /* The waiting gives way first, since measuring adds to it most. */
+        work[slot] -= less(work[slot], whole->slots[slot]);
+        wait[slot] -= less(wait[slot], whole->slots[slot] - work[slot]);
     }
 }
 

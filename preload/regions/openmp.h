@@ -27,9 +27,11 @@ bool openmp_choose(struct site *site);
 
 /*
  * By each thread of a team whose call is not measured. Returns false if this thread has nothing to
- * estimate from yet, and should measure the call all the same.
+ * estimate from yet, and should measure the call all the same. Otherwise the end must follow.
+ * `site` may be NULL.
  */
 bool openmp_skip(const struct site *site);
+void openmp_skip_end(void);
 
 /* Bracket a thread's part in a measured call. They nest. */
 void openmp_enter(struct site *site);

@@ -193,7 +193,6 @@ static unsigned choose_region_columns(void)
 void probe_open(struct probe *probe, struct thread *thread)
 {
     probe->counters = thread->counters;
-    probe->pages = user_pages_map(thread->counters);
     probe->region_columns = choose_region_columns();
     probe->switches_at_queue_read = UINT64_MAX;
     probe->latest_cpu_ns = 0;
@@ -206,6 +205,7 @@ void probe_open(struct probe *probe, struct thread *thread)
     os_read_clocks(thread->tid, first->slots);
     probe->cpu_clock_lead_ns =
         has_time_enabled(first) ? first->slots[OS_CPU_NS] - time_enabled_ns(first) : 0;
+    probe->pages = user_pages_map(thread->counters, first);
 }
 
 void probe_close(struct probe *probe)

@@ -36,6 +36,8 @@ struct region {
     atomic_uint version;
     _Atomic uint64_t skipped_calls;
     uint64_t calls_to_skip;
+    unsigned skipping_level; /* while a skipped call is under way; or 0 */
+    struct region *outer_skipping;
     struct totals *totals[2];
     _Atomic(struct region *) next;
     struct region *outer; /* for good if named; else while it is open */

@@ -3,7 +3,7 @@
 #include <pthread.h>
 
 #include "base/arena.h"
-#include "preload/guard/gate.h"
+#include "preload/regions/ledger.h"
 #include "preload/regions/symbols.h"
 
 _Atomic(struct site *) site_buckets[SITE_BUCKETS];
@@ -49,6 +49,7 @@ struct site *site_find_slowly(const void *address, enum site_kind kind)
                          .checked_at = sites_unloads,
                          .function = (void (*)(void *))address,
                          .kind = kind};
+    bool stepped_out = ledger_step_out();
     if (kind == SITE_REGION)
         model.place = modules_locate(address);
     struct gate_pass pass;
@@ -57,6 +58,7 @@ struct site *site_find_slowly(const void *address, enum site_kind kind)
     struct site *site = find_or_add(&model);
     pthread_mutex_unlock(&lock);
     gate_leave(&pass);
+    ledger_step_back(stepped_out);
     return site;
 }
 

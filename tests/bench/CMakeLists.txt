@@ -8,3 +8,13 @@ target_link_libraries(bench_floor PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
 
 add_executable(bench_workload overhead/workload.c)
 target_link_libraries(bench_workload PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
+
+add_executable(bench_pairs programs/pairs.c)
+target_include_directories(bench_pairs SYSTEM PRIVATE ${PAPI_INCLUDE_DIRS})
+target_link_libraries(bench_pairs PRIVATE ${PAPI_LIBDIR}/libpapi.so)
+
+find_package(OpenMP COMPONENTS C)
+if(OpenMP_C_FOUND)
+  add_executable(bench_tiny programs/tiny.c)
+  target_link_libraries(bench_tiny PRIVATE OpenMP::OpenMP_C)
+endif()

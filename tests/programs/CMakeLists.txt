@@ -9,3 +9,16 @@ endforeach()
 
 # Lazy binding would add the dynamic loader's instructions to a thread's known count.
 target_link_options(instructions PRIVATE LINKER:-z,now)
+
+target_link_options(regions PRIVATE LINKER:-z,now)
+target_link_options(sets PRIVATE LINKER:-z,now)
+# The tests build these again with each compiler.
+find_package(OpenMP COMPONENTS C)
+foreach(name parallel constructs plugin)
+  if(OpenMP_C_FOUND)
+    add_executable(${name} openmp/${name}.c)
+    target_link_libraries(${name} PRIVATE OpenMP::OpenMP_C Threads::Threads)
+    target_link_options(${name} PRIVATE LINKER:-z,now)
+  endif()
+endforeach()
+add_library(rival MODULE openmp/rival.c)

@@ -1,0 +1,114 @@
+/* usage: parallel SCENARIO. Parallel regions of two threads, whose work has a known size. */
+#include <omp.h>
+#include <sys/wait.h>
+
+#include "preload/include/threadstat.h"
+#include "tests/programs/scenario.h"
+
+#define BY_THREAD(first, second) (omp_get_thread_num() ? (second) : (first))
+
+static void uneven(void)
+{
+    for (int round = 0; round < 4; round++) {
+#pragma omp parallel
+        burn_cpu_ms(BY_THREAD(30, 10));
+        usleep(100000);
+    }
+}
+
+static void barriers(void)
+{
+#pragma omp parallel
+    for (int round = 0; round < 4; round++) {
+#pragma omp for schedule(static)
+        for (int i = 0; i < 2; i++) {
+            burn_cpu_ms(i ? 30 : 10);
+            touch_pages(i ? 300 : 100);
+        }
+    }
+}
+
+static void tasks(void)
+{
+#pragma omp parallel
+    {
+#pragma omp single
+        for (int i = 0; i < 10; i++) {
+#pragma omp task
+            touch_pages(200);
+        }
+#pragma omp single nowait
+#pragma omp taskloop nogroup num_tasks(10)
+        for (int i = 0; i < 10; i++)
+            touch_pages(100);
+    }
+}
+
+static void nested(void)
+{
+    omp_set_max_active_levels(2);
+#pragma omp parallel
+    {
+        touch_pages(1000);
+#pragma omp parallel num_threads(2)
+        touch_pages(300);
+    }
+}
+
+static void tiny_regions(void)
+{
+    for (int round = 0; round < 20000; round++) {
+#pragma omp parallel
+        run_instructions(BY_THREAD(10000, 30000));
+    }
+}
+
+static void tiny_barriers(void)
+{
+#pragma omp parallel
+    for (int round = 0; round < 20000; round++) {
+        run_instructions(BY_THREAD(10000, 30000));
+#pragma omp barrier
+    }
+}
+
+static void instructions(void)
+{
+#pragma omp parallel
+    {
+        run_instructions(BY_THREAD(10000000, 30000000));
+#pragma omp barrier
+        run_instructions(BY_THREAD(10000000, 30000000));
+    }
+}
+
+static void exits(void)
+{
+#pragma omp parallel
+    {
+        touch_pages(500);
+#pragma omp barrier
+        if (omp_get_thread_num() == 1)
+            _exit(0);
+    }
+}
+
+static void paused(void)
+{
+    for (int round = 0; round < 4; round++) {
+        CHECK(round != 1 || threadstat_pause() == 0);
+        CHECK(round != 3 || threadstat_resume() == 0);
+#pragma omp parallel
+        touch_pages(500);
+    }
+}
+
+int main(int argc, char **argv)
+{
+    static const struct scenario scenarios[] = {
+        SCENARIO(uneven),        SCENARIO(barriers),     SCENARIO(tasks),
+        SCENARIO(nested),        SCENARIO(tiny_regions), SCENARIO(exits),
+        SCENARIO(tiny_barriers), SCENARIO(instructions), SCENARIO(paused)};
+    omp_set_num_threads(2);
+    return run_scenario(scenarios, ARRAY_LENGTH(scenarios), argc, argv);
+}

@@ -16,13 +16,15 @@
 enum { WAKE_SIGNAL = 32, STACK_SIZE = 256 * 1024, BATCH = 32 };
 
 /*
- * The OS columns other than the clocks take some 30 us a thread to read from /proc. A pass reads
- * them for one thread for each of these spans in the interval, in turn.
+ * A pass may cost about 80 quick samples, or more in proportion at intervals above this one. The OS
+ * columns other than the clocks come from /proc, and cost about 10. They get what is left.
  */
-#define INTERVAL_PER_WHOLE_READ_NS (25 * NS_PER_MS)
+#define BUDGETED_INTERVAL_NS (100 * NS_PER_MS)
+enum { PASS_BUDGET = 80, WHOLE_READ_COST = 10 };
 
 static pthread_t sampler;
 static atomic_int sampler_tid; /* 0 if there is none */
+static size_t last_pass_size;
 static atomic_bool listening;
 static atomic_bool stopping;
 static atomic_bool warming_up;
@@ -71,6 +73,7 @@ static void sample_threads(void *argument, struct text *scratch)
     struct batch batch = {.lines = *scratch};
     struct thread_cursor cursor = {0};
     bool any_owed = false;
+    last_pass_size = 0;
     for (struct thread *thread; (thread = thread_pool_next(&cursor));) {
         pthread_mutex_lock(&thread->lock);
         bool ran = thread->live && (pass.idle_too || has_run_since_sample(thread));
@@ -91,6 +94,7 @@ static void sample_threads(void *argument, struct text *scratch)
             thread->sampled_whole_ns = thread->latest->slots[OS_WALL_NS];
         thread_line_add_sample(&batch.lines, thread);
         batch.threads[batch.count++] = thread;
+        last_pass_size++;
         if (batch.count == BATCH || batch.lines.length > WORKSPACE_TEXT_SIZE / 16)
             flush(&batch);
     }
@@ -112,6 +116,14 @@ void sampler_write_checkpoint(void)
 {
     if (gate_held() == GATE_NOT_HELD && process_is_running())
         write_samples((struct pass){SIZE_MAX, true}, gate_enter_alone);
+}
+
+static size_t affordable_whole_reads(void)
+{
+    size_t budgets = run.settings.interval_ns / BUDGETED_INTERVAL_NS;
+    size_t budget = PASS_BUDGET * (budgets ? budgets : 1);
+    return last_pass_size + WHOLE_READ_COST < budget ? (budget - last_pass_size) / WHOLE_READ_COST
+                                                     : 1;
 }
 
 static void restart_counts(void *unused, struct text *scratch)
@@ -177,11 +189,10 @@ static void *run_sampler(void *unused)
         } else if (result == run.settings.signal) {
             write_samples((struct pass){SIZE_MAX, true}, gate_enter_shared);
         } else if (result == -EAGAIN) {
-            size_t whole_reads = 1 + run.settings.interval_ns / INTERVAL_PER_WHOLE_READ_NS;
             if (warming_up)
                 end_warm_up();
             else
-                write_samples((struct pass){whole_reads, false}, gate_enter_shared);
+                write_samples((struct pass){affordable_whole_reads(), false}, gate_enter_shared);
             deadline_ns = next_deadline_ns();
         }
     }

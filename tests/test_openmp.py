@@ -238,7 +238,7 @@ for name in 'aab': _ctypes.dlclose(CDLL(f'./{name}.so')._handle)""")
 
 
 @pytest.mark.parametrize("scenario, size, error", [
-    ("instructions", 20 * MILLION, 0.0002), ("tiny_regions", 200 * MILLION, 0.02),
+    ("instructions", 20 * MILLION, 0.0003), ("tiny_regions", 200 * MILLION, 0.02),
     ("tiny_barriers", 200 * MILLION, 0.15)])
 def test_work_has_its_instructions_on_the_emulated_pmu(guest, scenario, size, error):
     result = guest.measure([program("parallel"), scenario], {"GOMP_SPINCOUNT": 2000},

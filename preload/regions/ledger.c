@@ -102,8 +102,16 @@ void ledger_aside_begin(struct ledger *ledger, struct aside *aside)
     aside->paused_here = probe_pause(&ledger->probe);
 }
 
+/* Our later calls need about this much below their caller's frame. */
+__attribute__((noinline)) static void touch_stack(void)
+{
+    volatile char stack[1536];
+    stack[0] = stack[sizeof(stack) - 1] = 0;
+}
+
 void ledger_aside_end(struct ledger *ledger, const struct aside *aside)
 {
+    touch_stack();
     if (aside->paused_here)
         probe_resume(&ledger->probe);
     gate_leave(&aside->pass);
@@ -132,17 +140,6 @@ void ledger_step_back(bool stepped_out)
     ledger_leave(this_thread->ledger, 0);
 }
 
-static void clear_totals(struct region *region, enum phase phase)
-{
-    for (size_t i = 0; i < ARRAY_LENGTH(region->totals); i++) {
-        memset(region->totals[i], 0, totals_size(region));
-        region->totals[i]->phase = phase;
-        /* Right in any case: without a `delay` still to end, `warm` stays at zero. */
-        region->totals[i]->since_warm_up = true;
-    }
-    region->skipped_calls = region->calls_to_skip = 0;
-}
-
 struct region *ledger_add(struct ledger *ledger, const struct region *model)
 {
     struct region *region = arena_alloc(&ledger->arena, sizeof(*region));
@@ -154,7 +151,7 @@ struct region *ledger_add(struct ledger *ledger, const struct region *model)
     if (!region->totals[0] || !region->totals[1] ||
         (model->name && !(region->name = arena_strdup(&ledger->arena, model->name))))
         return NULL;
-    clear_totals(region, PHASE_CLOSED);
+    region_clear(region, PHASE_CLOSED);
     region->next_in_bucket = ledger_bucket(ledger, region->key);
     ledger->buckets[region->key % LEDGER_BUCKETS] = region;
     *(ledger->last ? &ledger->last->next : &ledger->first) = region;
@@ -187,7 +184,7 @@ void regions_become_child(struct ledger *inherited)
         return;
     probe_close(&inherited->probe);
     for (struct region *region = inherited->first; region; region = region->next)
-        clear_totals(region, region_totals(region)->phase);
+        region_clear(region, region_totals(region)->phase);
     for (size_t kind = 0; kind < RATE_KIND_COUNT; kind++) {
         if (inherited->rate_since[kind])
             probe_clear(inherited->rate_since[kind]);

@@ -52,59 +52,6 @@ static uint64_t scale(uint64_t amount, uint64_t numerator, uint64_t denominator)
                                     : (uint64_t)((__uint128_t)amount * numerator / denominator);
 }
 
-/* What one read adds to the span that it ends: the least that a few in a row show. */
-static void calibrate(struct ledger *ledger, struct reading *cost)
-{
-    struct probe *probe = &ledger->probe;
-    struct reading *readings[] = {ledger->now, ledger->span};
-    probe_read_raw(probe, readings[0], probe->region_columns, EDGE_END);
-    for (size_t i = 1; i < CALIBRATION_READS; i++) {
-        struct reading *span = readings[~i & 1];
-        probe_read_raw(probe, readings[i & 1], probe->region_columns, EDGE_END);
-        probe_span(span, readings[i & 1], span);
-        for (size_t slot = 0; slot < run.plan.slot_count; slot++) {
-            if (i == 1 || span->slots[slot] < cost->slots[slot])
-                cost->slots[slot] = span->slots[slot];
-        }
-    }
-}
-
-static bool add_readings(struct ledger *ledger, struct reading **readings, size_t count)
-{
-    while (count && (readings[count - 1] = probe_new_reading(&ledger->arena)))
-        count--;
-    return !count;
-}
-
-static bool prepare_thread(struct ledger *ledger)
-{
-    struct openmp_thread *thread = arena_alloc(&ledger->arena, sizeof(*thread));
-    if (!thread || !add_readings(ledger, thread->burst, PHASE_COUNT) ||
-        !add_readings(ledger, thread->shares, PHASE_COUNT) ||
-        !add_readings(ledger, &thread->read_cost, 1))
-        return false;
-    calibrate(ledger, thread->read_cost);
-    ledger->openmp = thread;
-    return true;
-}
-
-static struct region *find_or_add(struct ledger *ledger, struct site *site)
-{
-    struct region *region = openmp_region(site);
-    if (region)
-        return region;
-    struct aside aside;
-    ledger_aside_begin(ledger, &aside);
-    struct openmp_call *call = arena_alloc(&ledger->arena, sizeof(*call));
-    if (call && add_readings(ledger, call->net, PHASE_COUNT) &&
-        (ledger->openmp || prepare_thread(ledger)))
-        region = ledger_add(
-            ledger,
-            &(struct region){.key = hash_word((uintptr_t)site), .site = site, .call = call});
-    ledger_aside_end(ledger, &aside);
-    return region;
-}
-
 /* For a span whose switches were not read. What the burst saw none of is work. */
 static void divide_blind_span(const struct openmp_thread *thread, const struct reading *span)
 {
@@ -249,6 +196,69 @@ enum phase openmp_switch(enum phase phase)
         ledger_leave(ledger, 0);
     }
     return before;
+}
+
+/*
+ * Finds what a switch adds to the span that it ends: the least that a few in a row show. Aside, and
+ * on a region that is still new, so that it leaves no trace.
+ */
+static void calibrate(struct ledger *ledger, struct region *region)
+{
+    struct openmp_thread *thread = ledger->openmp;
+    struct reading *frozen = thread->burst[0];
+    struct reading *step = thread->burst[1];
+    uint64_t *cost = thread->read_cost->slots;
+    probe_copy(frozen, ledger->probe.frozen);
+    probe_resume(&ledger->probe);
+    thread->innermost = region;
+    for (size_t i = 0; i < CALIBRATION_READS; i++) {
+        probe_copy(step, ledger->now);
+        advance(ledger, PHASE_WORK, NULL);
+        probe_span(step, ledger->now, step);
+        for (size_t slot = 0; slot < run.plan.slot_count; slot++)
+            cost[slot] = i <= 1 || step->slots[slot] < cost[slot] ? step->slots[slot] : cost[slot];
+    }
+    thread->innermost = NULL;
+    region_clear(region, PHASE_CLOSED);
+    probe_pause(&ledger->probe);
+    probe_copy(ledger->probe.frozen, frozen);
+}
+
+static bool add_readings(struct ledger *ledger, struct reading **readings, size_t count)
+{
+    while (count && (readings[count - 1] = probe_new_reading(&ledger->arena)))
+        count--;
+    return !count;
+}
+
+static bool prepare_thread(struct ledger *ledger)
+{
+    struct openmp_thread *thread = arena_alloc(&ledger->arena, sizeof(*thread));
+    if (!thread || !add_readings(ledger, thread->burst, PHASE_COUNT) ||
+        !add_readings(ledger, thread->shares, PHASE_COUNT) ||
+        !add_readings(ledger, &thread->read_cost, 1))
+        return false;
+    ledger->openmp = thread;
+    return true;
+}
+
+static struct region *find_or_add(struct ledger *ledger, struct site *site)
+{
+    struct region *region = openmp_region(site);
+    if (region)
+        return region;
+    struct aside aside;
+    ledger_aside_begin(ledger, &aside);
+    struct openmp_call *call = arena_alloc(&ledger->arena, sizeof(*call));
+    if (call && add_readings(ledger, call->net, PHASE_COUNT) &&
+        (ledger->openmp || prepare_thread(ledger)))
+        region = ledger_add(
+            ledger,
+            &(struct region){.key = hash_word((uintptr_t)site), .site = site, .call = call});
+    if (region && !ledger->openmp->read_cost->slots[OS_WALL_NS] && !ledger->openmp->innermost)
+        calibrate(ledger, region);
+    ledger_aside_end(ledger, &aside);
+    return region;
 }
 
 /* A recursive call is part of the one that is open, whether that is measured or not. */

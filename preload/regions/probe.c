@@ -29,7 +29,7 @@ void probe_span(struct reading *span, const struct reading *later, const struct 
     span->os_unread = later->os_unread | earlier->os_unread;
     span->os_failed = later->os_failed | earlier->os_failed;
     span->failure = later->failure ? later->failure : earlier->failure;
-    for (size_t slot = 0; slot < run.plan.slot_count; slot++) {
+    for (size_t slot = 0, count = run.plan.slot_count; slot < count; slot++) {
         uint64_t difference = later->slots[slot] - earlier->slots[slot];
         span->slots[slot] = (int64_t)difference < 0 ? 0 : difference;
     }
@@ -46,7 +46,8 @@ struct value probe_value(const struct reading *reading, size_t column)
     return reading_value(&plan, reading, OS_COLUMN_COUNT);
 }
 
-static void read_events(const struct probe *probe, struct reading *reading)
+static inline __attribute__((always_inline)) void read_events(const struct probe *probe,
+                                                              struct reading *reading)
 {
     struct counter_set *set = probe->counters;
     reading->failure = set->failure;
@@ -79,13 +80,6 @@ static void read_run_queue(struct probe *probe, struct reading *reading)
     gate_leave(&pass);
 }
 
-static void read_usage(struct probe *probe, struct reading *reading, unsigned columns)
-{
-    os_read_self(reading->slots);
-    if (columns & OS_BIT(OS_RUN_QUEUE_NS))
-        read_run_queue(probe, reading);
-}
-
 static bool has_time_enabled(const struct reading *reading)
 {
     return run.plan.group_count && !reading->failure;
@@ -113,21 +107,33 @@ static uint64_t read_cpu_clock(struct probe *probe, struct reading *reading, boo
     return cpu_time_ns(probe, reading);
 }
 
-void probe_read_raw(struct probe *probe, struct reading *reading, unsigned columns, enum edge edge)
+/*
+ * From the outside in: the run queue, real time, the other OS columns, the events. Inlined, since a
+ * system call wipes the CPU's predictions, and each return after it is slow.
+ */
+static inline __attribute__((always_inline)) void
+read_raw(struct probe *probe, struct reading *reading, unsigned columns, enum edge edge)
 {
     bool has_usage = columns & ~OS_CLOCKS;
-    uint64_t wall_ns = edge == EDGE_BEGIN ? clock_ns(CLOCK_MONOTONIC) : 0;
+    bool has_queue = columns & OS_BIT(OS_RUN_QUEUE_NS);
     reading->os_unread = OS_ALL & ~(columns | OS_CLOCKS);
     reading->os_failed = 0;
+    if (has_queue && edge == EDGE_BEGIN) {
+        os_read_self(reading->slots);
+        read_run_queue(probe, reading);
+    }
+    uint64_t wall_ns = edge == EDGE_BEGIN ? clock_ns(CLOCK_MONOTONIC) : 0;
     if (has_usage && edge == EDGE_BEGIN)
-        read_usage(probe, reading, columns);
+        os_read_self(reading->slots);
     read_events(probe, reading);
     if (has_usage && edge == EDGE_END)
-        read_usage(probe, reading, columns);
+        os_read_self(reading->slots);
     probe->latest_cpu_ns = has_time_enabled(reading) ? time_enabled_ns(reading)
                                                      : read_cpu_clock(probe, reading, has_usage);
     reading->slots[OS_CPU_NS] = probe->latest_cpu_ns;
     reading->slots[OS_WALL_NS] = edge == EDGE_BEGIN ? wall_ns : clock_ns(CLOCK_MONOTONIC);
+    if (has_queue && edge == EDGE_END)
+        read_run_queue(probe, reading);
 }
 
 void probe_read(struct probe *probe, struct reading *reading, unsigned columns, enum edge edge)
@@ -139,7 +145,7 @@ void probe_read(struct probe *probe, struct reading *reading, unsigned columns, 
         reading->os_unread = OS_ALL & ~(columns | OS_CLOCKS);
         return;
     }
-    probe_read_raw(probe, reading, columns, edge);
+    read_raw(probe, reading, columns, edge);
     reading_subtract(&run.plan, reading, probe->left_out);
 }
 
@@ -162,7 +168,7 @@ bool probe_pause(struct probe *probe)
 
 void probe_resume(struct probe *probe)
 {
-    probe_read_raw(probe, probe->left_out, OS_ALL, EDGE_BEGIN);
+    read_raw(probe, probe->left_out, OS_ALL, EDGE_BEGIN);
     reading_subtract(&run.plan, probe->left_out, probe->frozen);
     probe->paused = false;
 }

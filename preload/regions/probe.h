@@ -43,8 +43,6 @@ void probe_close(struct probe *probe);
 
 /* `columns` holds the OS_BITs that are wanted. */
 void probe_read(struct probe *probe, struct reading *reading, unsigned columns, enum edge edge);
-/* The counters themselves, even in a pause. */
-void probe_read_raw(struct probe *probe, struct reading *reading, unsigned columns, enum edge edge);
 /* From any thread, with the gate alone: the view at a reading of the thread's counter set. */
 void probe_convert(const struct probe *probe, struct reading *view, const struct reading *raw);
 

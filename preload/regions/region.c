@@ -1,5 +1,6 @@
 #include "preload/regions/region.h"
 
+#include "base/array.h"
 #include "preload/run.h"
 
 size_t totals_size(const struct region *region)
@@ -41,4 +42,15 @@ void region_snapshot(const struct region *region, struct totals *copy)
         memcpy(copy, region->totals[version & 1], totals_size(region));
         atomic_thread_fence(memory_order_acquire);
     } while (region->version != version);
+}
+
+void region_clear(struct region *region, enum phase phase)
+{
+    for (size_t i = 0; i < ARRAY_LENGTH(region->totals); i++) {
+        memset(region->totals[i], 0, totals_size(region));
+        region->totals[i]->phase = phase;
+        /* Right in any case: without a `delay` still to end, `warm` stays at zero. */
+        region->totals[i]->since_warm_up = true;
+    }
+    region->skipped_calls = region->calls_to_skip = 0;
 }

@@ -57,6 +57,8 @@ static inline const struct totals *region_totals(const struct region *region)
     return region->totals[atomic_load_explicit(&region->version, memory_order_relaxed) & 1];
 }
 
+/* Inside the gate. Starts from zero, in `phase`. */
+void region_clear(struct region *region, enum phase phase);
 /* A copy of the totals, to change and then publish. */
 struct totals *region_draft(struct region *region);
 void region_publish(struct region *region);

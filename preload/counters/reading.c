@@ -11,14 +11,14 @@ static void merge_gaps(struct reading *result, const struct reading *other)
 void reading_add(const struct plan *plan, struct reading *sum, const struct reading *part)
 {
     merge_gaps(sum, part);
-    for (size_t slot = 0; slot < plan->slot_count; slot++)
+    for (size_t slot = 0, count = plan->slot_count; slot < count; slot++)
         sum->slots[slot] += part->slots[slot];
 }
 
 void reading_subtract(const struct plan *plan, struct reading *later, const struct reading *earlier)
 {
     merge_gaps(later, earlier);
-    for (size_t slot = 0; slot < plan->slot_count; slot++)
+    for (size_t slot = 0, count = plan->slot_count; slot < count; slot++)
         later->slots[slot] -= earlier->slots[slot];
 }
 

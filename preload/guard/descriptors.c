@@ -127,15 +127,6 @@ int descriptor_verify(struct descriptor *descriptor, struct stat *status)
     return -EBADF;
 }
 
-long descriptor_read(struct descriptor *descriptor, void *buffer, size_t size)
-{
-    descriptor->readers++;
-    int fd = descriptor->fd;
-    long length = fd ? SYSTEM_CALL(SYS_read, fd, buffer, size) : -EBADF;
-    descriptor->readers--;
-    return length;
-}
-
 /* Gives up the current number, for `next` or for none. */
 static void replace_number(struct descriptor *descriptor, int next)
 {

@@ -5,11 +5,14 @@
 #ifndef THREADSTAT_DESCRIPTORS_H
 #define THREADSTAT_DESCRIPTORS_H
 
+#include <errno.h>
 #include <stdatomic.h>
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 #include <sys/stat.h>
+
+#include "base/system.h"
 
 #include "preload/guard/numbers.h"
 
@@ -40,7 +43,15 @@ int descriptor_verify(struct descriptor *descriptor, struct stat *status);
 /* Whether `fd` is open on the file that this descriptor is or last was. */
 bool descriptor_matches(const struct descriptor *descriptor, int fd, struct stat *status);
 /* Safe outside the gate, and does not verify. */
-long descriptor_read(struct descriptor *descriptor, void *buffer, size_t size);
+static inline long descriptor_read(struct descriptor *descriptor, void *buffer, size_t size)
+{
+    descriptor->readers++;
+    int fd = descriptor->fd;
+    long length = fd ? SYSTEM_CALL(SYS_read, fd, buffer, size) : -EBADF;
+    descriptor->readers--;
+    return length;
+}
+
 void descriptor_close(struct descriptor *descriptor);
 /* Forgets a lent descriptor that its user is about to close. */
 void descriptor_disown(struct descriptor *descriptor);

@@ -128,24 +128,34 @@ static void run_task(const struct site *site, void *data)
     openmp_switch(before);
 }
 
+__attribute__((noinline)) static void run_part(struct site *site, void *data, bool measured)
+{
+    if (!measured && openmp_skip(site)) {
+        site->function(data);
+        openmp_skip_end();
+        return;
+    }
+    openmp_enter(site);
+    site->function(data);
+    if (measured)
+        wait_for_team(running_runtime);
+    openmp_leave();
+}
+
 void stub_called(void *data, unsigned number)
 {
     struct site *site = site_of_stubs[number / STUBS_PER_SITE];
     bool measured = number % STUBS_PER_SITE == STUB_MEASURED;
     const struct gomp_runtime *outer = running_runtime;
-    const struct gomp_runtime *runtime = runtime_at(site, (const void *)site->function);
-    running_runtime = runtime;
-    if (site->kind == SITE_TASK) {
+    running_runtime = runtime_at(site, (const void *)site->function);
+    struct region *skipped = measured || site->kind == SITE_TASK ? NULL : openmp_skip_quickly(site);
+    if (skipped) {
+        site->function(data);
+        skipped->use = USE_IDLE;
+    } else if (site->kind == SITE_TASK) {
         run_task(site, data);
-    } else if (!measured && openmp_skip(site)) {
-        site->function(data);
-        openmp_skip_end();
     } else {
-        openmp_enter(site);
-        site->function(data);
-        if (measured)
-            wait_for_team(runtime);
-        openmp_leave();
+        run_part(site, data, measured);
     }
     running_runtime = outer;
 }

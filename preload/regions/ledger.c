@@ -58,7 +58,7 @@ static void create(struct thread *thread)
 }
 
 /* The gate also holds the thread back while the last lines are written, so that they agree. */
-__attribute__((noinline)) static int prepare_to_enter(void)
+int ledger_prepare_to_enter(void)
 {
     process_start();
     if (!this_thread)
@@ -69,21 +69,6 @@ __attribute__((noinline)) static int prepare_to_enter(void)
         create(this_thread);
     gate_leave(&pass);
     return this_thread->ledger ? THREADSTAT_OK : THREADSTAT_ERROR_MEMORY;
-}
-
-int ledger_enter(struct ledger **ledger)
-{
-    if (!this_thread || !this_thread->ledger || process.phase != PHASE_RUNNING) {
-        int error = prepare_to_enter();
-        if (error)
-            return error;
-    }
-    *ledger = this_thread->ledger;
-    if ((*ledger)->busy)
-        return THREADSTAT_ERROR_BUSY;
-    (*ledger)->busy = true;
-    atomic_signal_fence(memory_order_seq_cst);
-    return THREADSTAT_OK;
 }
 
 int ledger_fail(struct ledger *ledger, int error, const char *const *strings)

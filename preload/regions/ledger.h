@@ -3,6 +3,8 @@
 #define THREADSTAT_LEDGER_H
 
 #include "preload/guard/gate.h"
+#include "preload/include/threadstat.h"
+#include "preload/process.h"
 #include "preload/regions/region.h"
 #include "preload/threads.h"
 
@@ -20,6 +22,7 @@ struct ledger {
     struct arena arena;
 
     struct region *innermost; /* of the named ones */
+    struct region *latest_begun;
     size_t named_count;
     uint64_t refused_depth; /* begins past a limit, whose ends are still to come */
     _Atomic(struct region *) first;
@@ -30,8 +33,24 @@ struct ledger {
     char error[LEDGER_ERROR_SIZE];
 };
 
+int ledger_prepare_to_enter(void);
+
 /* Takes the calling thread's ledger for one call. Returns 0 or a THREADSTAT_ERROR. */
-int ledger_enter(struct ledger **ledger);
+static inline int ledger_enter(struct ledger **ledger)
+{
+    if (!this_thread || !this_thread->ledger || process.phase != PHASE_RUNNING) {
+        int error = ledger_prepare_to_enter();
+        if (error)
+            return error;
+    }
+    *ledger = this_thread->ledger;
+    if ((*ledger)->busy)
+        return THREADSTAT_ERROR_BUSY;
+    (*ledger)->busy = true;
+    atomic_signal_fence(memory_order_seq_cst);
+    return THREADSTAT_OK;
+}
+
 /* Returns `result`. */
 static inline int ledger_leave(struct ledger *ledger, int result)
 {

@@ -59,7 +59,7 @@ static int add(struct ledger *ledger, uintptr_t key, const char *name, struct re
     return THREADSTAT_OK;
 }
 
-static int begin(struct ledger *ledger, const char *name)
+static int find_or_add(struct ledger *ledger, const char *name, struct region **region)
 {
     int error = check_name(ledger, name);
     if (error)
@@ -69,11 +69,24 @@ static int begin(struct ledger *ledger, const char *name)
         return LEDGER_FAIL(ledger, THREADSTAT_ERROR_LIMIT, NULL);
     }
     uintptr_t key = hash_string(ledger->innermost ? ledger->innermost->key : 0, name);
-    struct region *region = find(ledger, key, name);
-    if (!region && (error = add(ledger, key, name, &region))) {
+    if (!(*region = find(ledger, key, name)) && (error = add(ledger, key, name, region)))
         ledger->refused_depth = 1;
-        return error;
+    else if (ledger->latest_begun)
+        ledger->latest_begun->begun_next = *region;
+    return error;
+}
+
+static int begin(struct ledger *ledger, const char *name)
+{
+    /* In a loop, regions begin in the same order each time. */
+    struct region *region = ledger->latest_begun ? ledger->latest_begun->begun_next : NULL;
+    if (!region || region->outer != ledger->innermost || ledger->refused_depth || !name ||
+        strcmp(region->name, name) != 0) {
+        int error = find_or_add(ledger, name, &region);
+        if (error)
+            return error;
     }
+    ledger->latest_begun = region;
     ledger->innermost = region;
     struct totals *draft = region_draft(region);
     draft->phase = PHASE_WORK;

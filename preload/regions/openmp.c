@@ -2,6 +2,7 @@
 
 #include "preload/regions/pace.h"
 #include "preload/run.h"
+#include "preload/sampler.h"
 
 enum {
     EARNING_NS = 250, /* calls and barriers each get 0.4% of the time */
@@ -180,6 +181,16 @@ static void continue_burst(struct openmp_thread *thread)
     thread->blind_until_ns = clock_ns(CLOCK_MONOTONIC_COARSE) + rest_ns;
 }
 
+__attribute__((noinline)) static void read_switch(enum phase phase)
+{
+    struct ledger *ledger = NULL;
+    if (ledger_enter(&ledger) != 0)
+        return;
+    advance(ledger, phase, NULL);
+    (ledger->openmp->blind_until_ns ? start_burst : continue_burst)(ledger->openmp);
+    ledger_leave(ledger, 0);
+}
+
 enum phase openmp_switch(enum phase phase)
 {
     struct ledger *ledger = this_thread ? this_thread->ledger : NULL;
@@ -188,13 +199,10 @@ enum phase openmp_switch(enum phase phase)
         return PHASE_WORK;
     enum phase before = thread->phase;
     uint64_t blind_until_ns = thread->blind_until_ns;
-    if (phase == before || (blind_until_ns && clock_ns(CLOCK_MONOTONIC_COARSE) < blind_until_ns)) {
+    if (phase == before || (blind_until_ns && clock_ns(CLOCK_MONOTONIC_COARSE) < blind_until_ns))
         atomic_store_explicit(&thread->phase, phase, memory_order_relaxed);
-    } else if (ledger_enter(&ledger) == 0) {
-        advance(ledger, phase, NULL);
-        (blind_until_ns ? start_burst : continue_burst)(thread);
-        ledger_leave(ledger, 0);
-    }
+    else
+        read_switch(phase);
     return before;
 }
 
@@ -261,42 +269,32 @@ static struct region *find_or_add(struct ledger *ledger, struct site *site)
     return region;
 }
 
-/* A recursive call is part of the one that is open, whether that is measured or not. */
-static bool is_open(const struct region *region)
+bool openmp_choose_anew(struct site *site)
 {
-    return region->skipping_level || region_totals(region)->phase != PHASE_CLOSED;
-}
-
-bool openmp_choose(struct site *site)
-{
-    struct region *region = openmp_region(site);
-    if (region && region->calls_to_skip) {
-        region->calls_to_skip -= !is_open(region);
-        return false;
-    }
     struct ledger *ledger = NULL;
     if (ledger_enter(&ledger) != 0)
         return false;
-    region = find_or_add(ledger, site);
-
-    bool measured = region && !is_open(region);
+    struct region *region = find_or_add(ledger, site);
+    bool measured = region && region->use != USE_OPEN;
     if (measured)
         region->call->leading = true;
     return ledger_leave(ledger, measured);
 }
 
+static bool lacks_sample(const struct site *site)
+{
+    const struct region *region = openmp_region(site);
+    return this_thread && !this_thread->paused && !sampler_is_warming_up() &&
+           (!region || region->use == USE_UNMEASURED);
+}
+
 bool openmp_skip(const struct site *site)
 {
-    struct region *region = site ? openmp_region(site) : NULL;
-    bool is_call = site && this_thread && !this_thread->paused && !sampler_is_warming_up() &&
-                   !(region && is_open(region));
-    if (is_call && (!region || !region_totals(region)->measured_calls))
+    struct region *region = site ? openmp_skip_quickly(site) : NULL;
+    if (!region && site && lacks_sample(site))
         return false;
     skipping_level++;
-    if (is_call) {
-        /* No other thread writes it, so it needs no locked instruction. */
-        atomic_store_explicit(&region->skipped_calls, region->skipped_calls + 1,
-                              memory_order_relaxed);
+    if (region) {
         region->skipping_level = skipping_level;
         region->outer_skipping = innermost_skipping;
         innermost_skipping = region;
@@ -308,7 +306,7 @@ void openmp_skip_end(void)
 {
     struct region *region = innermost_skipping;
     if (region && region->skipping_level == skipping_level) {
-        region->skipping_level = 0;
+        region->use = USE_IDLE;
         innermost_skipping = region->outer_skipping;
     }
     skipping_level--;
@@ -333,6 +331,7 @@ static void open_call(struct ledger *ledger, struct region *region)
     draft->since_warm_up = ledger->probe.warming_up;
     draft->phase = PHASE_WORK;
     region_publish(region);
+    region->use = USE_OPEN;
     region->depth = openmp_level;
     region->outer = thread->innermost;
     thread->innermost = region;
@@ -345,7 +344,7 @@ void openmp_enter(struct site *site)
     if (ledger_enter(&ledger) != 0)
         return;
     struct region *region = find_or_add(ledger, site);
-    if (region && !is_open(region))
+    if (region && region->use != USE_OPEN)
         open_call(ledger, region);
     ledger_leave(ledger, 0);
 }
@@ -375,6 +374,7 @@ void openmp_leave(void)
         advance(ledger, PHASE_WORK, region);
         start_burst(thread);
         thread->innermost = region->outer;
+        region->use = region_totals(region)->measured_calls ? USE_IDLE : USE_UNMEASURED;
         if (region->call->leading)
             region->calls_to_skip = choose_calls_to_skip(thread, region->call);
         region->call->leading = false;

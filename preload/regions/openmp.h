@@ -10,7 +10,6 @@
 
 #include "preload/regions/ledger.h"
 #include "preload/regions/sites.h"
-#include "preload/sampler.h"
 
 /* The calling thread's region for the site, if it has one already. */
 static inline struct region *openmp_region(const struct site *site)
@@ -22,8 +21,30 @@ static inline struct region *openmp_region(const struct site *site)
     return region;
 }
 
+bool openmp_choose_anew(struct site *site);
+
 /* By the thread that is about to start a team: whether this call is to be measured. */
-bool openmp_choose(struct site *site);
+static inline bool openmp_choose(struct site *site)
+{
+    struct region *region = openmp_region(site);
+    if (!region || !region->calls_to_skip)
+        return openmp_choose_anew(site);
+    region->calls_to_skip -= region->use != USE_OPEN;
+    return false;
+}
+
+/* The usual case of `openmp_skip`, or NULL. At the call's end, set the region to USE_IDLE. */
+static inline struct region *openmp_skip_quickly(const struct site *site)
+{
+    struct region *region = openmp_region(site);
+    if (!region || region->use != USE_IDLE || this_thread->paused)
+        return NULL;
+    /* No other thread writes it, so it needs no locked instruction. */
+    uint64_t calls = atomic_load_explicit(&region->skipped_calls, memory_order_relaxed);
+    atomic_store_explicit(&region->skipped_calls, calls + 1, memory_order_relaxed);
+    region->use = USE_OPEN;
+    return region;
+}
 
 /*
  * By each thread of a team whose call is not measured. Returns false if this thread has nothing to

@@ -24,17 +24,6 @@ void probe_clear(struct reading *reading)
     memset(reading, 0, reading_size(&run.plan));
 }
 
-void probe_span(struct reading *span, const struct reading *later, const struct reading *earlier)
-{
-    span->os_unread = later->os_unread | earlier->os_unread;
-    span->os_failed = later->os_failed | earlier->os_failed;
-    span->failure = later->failure ? later->failure : earlier->failure;
-    for (size_t slot = 0, count = run.plan.slot_count; slot < count; slot++) {
-        uint64_t difference = later->slots[slot] - earlier->slots[slot];
-        span->slots[slot] = (int64_t)difference < 0 ? 0 : difference;
-    }
-}
-
 struct value probe_value(const struct reading *reading, size_t column)
 {
     if (column < OS_COLUMN_COUNT || run.plan.events[column - OS_COLUMN_COUNT].source != SOURCE_PAPI)
@@ -46,6 +35,20 @@ struct value probe_value(const struct reading *reading, size_t column)
     return reading_value(&plan, reading, OS_COLUMN_COUNT);
 }
 
+/* As `kernel_group_read`, but straight into place: the answer's first word borrows a slot. */
+static inline __attribute__((always_inline)) int
+read_group(const struct plan_group *group, struct descriptor *descriptors, uint64_t *slots)
+{
+    if (group->on_each_core_type)
+        return kernel_group_read(&run.plan, group, descriptors, false, slots);
+    uint64_t *answer = slots + group->first_slot - 1;
+    uint64_t borrowed = *answer;
+    size_t size = (1 + GROUP_FIRST_COUNT + group->counter_count) * sizeof(*answer);
+    long length = descriptor_read(descriptors + group->first_descriptor, answer, size);
+    *answer = borrowed;
+    return length == (long)size ? 0 : -EBADF;
+}
+
 static inline __attribute__((always_inline)) void read_events(const struct probe *probe,
                                                               struct reading *reading)
 {
@@ -55,7 +58,7 @@ static inline __attribute__((always_inline)) void read_events(const struct probe
         const struct plan_group *group = &run.plan.groups[i];
         if (probe->pages && user_pages_read(probe->pages, group, reading->slots))
             continue;
-        int error = kernel_group_read(&run.plan, group, set->descriptors, false, reading->slots);
+        int error = read_group(group, set->descriptors, reading->slots);
         if (error)
             reading->failure = set->failure ? set->failure : kernel_failure(error);
     }

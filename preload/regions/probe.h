@@ -6,6 +6,7 @@
 #define THREADSTAT_PROBE_H
 
 #include "preload/counters/user_read.h"
+#include "preload/run.h"
 #include "preload/thread_pool.h"
 
 /* The events are read nearest to what is measured, so that little of ours is in them. */
@@ -33,7 +34,18 @@ struct reading *probe_new_reading(struct arena *arena);
 void probe_copy(struct reading *to, const struct reading *from);
 void probe_clear(struct reading *reading);
 /* `later` minus `earlier`. Two threads' or two methods' readings may cross, so it stops at zero. */
-void probe_span(struct reading *span, const struct reading *later, const struct reading *earlier);
+static inline void probe_span(struct reading *span, const struct reading *later,
+                              const struct reading *earlier)
+{
+    span->os_unread = later->os_unread | earlier->os_unread;
+    span->os_failed = later->os_failed | earlier->os_failed;
+    span->failure = later->failure ? later->failure : earlier->failure;
+    for (size_t slot = 0, count = run.plan.slot_count; slot < count; slot++) {
+        uint64_t difference = later->slots[slot] - earlier->slots[slot];
+        span->slots[slot] = (int64_t)difference < 0 ? 0 : difference;
+    }
+}
+
 /* As `reading_value`, for readings that PAPI had no part in. */
 struct value probe_value(const struct reading *reading, size_t column);
 

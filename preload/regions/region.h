@@ -29,6 +29,9 @@ struct totals {
     _Alignas(struct reading) char readings[];
 };
 
+/* Of an OpenMP region. A recursive call is part of the open one, be that measured or skipped. */
+enum use { USE_UNMEASURED, USE_IDLE, USE_OPEN };
+
 struct region {
     uintptr_t key;
     struct region *next_in_bucket;
@@ -36,21 +39,35 @@ struct region {
     atomic_uint version;
     _Atomic uint64_t skipped_calls;
     uint64_t calls_to_skip;
-    unsigned skipping_level; /* while a skipped call is under way; or 0 */
+    enum use use;
+    unsigned skipping_level;
     struct region *outer_skipping;
     struct totals *totals[2];
     _Atomic(struct region *) next;
     struct region *outer; /* for good if named; else while it is open */
     unsigned depth;
     const char *name;
+    struct region *begun_next; /* after this one, the last time */
     struct openmp_call *call;
 };
 
-size_t totals_size(const struct region *region);
-struct reading *totals_part(const struct totals *totals, unsigned part);
+static inline size_t totals_size(const struct region *region)
+{
+    size_t parts = region->site ? PART_COUNT : PART_SUM + 1;
+    return sizeof(struct totals) + parts * reading_size(&run.plan);
+}
+
+static inline struct reading *totals_part(const struct totals *totals, unsigned part)
+{
+    return (struct reading *)(void *)(totals->readings + part * reading_size(&run.plan));
+}
+
 /* What the present phase has counted up to `now`. */
-void totals_span(const struct totals *totals, const struct probe *probe, const struct reading *now,
-                 struct reading *span);
+static inline void totals_span(const struct totals *totals, const struct probe *probe,
+                               const struct reading *now, struct reading *span)
+{
+    probe_span(span, now, totals->since_warm_up ? probe->warm : totals_part(totals, PART_SINCE));
+}
 
 static inline const struct totals *region_totals(const struct region *region)
 {
@@ -60,8 +77,20 @@ static inline const struct totals *region_totals(const struct region *region)
 /* Inside the gate. Starts from zero, in `phase`. */
 void region_clear(struct region *region, enum phase phase);
 /* A copy of the totals, to change and then publish. */
-struct totals *region_draft(struct region *region);
-void region_publish(struct region *region);
+static inline struct totals *region_draft(struct region *region)
+{
+    unsigned version = atomic_load_explicit(&region->version, memory_order_relaxed);
+    /* A reader who still copies this buffer must see the version that retired it. */
+    atomic_thread_fence(memory_order_release);
+    return memcpy(region->totals[~version & 1], region->totals[version & 1], totals_size(region));
+}
+
+static inline void region_publish(struct region *region)
+{
+    unsigned version = atomic_load_explicit(&region->version, memory_order_relaxed);
+    atomic_store_explicit(&region->version, version + 1, memory_order_release);
+}
+
 /* For any thread. `copy` takes `totals_size`. */
 void region_snapshot(const struct region *region, struct totals *copy);
 

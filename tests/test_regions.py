@@ -138,10 +138,9 @@ def test_an_end_in_the_middle_of_a_call_leaves_whole_counts(tmp_path, engine, sc
 
 
 def test_a_killed_program_keeps_its_regions(tmp_path):
-    result = measure(tmp_path, ["timeout", "--preserve-status", "0.5", program("regions"),
-                                "delayed"], events="cpu_ns")
-    assert result.status == 128 + signal.SIGTERM
-    assert summary(result, "minor_faults")["early"] == (1, 100)
+    result = measure(tmp_path, [program("regions"), "killed"], events="cpu_ns")
+    assert result.status == -signal.SIGTERM
+    assert summary(result, "minor_faults")["across/early"] == (1, 100)
     assert by_name(result)["across"]["unclosed"]
 
 

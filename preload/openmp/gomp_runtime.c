@@ -9,14 +9,14 @@
 #include "preload/process.h"
 #include "preload/regions/sites.h"
 
-enum { MOST_RUNTIMES = 16 };
+enum { MOST_RUNTIMES = 32 };
 
 struct survey {
     const void *caller_address;
     struct dl_phdr_info caller;
     struct dl_phdr_info runtimes[MOST_RUNTIMES];
     size_t runtime_count;
-    bool has_other_tool;
+    struct dl_phdr_info other_tool; /* has entry points, but is no whole runtime */
     const struct dl_phdr_info *chosen;
 };
 
@@ -51,7 +51,7 @@ static int survey_module(struct dl_phdr_info *module, size_t size, void *context
     if (!loaded_function(module, "GOMP_barrier") && !loaded_function(module, "GOMP_parallel"))
         return 0;
     if (!loaded_function(module, "omp_get_thread_num"))
-        survey->has_other_tool = true;
+        survey->other_tool = copy;
     else if (survey->runtime_count < MOST_RUNTIMES)
         survey->runtimes[survey->runtime_count++] = copy;
     return 0;
@@ -87,7 +87,9 @@ static void choose_by_scope(struct survey *survey)
 
 static void choose(struct survey *survey)
 {
-    if (survey->runtime_count == 1 || (survey->runtime_count && !survey->caller_address)) {
+    if (!survey->runtime_count) {
+        survey->chosen = survey->other_tool.dlpi_phdr ? &survey->other_tool : NULL;
+    } else if (survey->runtime_count == 1 || !survey->caller_address) {
         survey->chosen = &survey->runtimes[0];
     } else if (survey->caller.dlpi_phdr && !choose_owner(survey, survey->caller_address)) {
         /* The caller's other imports may have been bound when the global scope held less. */
@@ -99,8 +101,8 @@ static void choose(struct survey *survey)
 
 static void *find_function(const struct survey *survey, const char *name)
 {
-    void *next = survey->has_other_tool ? dlsym(RTLD_NEXT, name) : NULL;
-    if (survey->has_other_tool && !next)
+    void *next = survey->other_tool.dlpi_phdr ? dlsym(RTLD_NEXT, name) : NULL;
+    if (survey->other_tool.dlpi_phdr && !next)
         dlerror();
     return next ? next : loaded_function(survey->chosen, name);
 }
@@ -113,7 +115,11 @@ static const struct gomp_runtime *remember(const struct gomp_runtime *runtime)
         if (known->runtime.measured == runtime->measured GOMP_FUNCTIONS(SAME))
             return &known->runtime;
     }
-    struct known_runtime *known = pages_map(sizeof(*known));
+    /* The program cannot go on without this, so the usual one needs no new memory. */
+    static struct known_runtime first;
+    static atomic_flag first_taken = ATOMIC_FLAG_INIT;
+    struct known_runtime *known =
+        atomic_flag_test_and_set(&first_taken) ? pages_map(sizeof(*known)) : &first;
     if (!known)
         return NULL;
     *known = (struct known_runtime){*runtime, known_runtimes};
@@ -133,7 +139,8 @@ const struct gomp_runtime *gomp_runtime_find(const void *caller)
     if (survey.chosen) {
 #define FIND(name) runtime.name = find_function(&survey, "GOMP_" #name);
         GOMP_FUNCTIONS(FIND)
-        runtime.measured = run.settings.openmp && process.measured && !survey.has_other_tool &&
+        runtime.measured = run.settings.openmp && process.measured &&
+                           !survey.other_tool.dlpi_phdr &&
                            !loaded_function(survey.chosen, "__kmpc_fork_call");
     }
     errno = saved_errno;

@@ -316,17 +316,13 @@ static void open_call(struct ledger *ledger, struct region *region)
 {
     struct openmp_thread *thread = ledger->openmp;
     struct openmp_call *call = region->call;
-    for (unsigned phase = 0; phase < PHASE_COUNT; phase++)
-        probe_clear(call->net[phase]);
     call->first_read = thread->reads;
     call->start_ns = clock_ns(CLOCK_MONOTONIC);
-    struct totals *draft = region_draft(region);
-    /* A cold read takes longer than `read_cost`, and the excess would count for each skipped call.
-     */
-    if (region->skipped_calls > draft->covered_calls)
-        probe_read(&ledger->probe, ledger->now, ledger->probe.region_columns, EDGE_END);
+    if (!thread->innermost)
+        thread->released_ns = 0;
     advance(ledger, PHASE_WORK, NULL);
     start_burst(thread);
+    struct totals *draft = region_draft(region);
     probe_copy(totals_part(draft, PART_SINCE), ledger->now);
     draft->since_warm_up = ledger->probe.warming_up;
     draft->phase = PHASE_WORK;
@@ -335,6 +331,11 @@ static void open_call(struct ledger *ledger, struct region *region)
     region->depth = openmp_level;
     region->outer = thread->innermost;
     thread->innermost = region;
+    /* A call that will stand for others begins as `read_cost` was found: warm, and by a switch. */
+    if (region->skipped_calls > draft->covered_calls)
+        advance(ledger, PHASE_WORK, NULL);
+    for (unsigned phase = 0; phase < PHASE_COUNT; phase++)
+        probe_clear(call->net[phase]);
 }
 
 void openmp_enter(struct site *site)

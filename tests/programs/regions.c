@@ -145,6 +145,13 @@ static void delayed(void)
     touch_in("both", 30);
 }
 
+static void killed(void)
+{
+    BEGIN("across");
+    touch_in("early", 100);
+    CHECK(raise(SIGTERM) != 0);
+}
+
 static void failed_exec(void)
 {
     touch_in("twice", 100);
@@ -256,7 +263,8 @@ int main(int argc, char **argv)
         SCENARIO(names),        SCENARIO(mistakes),    SCENARIO(limits),
         SCENARIO(paused),       SCENARIO(forked),      SCENARIO(delayed),
         SCENARIO(alive),        SCENARIO(failed_exec), SCENARIO(interrupted),
-        SCENARIO(instructions), SCENARIO(count_reads), SCENARIO(counters_lost)};
+        SCENARIO(instructions), SCENARIO(count_reads), SCENARIO(counters_lost),
+        SCENARIO(killed)};
     touch_pages(1);
     return run_scenario(scenarios, ARRAY_LENGTH(scenarios), argc, argv);
 }

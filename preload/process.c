@@ -34,6 +34,13 @@ bool process_is_running(void)
     return process.phase == PHASE_RUNNING && process.self.owner.pid == SYSTEM_CALL(SYS_getpid);
 }
 
+extern void start_tsan(void) __asm__("__tsan_init") __attribute__((weak, visibility("default")));
+
+bool process_has_tsan(void)
+{
+    return start_tsan != NULL;
+}
+
 uint64_t process_time_ns(uint64_t monotonic_ns)
 {
     return monotonic_ns > run.origin_ns ? monotonic_ns - run.origin_ns : 0;
@@ -170,7 +177,8 @@ static void prepare(void *succeeded, struct text *scratch)
         messages_let_go();
     if (process.speaks && strcmp(run.settings.summary, "none") != 0)
         process.tally = tally_create(&run.plan);
-    process.measured = settings_choose_program(&run.settings, process.program);
+    process.measured =
+        settings_choose_program(&run.settings, process.program) && !process_has_tsan();
     record_file_init(&process.record, run.directory, run.id, run.host);
     if (process.measured) {
         keep_command(*scratch);

@@ -37,6 +37,12 @@ void process_start(void);
 /* False before the start, after the end, and in a child of vfork or of a raw clone. */
 bool process_is_running(void);
 
+/*
+ * Such a program is not measured. TSan takes our threads' first and last moments for crashes, our
+ * atomics for races, and our locks for an order that the program does not have.
+ */
+bool process_has_tsan(void);
+
 /* Nanoseconds since the run's origin, for a time on the monotonic clock. */
 uint64_t process_time_ns(uint64_t monotonic_ns);
 

@@ -138,6 +138,24 @@ bool run_create(const char *program, void (*complain)(void *context, const char 
     return settings->summary;
 }
 
+/*
+ * Go takes its environment from the initial stack, which has no room for more. So the run takes the
+ * place there of a setting, which it holds anyway, or else of the shell's `_`.
+ */
+static void publish_on_stack(char **initial, char *run_entry)
+{
+    char **place = NULL;
+    for (char **entry = initial; entry && *entry; entry++) {
+        if (environment_entry_value(*entry, RUN_VARIABLE))
+            return;
+        if (strncmp(*entry, "THREADSTAT_", strlen("THREADSTAT_")) == 0 ||
+            (!place && environment_entry_value(*entry, "_")))
+            place = entry;
+    }
+    if (place && run_entry)
+        *place = run_entry;
+}
+
 /* setenv would allocate, and bash replaces it with one that does not reach `environ`. */
 static bool publish(void)
 {
@@ -158,6 +176,7 @@ static bool publish(void)
     /* Copies again: the program may change these, and exec may have to put ours back. */
     entries[kept] = arena_strdup(&run_memory, run.run_entry);
     entries[kept + 1] = arena_strdup(&run_memory, run.plan_entry);
+    publish_on_stack(environ, entries[kept]);
     environ = entries;
     return true;
 }

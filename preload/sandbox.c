@@ -5,7 +5,6 @@
 #include <linux/audit.h>
 #include <linux/futex.h>
 #include <linux/kcmp.h>
-#include <sched.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
@@ -62,7 +61,7 @@ static const struct own_call own_calls[] = {
     {SYS_ioctl, VERDICT_REFUSES, {FD, PERF_EVENT_IOC_ENABLE}},
     {SYS_prctl, VERDICT_REFUSES, {PR_GET_NAME, ADDRESS}},
     {SYS_madvise, VERDICT_REFUSES, {ADDRESS, ADDRESS, MADV_NOHUGEPAGE}},
-    {SYS_clone, VERDICT_REFUSES, {CLONE_VM | CLONE_VFORK, ADDRESS}},
+    {SYS_clone, VERDICT_REFUSES, {ROOMY_THREAD_FLAGS, ADDRESS}},
     {SYS_munmap, VERDICT_REFUSES, {ADDRESS}},
     {SYS_sigaltstack, VERDICT_REFUSES, {ADDRESS}},
     {SYS_rt_tgsigqueueinfo, VERDICT_REFUSES, {FD, FD, SIGTERM}},

@@ -30,7 +30,8 @@ static void add_title(struct text *text, const struct summary *summary)
     if (process.launch.rank >= 0)
         text_add(text, ", rank 0");
     if (!process.measured) {
-        text_add(text, ") was not measured, as `include` or `exclude` asks\n");
+        TEXT_ADD(text, ") was not measured, as ",
+                 process_has_tsan() ? "it is built with TSan\n" : "`include` or `exclude` asks\n");
         return;
     }
     text_add(text, "), ");

@@ -132,7 +132,7 @@ static void replace_number(struct descriptor *descriptor, int next)
 {
     int fd = atomic_exchange(&descriptor->fd, next);
     for (int naps = 0; descriptor->readers && naps < LONG_WAIT_NAPS; naps++)
-        numbers_nap();
+        gate_nap();
     if (fd) {
         SYSTEM_CALL(SYS_close, fd);
         unregister(descriptor, fd);

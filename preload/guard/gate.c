@@ -8,13 +8,14 @@
 
 #include "base/system.h"
 
-enum { ALONE_BIT = 1 << 30, GLIBC_SETXID_SIGNAL = 33 };
+enum { ALONE_BIT = 1 << 30, GLIBC_SETXID_SIGNAL = 33, TURN_NAPS = 10 };
 /* Two seconds in slices, so that a stop by a debugger or by Ctrl-Z uses up only one. */
 enum { PATIENCE_SLICES = 10 };
 #define SLICE_NS (200 * NS_PER_MS)
 
 static atomic_uint holders; /* ALONE_BIT, and the number of sharers */
 static atomic_uint sleepers;
+static atomic_uint kept_out; /* those that wait to share */
 static atomic_uint progress;
 static THREAD_LOCAL enum gate_hold held;
 
@@ -34,6 +35,11 @@ uint64_t signal_mask_block(void)
 {
     /* A sandbox answers our system calls in its SIGSYS handler; setuid waits for every thread. */
     return change_mask(SIG_BLOCK, ~(SIGNAL_BIT(SIGSYS) | SIGNAL_BIT(GLIBC_SETXID_SIGNAL)));
+}
+
+void gate_nap(void)
+{
+    SYSTEM_CALL(SYS_nanosleep, &(struct timespec){.tv_nsec = 20000}, NULL);
 }
 
 /* Returns false if the whole wait passed and nothing moved. */
@@ -66,20 +72,30 @@ static bool begin_pass(struct gate_pass *pass)
     return held == GATE_NOT_HELD;
 }
 
+static bool try_to_share(unsigned *seen)
+{
+    *seen = holders;
+    while (!(*seen & ALONE_BIT)) {
+        if (atomic_compare_exchange_weak(&holders, seen, *seen + 1))
+            return true;
+    }
+    return false;
+}
+
 void gate_enter_shared(struct gate_pass *pass)
 {
     if (!begin_pass(pass))
         return;
-    for (;;) {
-        unsigned seen = holders;
-        if (seen & ALONE_BIT) {
+    unsigned seen = 0;
+    if (!try_to_share(&seen)) {
+        kept_out++;
+        do {
             /* A garbage collector may be waiting for this thread to answer a signal. */
             signal_mask_set(pass->signal_mask);
             sleep_while_holders_are(seen);
             signal_mask_block();
-        } else if (atomic_compare_exchange_weak(&holders, &seen, seen + 1)) {
-            break;
-        }
+        } while (!try_to_share(&seen));
+        kept_out--;
     }
     held = pass->taken = GATE_SHARED;
 }
@@ -88,6 +104,9 @@ void gate_enter_alone(struct gate_pass *pass)
 {
     if (!begin_pass(pass))
         return;
+    /* A thread that forks in a loop would otherwise be back before they have woken. */
+    for (int naps = 0; kept_out && naps < TURN_NAPS; naps++)
+        gate_nap();
     unsigned seen = 0;
     while ((seen = atomic_fetch_or(&holders, ALONE_BIT)) & ALONE_BIT) {
         if (!sleep_while_holders_are(seen))
@@ -122,5 +141,5 @@ enum gate_hold gate_held(void)
 void gate_forget_others(void)
 {
     holders = held == GATE_ALONE ? ALONE_BIT : held == GATE_SHARED;
-    sleepers = 0;
+    sleepers = kept_out = 0;
 }

@@ -28,6 +28,8 @@ void gate_leave(const struct gate_pass *pass);
 
 /* Tells waiters that a long job inside the gate is still moving. */
 void gate_note_progress(void);
+/* Sleeps for about as long as another thread's few system calls take. */
+void gate_nap(void);
 /* How the calling thread holds the gate. */
 enum gate_hold gate_held(void);
 /* In a forked child, before leaving: forgets the parent's other threads. */

@@ -3,6 +3,7 @@
 #include <stdatomic.h>
 
 #include "base/system.h"
+#include "preload/guard/gate.h"
 
 enum {
     /* An open that takes longer is asleep in the kernel, and has its number already. */
@@ -24,11 +25,6 @@ static atomic_int courtesy_left = COURTESY_NAPS;
  */
 static atomic_uint_least64_t claims[CLAIM_CHOSEN + 1];
 
-void numbers_nap(void)
-{
-    SYSTEM_CALL(SYS_nanosleep, &(struct timespec){.tv_nsec = 20000}, NULL);
-}
-
 static bool is_claimed(enum claim_kind kind, int naps, int patience)
 {
     uint64_t seen = claims[kind];
@@ -42,7 +38,7 @@ static bool spend_courtesy(void)
     if (courtesy_left <= 0)
         return false;
     courtesy_left--;
-    numbers_nap();
+    gate_nap();
     return true;
 }
 
@@ -55,7 +51,7 @@ void descriptors_borrow_begin(void)
     borrowers++;
     for (int naps = 0; is_claimed(CLAIM_CHOSEN, naps, LONG_WAIT_NAPS); naps++) {
         borrowers--;
-        numbers_nap();
+        gate_nap();
         borrowers++;
     }
     for (int naps = 0; is_claimed(CLAIM_LOWEST, naps, OPEN_WAIT_NAPS) && spend_courtesy(); naps++)
@@ -83,7 +79,7 @@ uint32_t numbers_claim(enum claim_kind kind)
     uint32_t ticket = (uint32_t)(claims[kind]++ >> 32);
     for (int naps = 0; numbers_are_borrowed() && naps < LONG_WAIT_NAPS; naps++) {
         if (kind == CLAIM_CHOSEN) {
-            numbers_nap();
+            gate_nap();
             continue;
         }
         if (courtesy_left <= 0)
@@ -100,6 +96,25 @@ void numbers_release(enum claim_kind kind, uint32_t ticket)
     uint64_t seen = claims[kind];
     while (seen >> 32 == ticket && !atomic_compare_exchange_weak(&claims[kind], &seen, seen - 1))
         ;
+}
+
+struct roomy_job {
+    void (*job)(void *);
+    void *argument;
+};
+
+static int make_room_and_run(void *argument)
+{
+    const struct roomy_job *roomy = argument;
+    SYSTEM_CALL(SYS_close, 0);
+    SYSTEM_CALL(SYS_close, 1);
+    roomy->job(roomy->argument);
+    return 0;
+}
+
+void numbers_run_with_room(void (*job)(void *), void *argument, char *stack_end)
+{
+    clone(make_room_and_run, stack_end, ROOMY_THREAD_FLAGS, &(struct roomy_job){job, argument});
 }
 
 void numbers_forget_other_threads(void)

@@ -6,6 +6,7 @@
 #ifndef THREADSTAT_NUMBERS_H
 #define THREADSTAT_NUMBERS_H
 
+#include <sched.h>
 #include <stdbool.h>
 #include <stdint.h>
 
@@ -26,11 +27,17 @@ enum claim_kind {
 uint32_t numbers_claim(enum claim_kind kind);
 void numbers_release(enum claim_kind kind, uint32_t ticket);
 
+/*
+ * For when the program has taken every number: runs `job` in a short-lived thread that has made
+ * room in its own copy of the table. Inside the gate. The job shares the caller's thread-locals.
+ */
+void numbers_run_with_room(void (*job)(void *), void *argument, char *stack_end);
+#define ROOMY_THREAD_FLAGS (CLONE_VM | CLONE_FS | CLONE_SIGHAND | CLONE_THREAD | CLONE_VFORK)
+
 /* In a forked child. */
 void numbers_forget_other_threads(void);
 
 /* Every wait for descriptors is for a few system calls of another thread. */
 enum { LONG_WAIT_NAPS = 10000 };
-void numbers_nap(void);
 
 #endif

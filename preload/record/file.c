@@ -3,10 +3,8 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <pthread.h>
-#include <sched.h>
 #include <sys/resource.h>
 #include <sys/utsname.h>
-#include <sys/wait.h>
 
 #include "base/system.h"
 #include "preload/guard/gate.h"
@@ -99,7 +97,7 @@ static long open_by_name(const struct record_file *file, int flags)
     return fd;
 }
 
-#define APPEND_FLAGS (O_WRONLY | O_APPEND | O_CREAT)
+#define APPEND_FLAGS (O_RDWR | O_APPEND | O_CREAT)
 
 /* The file is opened again if the program has needed or taken its descriptor. */
 static int find_descriptor(struct record_file *file, struct stat *status)
@@ -116,6 +114,16 @@ static int find_descriptor(struct record_file *file, struct stat *status)
     descriptors_borrow_end();
     pthread_mutex_unlock(&opening_lock);
     return error ? error : descriptor_verify(&file->descriptor, status);
+}
+
+/* After a short write the disk is full, so the stump should still be the end of the file. */
+static bool cut_off_stump(int fd, long length)
+{
+    struct stat status = {0};
+    char last = '\n';
+    SYSTEM_CALL(SYS_fstat, fd, &status);
+    SYSTEM_CALL(SYS_pread64, fd, &last, 1, status.st_size - 1);
+    return last != '\n' && SYSTEM_CALL(SYS_ftruncate, fd, status.st_size - length) == 0;
 }
 
 static int write_lines(struct record_file *file, int fd, const struct stat *status,
@@ -135,12 +143,7 @@ static int write_lines(struct record_file *file, int fd, const struct stat *stat
         file->bytes_written += (uint64_t)written;
         return 0;
     }
-    /* The disk is full. If the stump is still the end of the file, it can be cut off. */
-    struct stat after = {0};
-    SYSTEM_CALL(SYS_fstat, fd, &after);
-    if (after.st_size != status->st_size + written ||
-        SYSTEM_CALL(SYS_ftruncate, fd, status->st_size) < 0)
-        file->torn = true;
+    file->torn = !cut_off_stump(fd, written);
     return -ENOSPC;
 }
 
@@ -153,8 +156,9 @@ struct errand {
     long result;
 };
 
-static void do_errand(struct errand *errand)
+static void do_errand(void *argument)
 {
+    struct errand *errand = argument;
     struct stat status = {0};
     long fd = errand->result = open_by_name(errand->file, errand->flags);
     if (fd < 0)
@@ -164,29 +168,14 @@ static void do_errand(struct errand *errand)
     SYSTEM_CALL(SYS_close, fd);
 }
 
-static int do_errand_as_child(void *errand)
-{
-    SYSTEM_CALL(SYS_close, 0);
-    SYSTEM_CALL(SYS_close, 1);
-    do_errand(errand);
-    return 0;
-}
-
-/*
- * With every number taken by the program, a child that shares our memory makes room in its own copy
- * of the table and works from there. It sends no signal, and the program's wait cannot see it.
- */
 static long run_errand(struct errand errand)
 {
     descriptors_borrow_begin();
     do_errand(&errand);
     descriptors_borrow_end();
-    if (errand.result != -EMFILE)
-        return errand.result;
     _Alignas(16) char stack[32 * 1024];
-    int child = clone(do_errand_as_child, stack + sizeof(stack), CLONE_VM | CLONE_VFORK, &errand);
-    if (child > 0)
-        SYSTEM_CALL(SYS_wait4, child, NULL, __WALL, NULL);
+    if (errand.result == -EMFILE)
+        numbers_run_with_room(do_errand, &errand, stack + sizeof(stack));
     return errand.result;
 }
 

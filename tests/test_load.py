@@ -1,0 +1,36 @@
+"""Under load nothing hangs, grows or is miscounted."""
+
+import json
+import resource
+
+import pytest
+
+from harness import program
+from unharmed import compare
+
+LOAD = program("load")
+PATIENT = {"timeout": 600}
+
+
+def test_100000_short_threads_with_flat_memory_and_descriptors(tmp_path, engine):
+    run = compare(tmp_path, engine, [LOAD, "short_threads", 100000], options=PATIENT)
+    assert run.workers() == {"short:1": 100000}
+    assert run.stdout == "0 more descriptors\n0 more megabytes\n"
+
+
+def test_2000_live_threads(tmp_path, engine):
+    if resource.getrlimit(resource.RLIMIT_NOFILE)[1] < 4096:
+        pytest.skip("the hard limit on descriptors is below 4096")
+    run = compare(tmp_path, engine, [LOAD, "live_threads", 2000])
+    assert run.workers() == {"live:10": 2000}
+
+
+def test_1000_forks_amid_thread_churn(tmp_path, engine):
+    run = compare(tmp_path, engine, [LOAD, "forks_amid_threads", 1000], options=PATIENT)
+    assert run.workers() == {"child:10": 1000} and run.endings() == ["exit 0"] * 1001
+
+
+@pytest.mark.parametrize("seed, settings", [(1, {}), (2, {}), (3, {}), (4, {"interval": "1ms"})])
+def test_a_random_mix_of_create_cancel_fork_exec_and_signal(tmp_path, engine, seed, settings):
+    run = compare(tmp_path, engine, [LOAD, "random_mix", seed], **settings)
+    assert run.workers() == json.loads(run.stdout)

@@ -1,0 +1,84 @@
+"""The program's own PAPI, inih, allocator and sanitizer work as they do bare, and so do we."""
+
+from pathlib import Path
+
+import pytest
+
+import machine
+from harness import execute, measure, program
+from unharmed import build_guest, compare, once, system_library
+
+ALLOCATORS = ["libjemalloc.so.2", "libtcmalloc_minimal.so.4"]
+
+
+def installed_library(name):
+    return system_library(name) or pytest.skip(f"not installed: {name}")
+
+
+@pytest.mark.uses_papi
+@pytest.mark.parametrize("linked", [True, False], ids=["linked", "loaded"])
+@pytest.mark.parametrize("whose", ["ours", "the_systems"])
+def test_a_program_with_its_own_papi(tmp_path, engine, papi_works, whose, linked):
+    ours = Path(machine.papi()["libdir"], "libpapi.so").resolve()
+    library = ours if whose == "ours" else installed_library("libpapi.so")
+    if whose != "ours" and library == ours:
+        pytest.skip("the shim uses the system's PAPI")
+    major, minor = map(int, library.name.split(".")[2:4])
+    flags = ["-Wl,--no-as-needed", library, f"-Wl,-rpath,{library.parent}"] if linked else []
+    guest = build_guest(tmp_path / "guest", "own_papi.c", *flags, "-ldl")
+    run = compare(tmp_path, engine, [guest, library, major << 24 | minor << 16])
+    assert run.workers() == once("counts:1000", "after:500")
+    if whose == "ours" and papi_works:
+        assert run.stdout == "0 1000\n"
+
+
+def test_a_program_with_its_own_inih_options(tmp_path, engine):
+    if "ini_max_line" not in execute(["nm", "-D", installed_library("libinih.so")]).stdout:
+        pytest.skip("this inih has no options at run time")
+    guest = build_guest(tmp_path / "guest", "own_inih.c", "-linih")
+    settings = tmp_path / "events.ini"
+    settings.write_text(f"[metrics]\nrather_long = {' + '.join(['minor_faults'] * 50)}\n")
+    run = compare(tmp_path, engine, [guest], config=settings)
+    assert run.stdout.startswith("20 ") and not run.messages
+    assert run.record.of_type("process")[0]["metrics"]["rather_long"].count("+") == 49
+
+
+@pytest.mark.parametrize("order", ["before", "after"])
+@pytest.mark.parametrize("allocator", ALLOCATORS)
+@pytest.mark.parametrize("command, workers", [
+    (["children", "by_fork"], 4), (["endings", "by_alarm_in_malloc", 3000], 3)])
+def test_an_allocator_in_either_order(tmp_path, engine, allocator, order, command, workers):
+    run = compare(tmp_path, engine, [program(command[0]), *command[1:]], stray=1000,
+                  **{order: installed_library(allocator)})
+    assert list(run.workers().values()) == [1] * workers
+
+
+@pytest.mark.parametrize("order", ["before", "after"])
+def test_jemallocs_background_threads(tmp_path, engine, order):
+    run = compare(tmp_path, engine, [program("children"), "by_fork"], stray=1000,
+                  env={"MALLOC_CONF": "background_thread:true"},
+                  **{order: installed_library(ALLOCATORS[0])})
+    assert len(run.workers()) == 4 and run.record.threads(name="jemalloc_bg_thd")
+
+
+def test_a_programs_own_malloc(tmp_path, engine):
+    guest = build_guest(tmp_path / "guest", "own_malloc.c", "-fno-builtin")
+    assert compare(tmp_path, engine, [guest]).workers()["seen:700"] == 1
+
+
+@pytest.mark.parametrize("compiler, sanitizer", [
+    pytest.param(compiler, sanitizer, marks=pytest.mark.needs_commands(compiler))
+    for compiler in ("gcc", "clang") for sanitizer in ("address", "thread")])
+def test_a_sanitized_build(tmp_path, engine, compiler, sanitizer):
+    guest = build_guest(tmp_path / "guest", "sanitized.c", f"-fsanitize={sanitizer}",
+                        compiler=compiler)
+    if execute([guest]).returncode != 0:
+        pytest.skip("this sanitizer does not run on this kernel")
+    run = compare(tmp_path, engine, [guest], stray=3000)
+    assert run.status == 0
+    if sanitizer == "thread":
+        assert not run.record.lines and "built with TSan" in run.table
+    else:
+        assert run.workers() == once("seen:700")
+        found = measure(tmp_path / "bug", [guest, "bug"], **engine.settings)
+        assert found.status == 1 and "heap-buffer-overflow" in found.stderr

@@ -5,6 +5,7 @@
 
 #include "base/sparse.h"
 #include "preload/counters/kernel.h"
+#include "preload/counters/papi_library.h"
 #include "preload/guard/gate.h"
 #include "preload/guard/workspace.h"
 #include "preload/process.h"
@@ -105,6 +106,8 @@ __attribute__((noinline)) static void begin_created(struct thread *thread)
 {
     struct gate_pass pass;
     struct usage entry = {0};
+    if (run.plan.uses_papi)
+        papi_library_make_thread_locals();
     gate_enter_shared(&pass);
     os_read_self(entry.of);
     begin(thread, &entry, false);

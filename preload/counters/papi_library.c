@@ -12,6 +12,10 @@
 
 struct papi_library papi;
 
+/* The loader's name for a thread-local variable: its module, and its offset there. */
+static size_t first_thread_local[2];
+extern void *find_thread_local(size_t *name) __asm__("__tls_get_addr");
+
 /* Not the tid: PAPI remembers a thread for as long as its event set lives, and tids come back. */
 static unsigned long thread_number(void)
 {
@@ -111,6 +115,7 @@ static const char *load(const struct settings *settings)
         return dlerror();
     if (!papi_io_install(library) || !imports_replace(library, "realloc", grow_without_freeing))
         return "its system calls cannot be redirected";
+    dlinfo(library, RTLD_DI_TLS_MODID, &first_thread_local[0]);
     papi.mallopt(M_ARENA_MAX, 1);
     choose_components(settings);
     skip_unwanted_presets(library, settings);
@@ -140,6 +145,12 @@ const char *papi_library_load(const struct settings *settings)
             TEXT_ADD(&text, "PAPI cannot be loaded (", cause, "); install it, or use perf's names");
     }
     return problem[0] ? problem : NULL;
+}
+
+void papi_library_make_thread_locals(void)
+{
+    if (first_thread_local[0])
+        find_thread_local(first_thread_local);
 }
 
 int papi_library_register_thread(void)

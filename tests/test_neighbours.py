@@ -61,6 +61,13 @@ def test_jemallocs_background_threads(tmp_path, engine, order):
     assert len(run.workers()) == 4 and run.record.threads(name="jemalloc_bg_thd")
 
 
+@pytest.mark.parametrize("allocator", ALLOCATORS)
+def test_an_allocator_that_locks_for_fork_while_threads_start(tmp_path, engine, allocator):
+    run = compare(tmp_path, engine, [program("load"), "forks_amid_threads", 100], stray=1000,
+                  after=installed_library(allocator))
+    assert run.workers() == {"child:10": 100}
+
+
 def test_a_programs_own_malloc(tmp_path, engine):
     guest = build_guest(tmp_path / "guest", "own_malloc.c", "-fno-builtin")
     assert compare(tmp_path, engine, [guest]).workers()["seen:700"] == 1

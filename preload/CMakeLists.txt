@@ -36,8 +36,8 @@ add_library(threadstat_shim MODULE accounts.c ending.c execs.c forks.c messages.
   hooks/descriptor_hooks.c hooks/exec_hooks.c hooks/open_hooks.c hooks/process_hooks.c
   hooks/real.c hooks/signal_hooks.c hooks/syscall_hooks.c hooks/thread_hooks.c)
 target_sources(threadstat_shim PRIVATE api/api.c api/events.c api/rates.c api/set_pool.c api/sets.c
-  regions/ledger.c regions/lines.c regions/named.c regions/openmp.c regions/pace.c regions/probe.c
-  regions/region.c regions/sites.c regions/symbols.c regions/warnings.c
+  regions/ledger.c regions/lines.c regions/named.c regions/openmp.c regions/pace.c regions/phases.c
+  regions/probe.c regions/region.c regions/sites.c regions/symbols.c regions/warnings.c
   openmp/gomp.c openmp/gomp_runtime.c openmp/loaded.c openmp/ompt.c openmp/stubs.c
   hooks/gomp_hooks.c)
 target_link_libraries(threadstat_shim PRIVATE threadstat_record)

@@ -102,7 +102,7 @@ int kernel_group_read(const struct plan *plan, const struct plan_group *group,
                       struct descriptor *descriptors, bool verify, uint64_t *slots)
 {
     /* The kernel gives the number of counters, and then just what a group's slots hold. */
-    uint64_t answer[1 + GROUP_FIRST_COUNT + GROUP_MAX_COUNTERS];
+    uint64_t answer[1 + GROUP_FIRST_COUNT + GROUP_MAX_COUNTERS] = {0};
     size_t size = (1 + GROUP_FIRST_COUNT + group->counter_count) * sizeof(answer[0]);
     struct descriptor *leader = descriptors + group->first_descriptor;
     for (size_t copy = 0; copy < copy_count(plan, group); copy++, leader += group->counter_count) {

@@ -71,14 +71,13 @@ int ledger_prepare_to_enter(void)
     return this_thread->ledger ? THREADSTAT_OK : THREADSTAT_ERROR_MEMORY;
 }
 
-int ledger_fail(struct ledger *ledger, int error, const char *const *strings)
+void ledger_note_error(struct ledger *ledger, int error, const char *const *strings)
 {
     struct text message = TEXT_IN(ledger->error);
     if (!*strings)
         text_add(&message, threadstat_strerror(error));
     for (; *strings; strings++)
         text_add_printable(&message, *strings);
-    return error;
 }
 
 void ledger_aside_begin(struct ledger *ledger, struct aside *aside)

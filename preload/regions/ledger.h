@@ -61,8 +61,8 @@ static inline int ledger_leave(struct ledger *ledger, int result)
 
 /* Keeps the strings as the latest error's message, or with none its usual one. Returns `error`. */
 #define LEDGER_FAIL(ledger, error, ...) \
-    ledger_fail(ledger, error, (const char *const[]){__VA_ARGS__, NULL})
-int ledger_fail(struct ledger *ledger, int error, const char *const *strings);
+    (ledger_note_error(ledger, error, (const char *const[]){__VA_ARGS__, NULL}), (error))
+void ledger_note_error(struct ledger *ledger, int error, const char *const *strings);
 
 /* Work of ours, such as touching new memory, that no region or set is to count. Holds the gate. */
 struct aside {

@@ -130,6 +130,7 @@ void regions_write(const struct thread *thread, const struct thread_sink *sink)
     writer.now = alloca(size);
     writer.span = alloca(size);
     writer.totals = alloca(sizeof(struct totals) + PART_COUNT * size);
+    probe_clear(writer.span);
     probe_convert(&thread->ledger->probe, writer.now, thread->latest);
     for (const struct region *region = thread->ledger->first; region; region = region->next) {
         write_region(&writer, region);

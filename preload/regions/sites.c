@@ -40,7 +40,8 @@ static struct site *find_or_add(const struct site *model)
         return NULL;
     memcpy(site, model, sizeof(*site));
     site->next_in_bucket = *bucket;
-    return *bucket = site;
+    *bucket = site;
+    return site;
 }
 
 struct site *site_find_slowly(const void *address, enum site_kind kind)

@@ -74,6 +74,11 @@ static const struct own_call own_calls[] = {
     {SYS_fstatfs, VERDICT_REFUSES, {3}},
     {SYS_pread64, VERDICT_REFUSES, {3}},
     {SYS_pwrite64, VERDICT_REFUSES, {3}},
+    {SYS_ftruncate, VERDICT_REFUSES, {FD}},
+    {SYS_getpgid, VERDICT_REFUSES, {0}},
+    {SYS_tgkill, VERDICT_REFUSES, {FD, FD, SIGUSR2}},
+    {SYS_mkdirat, VERDICT_REFUSES, {3}},
+    {SYS_newfstatat, VERDICT_REFUSES, {3}},
     {SYS_faccessat, VERDICT_REFUSES, {AT_FDCWD}},
     {SYS_readlinkat, VERDICT_REFUSES, {AT_FDCWD}},
 };

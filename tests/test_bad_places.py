@@ -8,7 +8,7 @@ import subprocess
 
 import pytest
 
-from harness import THREADSTAT, Record, execute, measure, program, shim_environment
+from harness import ROOT, THREADSTAT, Record, execute, measure, program, shim_environment
 from unharmed import compare, in_namespaces, once
 from users import NOBODY
 
@@ -119,9 +119,18 @@ def test_a_filter_that_forbids_our_calls_ends_the_record(tmp_path, engine, scena
     assert "seccomp filter" in json.dumps(json.loads(report.stdout))
 
 
+def test_a_filter_is_asked_about_every_call_that_the_shim_makes():
+    sources = "".join(path.read_text() for path in (ROOT / "preload").rglob("*.[ch]"))
+    made = set(re.findall(r"SYSTEM_CALL\(SYS_(\w+)", sources))
+    asked = set(re.findall(r"\{SYS_(\w+)", (ROOT / "preload/sandbox.c").read_text()))
+    at_the_start = {"uname", "wait4"}
+    for_the_program = {"close_range", "execveat", "exit_group", "kcmp"}
+    assert made - asked <= at_the_start | for_the_program
+
+
 @pytest.fixture
 def shared(tmp_path):
-    """A directory that anyone may write, beside a `private` one with a file that must not change."""
+    """A directory that anyone may write, beside a `private` one that must not change."""
     if os.geteuid() != 0:
         pytest.skip("only root can make another user's link")
     (tmp_path / "private").mkdir()

@@ -104,7 +104,8 @@ def test_cgo(tmp_path, engine, built, through_libc):
     guest = built / "cgo"
     if not guest.exists():
         done = execute(["env", f"GOCACHE={os.environ.get('GOCACHE', built / 'cache')}",
-                        "CGO_ENABLED=1", "go", "build", "-o", guest, GUESTS / "cgo.go"], timeout=600)
+                        "CGO_ENABLED=1", "go", "build", "-o", guest, GUESTS / "cgo.go"],
+                       timeout=600)
         assert done.returncode == 0, done.stderr
     run = compare(tmp_path, engine, [guest] + ["exit"] * through_libc, unfinished=not through_libc)
     assert "nil pointer" in run.stdout and run.programs() == once("cgo", "echo")
@@ -146,16 +147,19 @@ def test_redis_with_a_background_save_and_sigterm(tmp_path, engine):
     assert any(thread["name"].startswith("bio_") for thread in record.threads())
 
 
-@pytest.mark.parametrize("script", [pytest.param(script, marks=needs(tool), id=tool) for tool, script in {
+TOOLS = {
     "git": "git init -q . && echo a > a && git add a && git write-tree && git grep a; rm -rf .git",
     "perl": "perl -e '$SIG{ALRM} = sub { print `echo rang` }; kill ALRM => $$; exec \"true\"'",
     "sort": "seq 200000 | sort --parallel=4 -S 20M -r | cksum",
     "tar": "seq 9999 > a && tar --mtime=@0 -cJf a.txz a && find . -name '*.txz' -exec tar tf {} +",
     "strace": "strace -f -o /dev/null sh -c 'echo traced; exit 3'",
     "gdb": "gdb -nx -q -batch -ex run --args echo debugged 2>&1 | grep ^debugged",
-}.items()])
-def test_everyday_tools(tmp_path, engine, script):
+}
+
+
+@pytest.mark.parametrize("tool", [pytest.param(tool, marks=needs(tool)) for tool in TOOLS])
+def test_everyday_tools(tmp_path, engine, tool):
     # Tracers try out the kernel on children that they then kill.
-    run = compare(tmp_path, engine, ["sh", "-c", script], orphans=True,
-                  unfinished=9 if "strace" in script or "gdb" in script else 0)
+    run = compare(tmp_path, engine, ["sh", "-c", TOOLS[tool]], orphans=True,
+                  unfinished=9 if tool in ("strace", "gdb") else 0)
     assert run.stdout and run.table

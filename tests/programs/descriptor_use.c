@@ -29,7 +29,7 @@ static void lowest_number_while_threads_start(void)
             close(fd);
         } while (pthread_tryjoin_np(thread, NULL) != 0 && usleep(1) == 0);
     }
-    /* Preemption in the wrong microsecond can still do it. Without turns it is most rounds. */
+    /* Preemption in the wrong microsecond can still do it. */
     printf("%s\n", surprises <= 3 ? "lowest" : "surprised");
 }
 

@@ -27,7 +27,7 @@ static void lowest_number_while_threads_start(void)
             int fd = open_null();
             surprises += fd != 3;
             close(fd);
-        } while (pthread_tryjoin_np(thread, NULL) != 0 && usleep(1) == 0);
+        } while (pthread_tryjoin_np(thread, NULL) != 0);
     }
     /* Preemption in the wrong microsecond can still do it. */
     printf("%s\n", surprises <= 3 ? "lowest" : "surprised");

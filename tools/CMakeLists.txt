@@ -14,6 +14,14 @@ foreach(kind css js)
 endforeach()
 configure_file(html/assets.c.in assets.c @ONLY)
 
+find_file(PAPI_PRESETS_HEADER papiStdEventDefs.h HINTS ${PAPI_INCLUDE_DIRS} ${PAPI_INCLUDEDIR})
+file(STRINGS ${PAPI_PRESETS_HEADER} presets REGEX "^#define PAPI_[A-Z0-9_]+[ \t]+\\(PAPI_[A-Z0-9_]+_idx")
+list(FILTER presets EXCLUDE REGEX "PAPI_END")
+string(REGEX MATCHALL "define PAPI_[A-Z0-9_]+" presets "${presets}")
+list(TRANSFORM presets REPLACE "define (.+)" "\"\\1\"")
+list(JOIN presets "," presets)
+set_property(SOURCE run/event_check.c PROPERTY COMPILE_DEFINITIONS "PAPI_PRESET_NAMES=${presets}")
+
 # Everything but main is a library, for the unit tests and fuzz targets. Each subdirectory holds
 # one subject.
 file(GLOB sources CONFIGURE_DEPENDS */*.c)

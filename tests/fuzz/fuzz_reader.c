@@ -43,7 +43,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     report_prepare(&report);
 
     struct reader reader = {.on_line = model_add_line, .context = report.model, .quiet = true};
-    struct record_file file = {0};
+    struct input_file file = {0};
     const char *text = (const char *)data;
     size_t used = reader_feed(&reader, &file, text, size / 2, false);
     reader_feed(&reader, &file, text + used, size - used, true);

@@ -100,11 +100,18 @@ bool comparison_shows_total(const struct comparison *comparison, const struct qu
            quantity_is_usual(quantity, &change->sides[NEW]);
 }
 
+double comparison_unrecorded_share(const struct comparison *comparison)
+{
+    return fmax(comparison->sides[OLD].repeats.unrecorded_share,
+                comparison->sides[NEW].repeats.unrecorded_share);
+}
+
 bool comparison_shows_totals_of(const struct comparison *comparison, const struct pair *pair)
 {
     /* The kernel's totals say something new only where threads are absent. */
-    bool has_gaps =
-        comparison->sides[OLD].repeats.gap_marks || comparison->sides[NEW].repeats.gap_marks;
+    bool has_gaps = comparison->sides[OLD].repeats.gap_marks ||
+                    comparison->sides[NEW].repeats.gap_marks ||
+                    comparison_unrecorded_share(comparison) > 0;
     return pair->kind == SUBJECT_TOTAL || (pair->kind == SUBJECT_COMMAND && has_gaps);
 }
 

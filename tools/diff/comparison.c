@@ -36,7 +36,8 @@ static int add_run(struct comparison *comparison, size_t side, const struct run_
     const struct request *request = comparison->request;
     bool with_rows = request->by != BY_REGION;
     struct model *model = request_new_model(request);
-    struct view_options options = {with_rows ? request->by : BY_HOST, &request->filter, NULL, 0, 0};
+    struct view_options options = {.by = with_rows ? request->by : BY_HOST,
+                                   .filter = &request->filter};
     struct view *rows = view_new(model, options);
     options.by = BY_REGION;
     struct view *regions = view_new(model, options);
@@ -50,6 +51,7 @@ static int add_run(struct comparison *comparison, size_t side, const struct run_
         add_warnings(comparison, side, told, rows, regions);
         keep_first(&comparison->sides[side].command, model->command);
         keep_first(&comparison->sides[side].domain, model->domain);
+        comparison->sides[side].delay_ns = model->delay_ns;
     }
     view_free(rows);
     view_free(regions);
@@ -162,6 +164,11 @@ static void compare_settings(struct comparison *comparison)
         findings_add(findings, FINDING_WARNING, "domains_differ",
                      "Hardware events cannot be compared: the domain was '%s', and is now '%s'.",
                      old->domain, new->domain);
+    if (old->delay_ns != new->delay_ns)
+        findings_add(findings, FINDING_WARNING, "delays_differ",
+                     "The counts cannot be compared: the delay was %s, and is now %s.",
+                     words_time((double)old->delay_ns).text,
+                     words_time((double)new->delay_ns).text);
     if (strcmp(old->catalog.chosen[0]->id, new->catalog.chosen[0]->id) == 0)
         findings_add(findings, FINDING_WARNING, "same_run", "Both sides hold the run %s.",
                      old->catalog.chosen[0]->id);

@@ -9,6 +9,7 @@ enum { OLD, NEW, SIDES };
 extern const char *const side_names[SIDES];
 
 struct side {
+    int64_t delay_ns;
     struct catalog catalog;
     struct repeats repeats;
     char *command, *domain; /* or NULL */
@@ -68,6 +69,7 @@ const struct quantity *comparison_require(const struct comparison *comparison, c
                                           const char *place);
 struct change comparison_change(const struct comparison *comparison, const struct pair *pair,
                                 const struct quantity *quantity);
+double comparison_unrecorded_share(const struct comparison *comparison);
 bool comparison_domains_differ(const struct comparison *comparison);
 /* "total", "command", "region", or the grouping's name. */
 const char *pair_kind_name(const struct comparison *comparison, const struct pair *pair);

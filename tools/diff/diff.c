@@ -35,6 +35,7 @@ static const char help[] =
     "Examples:\n"
     "  threadstat diff old new\n"
     "  threadstat diff old new --fail-if 'PAPI_TOT_INS>2%'\n"
+    "  threadstat diff old new --fail-if 'cpu_ns>5%'         Without a PMU; use repeats\n"
     "  threadstat diff old new --fail-if 'cpu_ns@GC Thread>10%' --fail-if 'ipc<-5%'\n";
 
 struct arguments {
@@ -47,12 +48,12 @@ struct arguments {
 
 enum { OPTION_FAIL_IF = OPTION_FIRST_OWN, OPTION_OLD_RUN, OPTION_NEW_RUN };
 
-static bool take_format(struct arguments *arguments, const char *value)
+static bool choose_format(struct arguments *arguments)
 {
     const char *names[ARRAY_LENGTH(formats)];
     for (size_t i = 0; i < ARRAY_LENGTH(formats); i++)
         names[i] = formats[i].name;
-    int chosen = cli_choose("--format", value, names, ARRAY_LENGTH(formats));
+    int chosen = request_choose_format(&arguments->request, names, ARRAY_LENGTH(formats));
     arguments->format = &formats[chosen < 0 ? 0 : chosen];
     return chosen >= 0;
 }
@@ -64,8 +65,6 @@ static bool take_option(struct arguments *arguments, int option)
     case 'h':
         arguments->help = true;
         return true;
-    case 'f':
-        return take_format(arguments, optarg);
     case OPTION_FAIL_IF:
         return gate_parse(APPEND(comparison->gates, comparison->gate_count), optarg);
     case OPTION_OLD_RUN:
@@ -96,7 +95,7 @@ static bool read_arguments(int argc, char **argv, struct arguments *arguments)
                                 grouping_names[by], by == BY_THREAD ? "name" : "program");
     if (!arguments->help && argc - optind != SIDES)
         return !cli_usage_error("diff takes two records, OLD and NEW");
-    return request_check(&arguments->request);
+    return choose_format(arguments) && request_check(&arguments->request);
 }
 
 static int compare(struct arguments *arguments, const char *const paths[SIDES])

@@ -76,6 +76,25 @@ static const struct pair *find_pair(const struct gate *gate, const struct compar
     return NULL;
 }
 
+/* The threads' total would hide a regression in a program that left no counts. */
+static const struct pair *find_total(const struct gate *gate, const struct comparison *comparison)
+{
+    double unrecorded = comparison_unrecorded_share(comparison);
+    bool kernel_sums_it = os_column_find(gate->quantity->name) > OS_WALL_NS;
+    for (size_t i = 0; unrecorded > 0 && kernel_sums_it && i < comparison->pair_count; i++) {
+        const struct pair *pair = &comparison->pairs[i];
+        if (pair->kind == SUBJECT_COMMAND &&
+            comparison_change(comparison, pair, gate->quantity).difference.present)
+            return pair;
+    }
+    if (unrecorded <= 0.5 || strcmp(gate->quantity->name, QUANTITY_ELAPSED) == 0)
+        return &comparison->pairs[0];
+    cli_warn("--fail-if '%s': the total lacks what used %s of the command's CPU time; name a role, "
+             "as in '%s@ROLE'",
+             gate->text, words_percent(unrecorded).text, gate->quantity->name);
+    return NULL;
+}
+
 static bool side_can_be_judged(const struct gate *gate, const struct comparison *comparison,
                                size_t side)
 {
@@ -103,6 +122,9 @@ static bool sides_are_alike(const struct gate *gate, const struct comparison *co
     if (!sides[OLD].repeats.failed_runs != !sides[NEW].repeats.failed_runs)
         return !cli_error("--fail-if '%s': the command failed on the %s side only", gate->text,
                           side_names[sides[OLD].repeats.failed_runs ? OLD : NEW]);
+    if (sides[OLD].delay_ns != sides[NEW].delay_ns)
+        return !cli_error("--fail-if '%s': the sides were counted with different delays",
+                          gate->text);
     if (comparison_domains_differ(comparison) &&
         (gate->quantity->is_event || gate->quantity->is_metric))
         return !cli_error("--fail-if '%s': the sides were counted in different domains",
@@ -120,10 +142,11 @@ static char *describe(const struct gate *gate, bool past_limit)
         TEXT_ADD(&how_much, ", ", words_value(change->relative, UNIT_CHANGE).text);
     if (change->relative_noise.present)
         TEXT_ADD(&how_much, " ", words_value(change->relative_noise, UNIT_NOISE).text);
-    return must_format("%s: %s went from %s to %s%s%s", gate->text, gate->pair->label,
-                       words_value(change->sides[OLD].mean, unit).text,
-                       words_value(change->sides[NEW].mean, unit).text, buffer,
-                       past_limit && !gate->failed ? ", which is within the noise" : "");
+    return must_format(
+        "%s: %s went from %s to %s%s%s", gate->text, gate->pair->label,
+        words_value(change->sides[OLD].mean, unit).text,
+        words_value(change->sides[NEW].mean, unit).text, buffer,
+        past_limit && !gate->failed ? ", which is within the noise; more repeats would tell" : "");
 }
 
 bool gate_judge(struct gate *gate, const struct comparison *comparison)
@@ -133,7 +156,7 @@ bool gate_judge(struct gate *gate, const struct comparison *comparison)
     free(place);
     if (!gate->quantity)
         return false;
-    gate->pair = gate->row_name ? find_pair(gate, comparison) : &comparison->pairs[0];
+    gate->pair = gate->row_name ? find_pair(gate, comparison) : find_total(gate, comparison);
     if (!gate->pair)
         return false;
     gate->change = comparison_change(comparison, gate->pair, gate->quantity);

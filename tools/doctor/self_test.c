@@ -64,7 +64,7 @@ int self_test_work(void)
     return pthread_create(&thread, NULL, work, pages) != 0 || pthread_join(thread, NULL) != 0;
 }
 
-static const char *note_line(void *context, const struct record_file *file, const struct json *line)
+static const char *note_line(void *context, const struct input_file *file, const struct json *line)
 {
     (void)file;
     struct outcome *outcome = context;

@@ -67,9 +67,9 @@ static struct value rest_of_total(const struct view *view, const struct column *
                                   const struct row *const *rows, size_t count)
 {
     struct value total = view_value(view, &view->total, column);
-    uint32_t counted = sums_tally(&view->total.sums, column->index).counted;
+    uint32_t counted = sums_column(&view->total.sums, column->index).counted;
     for (size_t i = 0; i < count; i++) {
-        struct tally tally = sums_tally(&rows[i]->sums, column->index);
+        struct column_sum tally = sums_column(&rows[i]->sums, column->index);
         counted -= tally.counted;
         total.present =
             total.present && !__builtin_sub_overflow(total.integer, tally.sum, &total.integer);

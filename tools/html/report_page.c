@@ -253,4 +253,8 @@ static void print(const struct report *report, FILE *page)
     timeline_release(&pictures.timeline);
 }
 
-const struct report_format report_as_html = {"html", TABLE_ROWS, prepare, print, release};
+const struct report_format report_as_html = {.name = "html",
+                                             .default_top = TABLE_ROWS,
+                                             .prepare = prepare,
+                                             .print = print,
+                                             .release = release};

@@ -5,6 +5,7 @@
 
 #include "base/system.h"
 #include "tools/cli.h"
+#include "tools/model/command_line.h"
 #include "tools/model/findings.h"
 #include "tools/output/words.h"
 
@@ -68,10 +69,33 @@ static void find_uneven_roles(struct findings *findings, const struct view *role
             view_share(roles, row, cpu).number < 1.0 / MAX_PER_KIND)
             continue;
         findings_add(findings, FINDING_INSIGHT, "uneven_role",
-                     "The %s of %s share their work unevenly: the busiest has %s of CPU time, %.1f "
-                     "times their mean.",
-                     words_count(row->threads, "thread").text, row->label,
-                     words_value(spread.max, UNIT_TIME).text, spread.max_over_mean.number);
+                     "The %s of %s share their work unevenly: the busiest, %s (tid %" PRId64
+                     "), has %s of CPU time, %.1f times their mean.",
+                     words_count(row->threads, "thread").text, row->label, row->leader->name,
+                     row->leader->tid, words_value(spread.max, UNIT_TIME).text,
+                     spread.max_over_mean.number);
+    }
+}
+
+static void find_costly_step(struct findings *findings, const struct view *roles)
+{
+    const struct model *model = roles->model;
+    const struct image *image = roles->busiest.image;
+    struct value cpu = sums_value(&roles->busiest.sums, OS_CPU_NS);
+    struct value share = value_ratio(cpu, sums_value(&roles->total.sums, OS_CPU_NS));
+    if (!is_solid(share) || cpu.number < LEAST_CPU_NS || !image->file)
+        return;
+    /* It is a build if one program runs on several files. */
+    for (size_t i = 0; i < model->image_count; i++) {
+        const struct image *other = model->images[i];
+        if (other->program != image->program || !other->file || other->file == image->file)
+            continue;
+        findings_add(findings, FINDING_INSIGHT, "costly_step",
+                     "The busiest thread is that of %s (pid %" PRId64
+                     ") on %s: %s, %s of the CPU time.",
+                     image->program, image->process->pid, path_tail(image->file),
+                     words_value(cpu, UNIT_TIME).text, words_value(share, UNIT_PERCENT).text);
+        return;
     }
 }
 
@@ -141,6 +165,7 @@ void findings_add_insights(struct findings *findings, const struct view *roles,
     find_uneven_regions(findings, regions);
     if (!find_dominant_thread(findings, roles))
         find_uneven_roles(findings, roles);
+    find_costly_step(findings, roles);
     find_uneven_ranks(findings, ranks);
     find_queueing(findings, roles);
 }

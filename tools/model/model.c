@@ -132,7 +132,7 @@ void model_reach(struct model *model, struct image *image, int64_t time_ns)
         model->end_ns = time_ns;
 }
 
-const char *model_add_line(void *context, const struct record_file *file, const struct json *line)
+const char *model_add_line(void *context, const struct input_file *file, const struct json *line)
 {
     static const struct {
         const char *type;

@@ -36,6 +36,7 @@ struct image {
     const char *program;
     const char *main_name; /* which threads inherit */
     const char *command;   /* quoted as for a shell, and cut at about 1000 bytes */
+    const char *file;      /* that the command works on, or NULL */
     int64_t start_ns, end_ns;
     int64_t origin_ns; /* what its lines' times are measured from */
     int64_t loaded_unix_ns;
@@ -147,7 +148,7 @@ void model_free(struct model *model);
 void model_observe(struct model *model, struct observer observer);
 
 /* A reader's `on_line`, with the model as its context. */
-const char *model_add_line(void *model, const struct record_file *file, const struct json *line);
+const char *model_add_line(void *model, const struct input_file *file, const struct json *line);
 /* After the last line: passes the unfinished threads to the observers. */
 void model_finish(struct model *model);
 /* Takes the run's name, start and saved function names, for a caller that reads it itself. */

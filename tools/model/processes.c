@@ -4,8 +4,9 @@
 #include <stdlib.h>
 
 #include "tools/cli.h"
+#include "tools/model/command_line.h"
 
-enum { MAX_COMMAND_LENGTH = 1000, KEY_SIZE = 128 };
+enum { KEY_SIZE = 128 };
 
 static const char *intern(struct model *model, const char *string)
 {
@@ -24,31 +25,10 @@ static void add_message(struct model *model, struct messages *messages, const ch
         messages->more = true;
 }
 
-static void add_shell_word(struct text *text, const char *word)
-{
-    if (*word && !word[strcspn(word, " \t\n\"'\\$`&|;<>()*?[]#~!{}")]) {
-        text_add(text, word);
-        return;
-    }
-    text_add(text, "'");
-    for (const char *quote; (quote = strchr(word, '\'')); word = quote + 1) {
-        text_add_bytes(text, word, (size_t)(quote - word));
-        text_add(text, "'\\''");
-    }
-    TEXT_ADD(text, word, "'");
-}
-
 static const char *command_of_line(struct model *model, const struct json *line)
 {
-    char buffer[MAX_COMMAND_LENGTH + sizeof("...")];
-    struct text text = text_in(buffer, MAX_COMMAND_LENGTH);
-    JSON_FOR_EACH (word, json_member(line, "command")) {
-        text_add(&text, text.length ? " " : "");
-        add_shell_word(&text, word->kind == JSON_KIND_STRING ? word->string : "?");
-    }
-    text.capacity = sizeof(buffer);
-    if (text.overflowed || json_flag(line, "command_cut"))
-        text_add(&text, "...");
+    char buffer[COMMAND_LINE_SIZE];
+    command_line_quote(line, buffer);
     return intern(model, buffer);
 }
 
@@ -85,7 +65,7 @@ static const char *enter_run(struct model *model, struct file_state *file, const
     file->in_other_run = strcmp(run, model->run) != 0;
     if (file->in_other_run)
         return NULL;
-    if (json_whole(line, "format", RECORD_FORMAT) > RECORD_FORMAT) {
+    if (json_whole(line, "format", READER_FORMAT) > READER_FORMAT) {
         file->in_other_run = true;
         return "it is in a newer record format";
     }
@@ -191,6 +171,7 @@ static void read_names(struct model *model, struct image *image, const struct js
     text_add(&kernel_name, image->program);
     image->main_name = intern(model, json_text(line, "name", buffer));
     image->command = command_of_line(model, line);
+    image->file = intern(model, command_line_file(line));
 }
 
 static void read_run_facts(struct model *model, struct image *image, const struct json *line)

@@ -153,6 +153,9 @@ void repeats_add(struct repeats *repeats, const struct view *view, bool with_row
     repeats->run_count++;
     repeats->failed_runs += outcome_is_failure(model->outcome);
     repeats->gap_marks |= model_has_gaps(model) ? MARK_INCOMPLETE : 0;
+    double unrecorded = view_unrecorded_share(view);
+    if (unrecorded > repeats->unrecorded_share)
+        repeats->unrecorded_share = unrecorded;
     struct subject *total = add_subject(repeats, SUBJECT_TOTAL, "", "total");
     if (view_is_of_whole_run(view))
         add_value(repeats, total, elapsed, model_elapsed(model));

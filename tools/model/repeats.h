@@ -36,7 +36,8 @@ struct subject {
 struct repeats {
     size_t run_count;
     size_t failed_runs;
-    unsigned gap_marks; /* MARK_INCOMPLETE if a run may lack whole rows */
+    unsigned gap_marks;      /* MARK_INCOMPLETE if a run may lack whole rows */
+    double unrecorded_share; /* the largest view_unrecorded_share */
     struct quantity *quantities;
     size_t quantity_count;
     struct subject **subjects;

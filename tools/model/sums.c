@@ -25,12 +25,12 @@ struct count *counts_at(struct counts *counts, size_t column)
 static void make_room(struct sums *sums, size_t size)
 {
     if (size > sums->size) {
-        sums->tallies = must_extend(sums->tallies, sums->size, size, sizeof(struct tally));
+        sums->tallies = must_extend(sums->tallies, sums->size, size, sizeof(struct column_sum));
         sums->size = (uint32_t)size;
     }
 }
 
-static inline void tally_merge(struct tally *tally, const struct tally *other)
+static inline void tally_merge(struct column_sum *tally, const struct column_sum *other)
 {
     if (!tally->counted || other->min < tally->min)
         tally->min = other->min;
@@ -52,8 +52,8 @@ void sums_add(struct sums *sums, const struct counts *counts)
         const struct count *count = &counts->items[column];
         if (count->present)
             tally_merge(&sums->tallies[column],
-                        &(struct tally){count->value, count->value, count->value, 1,
-                                        count->uncovered, count->marks, false});
+                        &(struct column_sum){count->value, count->value, count->value, 1,
+                                             count->uncovered, count->marks, false});
     }
 }
 
@@ -68,9 +68,9 @@ void sums_merge(struct sums *sums, const struct sums *other)
     }
 }
 
-struct tally sums_tally(const struct sums *sums, size_t column)
+struct column_sum sums_column(const struct sums *sums, size_t column)
 {
-    return column < sums->size ? sums->tallies[column] : (struct tally){0};
+    return column < sums->size ? sums->tallies[column] : (struct column_sum){0};
 }
 
 void sums_release(struct sums *sums)
@@ -109,7 +109,7 @@ struct value count_value(struct count count)
 
 struct value sums_value(const struct sums *sums, size_t column)
 {
-    struct tally tally = sums_tally(sums, column);
+    struct column_sum tally = sums_column(sums, column);
     unsigned marks = tally.marks | sums->marks | (tally.counted < sums->members ? MARK_PARTIAL : 0);
     return count_value((struct count){tally.sum, tally.uncovered, (uint8_t)marks,
                                       tally.counted && !tally.overflowed});
@@ -120,7 +120,7 @@ struct spread sums_spread(const struct sums *sums, size_t column)
     struct value sum = sums_value(sums, column);
     if (!sum.present)
         return (struct spread){0};
-    struct tally tally = sums_tally(sums, column);
+    struct column_sum tally = sums_column(sums, column);
     struct spread spread = {
         .min = value_whole(tally.min, sum.marks),
         .mean = value_real(sum.number / tally.counted, sum.marks),

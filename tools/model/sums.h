@@ -42,7 +42,7 @@ static inline int64_t add_saturating(int64_t a, int64_t b)
 }
 
 /* One column of a sum. */
-struct tally {
+struct column_sum {
     int64_t sum, min, max;
     uint32_t counted;   /* members that had a value */
     uint16_t uncovered; /* the most of any member */
@@ -52,7 +52,7 @@ struct tally {
 
 /* Zero-initialise to start. */
 struct sums {
-    struct tally *tallies;
+    struct column_sum *tallies;
     uint32_t size;
     uint32_t members;
     uint8_t marks; /* hold for every column */
@@ -60,7 +60,7 @@ struct sums {
 
 void sums_add(struct sums *sums, const struct counts *counts);
 void sums_merge(struct sums *sums, const struct sums *other);
-struct tally sums_tally(const struct sums *sums, size_t column);
+struct column_sum sums_column(const struct sums *sums, size_t column);
 void sums_release(struct sums *sums);
 
 /* A count or a metric, ready to be shown. */

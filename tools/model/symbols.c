@@ -141,8 +141,7 @@ void symbols_save(const struct symbols *symbols, const char *path)
         unlink(path);
 }
 
-static const char *read_known(void *symbols, const struct record_file *file,
-                              const struct json *line)
+static const char *read_known(void *symbols, const struct input_file *file, const struct json *line)
 {
     (void)file;
     struct address address = {.module = json_text(line, "module", NULL),

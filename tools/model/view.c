@@ -31,6 +31,7 @@ void row_release(struct row *row)
         sums_release(&row->region->wait);
     sums_release(&row->sums);
     free(row->region);
+    free(row->leader);
     free(row->names);
     free(row->key);
     free(row->label);
@@ -69,6 +70,8 @@ void view_free(struct view *view)
     row_release(&view->total);
     row_release(&view->busiest);
     row_release(&view->state->dropped);
+    row_release(&view->state->unpacked);
+    packed_threads_release(&view->state->packed);
     free(view->state->sources);
     free(view->state->main_rows);
     free(view->state);
@@ -158,7 +161,8 @@ static void note_source(struct view *view, struct row *row, const struct image *
 }
 
 /* The main thread goes on after exec, so its second line is not a second thread. */
-static void count_main_thread_once(struct view *view, struct row *row, const struct thread *thread)
+static void count_main_thread_once(struct view *view, struct row *sum_or_null,
+                                   const struct thread *thread)
 {
     struct view_state *state = view->state;
     const struct process *process = thread->image->process;
@@ -168,15 +172,16 @@ static void count_main_thread_once(struct view *view, struct row *row, const str
         (void)APPEND(state->main_rows, state->main_row_count);
     const struct row **previous = &state->main_rows[process->index];
     view->total.threads -= *previous != NULL;
-    row->threads -= *previous == row;
-    *previous = view->options.by == BY_THREAD ? &view->total : row;
+    if (sum_or_null)
+        sum_or_null->threads -= *previous == sum_or_null;
+    *previous = sum_or_null ? sum_or_null : &view->total;
 }
 
 static void note_busiest(struct view *view, const struct thread *thread)
 {
     struct count cpu = counts_get(&thread->counts, OS_CPU_NS);
     struct row *busiest = &view->busiest;
-    if (!cpu.present || (busiest->key && cpu.value <= sums_tally(&busiest->sums, OS_CPU_NS).sum))
+    if (!cpu.present || (busiest->key && cpu.value <= sums_column(&busiest->sums, OS_CPU_NS).sum))
         return;
     row_release(busiest);
     busiest->key = must_copy(thread->role);
@@ -199,25 +204,68 @@ static void drop_lesser_threads(struct view *view)
     }
 }
 
+static void note_leader(struct row *row, const struct thread *thread)
+{
+    struct count cpu = counts_get(&thread->counts, OS_CPU_NS);
+    if (!cpu.present || (row->leader && cpu.value <= row->leader->cpu_ns))
+        return;
+    size_t size = strlen(thread_label(thread)) + 1;
+    free(row->leader);
+    row->leader = must_allocate(1, sizeof(*row->leader) + size);
+    row->leader->cpu_ns = cpu.value;
+    row->leader->tid = thread->tid;
+    memcpy(row->leader->name, thread_label(thread), size);
+}
+
+static void fill_thread_row(struct row *row, const struct thread *thread)
+{
+    row_add(row, thread, &thread->counts);
+    row->label = must_copy(thread_label(thread));
+    row->sums.marks |= thread->incomplete ? MARK_INCOMPLETE : 0;
+}
+
+static void list_thread(struct view *view, const struct thread *thread)
+{
+    count_main_thread_once(view, NULL, thread);
+    if (view->options.read_by_index && !view->options.top) {
+        packed_threads_add(&view->state->packed, thread);
+        return;
+    }
+    fill_thread_row(row_of_thread(view, thread), thread);
+    drop_lesser_threads(view);
+}
+
+const struct row *view_row(const struct view *view, size_t index)
+{
+    struct view_state *state = view->state;
+    if (!state->packed.count)
+        return view->rows[index];
+    struct thread thread = packed_threads_get(&state->packed, index, view->model);
+    row_release(&state->unpacked);
+    state->unpacked.key = must_copy(thread.role);
+    fill_thread_row(&state->unpacked, &thread);
+    return &state->unpacked;
+}
+
 void view_add_thread(void *context, const struct thread *thread)
 {
     struct view *view = context;
     if (!filter_accepts(view->options.filter, thread, NULL))
         return;
+    row_add(&view->total, thread, &thread->counts);
+    note_busiest(view, thread);
+    if (view->options.by == BY_THREAD) {
+        list_thread(view, thread);
+        return;
+    }
     struct row *row = row_of_thread(view, thread);
     row_add(row, thread, &thread->counts);
-    row_add(&view->total, thread, &thread->counts);
     count_main_thread_once(view, row, thread);
-    note_busiest(view, thread);
+    note_source(view, row, thread->image);
+    if (view->options.by == BY_NAME)
+        note_leader(row, thread);
     if (view->options.by == BY_NAME && thread->has_own_name)
         row->names = name_range_add(row->names, thread->role, thread->name);
-    if (view->options.by == BY_THREAD) {
-        row->label = must_copy(thread_label(thread));
-        row->sums.marks |= thread->incomplete ? MARK_INCOMPLETE : 0;
-        drop_lesser_threads(view);
-    } else {
-        note_source(view, row, thread->image);
-    }
 }
 
 static void join_team(struct view *view, struct row *row, const struct image *image,
@@ -315,4 +363,5 @@ void view_finish(struct view *view)
     size_t top = view->options.top;
     view->shown_count = top && top < view->row_count ? top : view->row_count;
     view_sum_rest(view);
+    view->shown_count += view->state->packed.count;
 }

@@ -19,6 +19,11 @@ struct region_totals {
     struct value saving_ns;
 };
 
+struct leader {
+    int64_t cpu_ns, tid;
+    char name[];
+};
+
 struct row {
     char *key;   /* the role, program, rank, host or region: the same in another run */
     char *label; /* for people, such as `GC Thread#0..7`; set by view_finish. Not yet printable. */
@@ -29,6 +34,7 @@ struct row {
     bool has_main_thread;
     struct sums sums;
     struct region_totals *region; /* for BY_REGION */
+    struct leader *leader;        /* for BY_NAME: the thread with the most CPU time, or NULL */
     struct row *parent;           /* after view_show_tree, or NULL */
     bool is_last_child;
 
@@ -44,7 +50,8 @@ struct view_options {
     /* A count, a metric, "name", "threads", "calls" or "start"; NULL for the usual order. */
     const char *sort;
     bool reverse;
-    size_t top; /* 0 shows all. Of threads, only about so many are kept. */
+    size_t top;         /* 0 shows all. Of threads, only about so many are kept. */
+    bool read_by_index; /* only through view_row, so that a list of all threads can be packed */
 };
 
 struct view {
@@ -72,6 +79,8 @@ void view_add_thread(void *view, const struct thread *thread);
 void view_finish(struct view *view);
 /* Then, for BY_PROCESS: also shows the ancestors of the shown rows, each above its children. */
 void view_show_tree(struct view *view);
+/* One of the shown rows. It may be valid only until the next call. */
+const struct row *view_row(const struct view *view, size_t index);
 /* Whether `sort` is one of the orders that are no column. */
 bool view_sorts_by_word(const char *sort);
 
@@ -82,6 +91,8 @@ struct value view_value(const struct view *view, const struct row *row,
                         const struct column *column);
 /* The CPU time of all threads, and of the accounts outside them. */
 struct value view_recorded_cpu(const struct view *view);
+/* The part of the command's CPU time that is in no row or account, or 0 if that is little. */
+double view_unrecorded_share(const struct view *view);
 /* The row's part of the total. */
 struct value view_share(const struct view *view, const struct row *row,
                         const struct column *column);

@@ -5,6 +5,7 @@
 #include <stdlib.h>
 
 #include "base/spelling.h"
+#include "base/system.h"
 #include "tools/cli.h"
 
 enum order { ORDER_NAME, ORDER_THREADS, ORDER_CALLS, ORDER_START, ORDER_COLUMN };
@@ -41,6 +42,15 @@ struct value view_recorded_cpu(const struct view *view)
     for (size_t i = 0; i < ACCOUNT_COUNT; i++)
         cpu_ns += sums_value(&view->model->accounts[i], OS_CPU_NS).number;
     return threads.present ? value_real(cpu_ns, threads.marks) : threads;
+}
+
+double view_unrecorded_share(const struct view *view)
+{
+    struct value whole = sums_value(&view->model->kernel_totals, OS_CPU_NS);
+    if (!whole.present || !view_is_of_whole_run(view))
+        return 0;
+    double rest = whole.number - view_recorded_cpu(view).number;
+    return rest > 20.0 * NS_PER_MS && rest > whole.number / 10 ? rest / whole.number : 0;
 }
 
 struct value view_share(const struct view *view, const struct row *row, const struct column *column)
@@ -90,6 +100,24 @@ static int compare_rows(const void *left, const void *right, void *reverse)
     return *(bool *)reverse ? -order : order;
 }
 
+static int compare_packed(const void *left, const void *right, void *context)
+{
+    struct view *view = context;
+    const struct packed_thread *threads[] = {left, right};
+    if (islessgreater(threads[0]->sort_key, threads[1]->sort_key))
+        return (threads[0]->sort_key < threads[1]->sort_key) != view->options.reverse ? -1 : 1;
+    struct row rows[2];
+    const struct row *pointers[] = {&rows[0], &rows[1]};
+    for (size_t i = 0; i < 2; i++) {
+        struct thread thread = packed_thread_identity(threads[i], view->model);
+        rows[i].sort_key = threads[i]->sort_key;
+        rows[i].label = (char *)thread.name;
+        rows[i].image = thread.image;
+        rows[i].tid = thread.tid;
+    }
+    return compare_rows(&pointers[0], &pointers[1], &view->options.reverse);
+}
+
 void view_sort(struct view *view)
 {
     const char *sort = view->options.sort;
@@ -101,6 +129,11 @@ void view_sort(struct view *view)
     if (view->row_count)
         qsort_r(view->rows, view->row_count, sizeof(struct row *), compare_rows,
                 &view->options.reverse);
+    struct packed_threads *packed = &view->state->packed;
+    for (size_t i = 0; i < packed->count; i++)
+        packed->items[i].sort_key = (double)sort_key(view, view_row(view, i), order, column);
+    if (packed->count)
+        qsort_r(packed->items, packed->count, sizeof(*packed->items), compare_packed, view);
 }
 
 void view_sum_rest(struct view *view)
@@ -201,9 +234,9 @@ struct contrast view_contrast(const struct view *view, const struct column *colu
         struct value value = sums_value(&row->sums, column->index);
         struct count count = {value.integer, 0, (uint8_t)value.marks, value.present};
         sums_add(&across, &(struct counts){&count, 1});
-        if (value.present && value.integer == sums_tally(&across, 0).min)
+        if (value.present && value.integer == sums_column(&across, 0).min)
             contrast.least = row;
-        if (value.present && value.integer == sums_tally(&across, 0).max)
+        if (value.present && value.integer == sums_column(&across, 0).max)
             contrast.most = row;
     }
     contrast.row_count = across.members;

@@ -2,6 +2,7 @@
 #ifndef THREADSTAT_VIEW_STATE_H
 #define THREADSTAT_VIEW_STATE_H
 
+#include "tools/model/packed_threads.h"
 #include "tools/model/view.h"
 
 struct row_source {
@@ -19,6 +20,8 @@ struct view_state {
     struct map teams_by_image; /* of maps, from an OpenMP region's row to its team */
     struct row dropped;        /* threads that can no longer be among the top */
     size_t dropped_count;
+    struct packed_threads packed; /* in place of the rows */
+    struct row unpacked;
 };
 
 void row_release(struct row *row);

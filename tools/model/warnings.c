@@ -81,16 +81,13 @@ static void find_gaps(struct findings *findings, const struct model *model)
 
 static void find_unrecorded_time(struct findings *findings, const struct view *threads)
 {
-    const struct model *model = threads->model;
-    struct value whole = sums_value(&model->kernel_totals, OS_CPU_NS);
-    if (!whole.present || !view_is_of_whole_run(threads) || !model->image_count)
-        return;
-    double rest = whole.number - view_recorded_cpu(threads).number;
-    if (rest > 20.0 * NS_PER_MS && rest > whole.number / 10)
+    struct value whole = sums_value(&threads->model->kernel_totals, OS_CPU_NS);
+    double share = view_unrecorded_share(threads);
+    if (share > 0 && threads->model->image_count)
         findings_add(findings, FINDING_WARNING, "unrecorded_time",
                      "%s of the command's CPU time (%s) is in no row: it went to processes or "
                      "threads that left no counts, or to the kernel's work to end processes.",
-                     words_time(rest).text, words_percent(rest / whole.number).text);
+                     words_time(share * whole.number).text, words_percent(share).text);
 }
 
 /* How many threads lack the column; a column that is not per thread is lacked by all or none. */
@@ -99,7 +96,8 @@ static size_t lacking_threads(const struct view *threads, const struct column *c
     const struct sums *total = &threads->total.sums;
     if (column->kind == COLUMN_PROCESS_EVENT)
         return column->reason_count ? total->members : 0;
-    return column_is_summed(column) ? total->members - sums_tally(total, column->index).counted : 0;
+    return column_is_summed(column) ? total->members - sums_column(total, column->index).counted
+                                    : 0;
 }
 
 static bool has_reason(const struct column *column, const char *reason)
@@ -153,7 +151,7 @@ static void find_missing(struct findings *findings, const struct view *threads)
                 add_missing(findings, threads, reason);
             *slot = &told;
         }
-        if (sums_tally(&threads->total.sums, i).overflowed)
+        if (sums_column(&threads->total.sums, i).overflowed)
             findings_add(findings, FINDING_WARNING, "overflow",
                          "A sum of %s does not fit in 64 bits, and is shown as missing.",
                          column->name);

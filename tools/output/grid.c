@@ -5,7 +5,7 @@
 #include "base/text.h"
 #include "tools/cli.h"
 
-enum { GAP = 2, LEAST_LABEL = 28, MOST_TEXT = 56, LEAST_REMARK = 20 };
+enum { GAP = 2, LEAST_LABEL = 28, MOST_TEXT = 56, LEAST_REMARK = 30 };
 
 void grid_add_column(struct grid *grid, const char *heading, enum grid_role role, unsigned spare)
 {

@@ -87,7 +87,7 @@ static struct run_entry *run_named(struct catalog *catalog, const char *id)
 static const char *const counting_types[] = {"thread", "sample", "region", "exit"};
 
 /* Nearly all of a record is lines that say nothing about runs. */
-static bool skips_line(void *context, const struct record_file *file, const char *text,
+static bool skips_line(void *context, const struct input_file *file, const char *text,
                        size_t length)
 {
     static const char opening[] = "{\"type\":";
@@ -104,7 +104,7 @@ static bool skips_line(void *context, const struct record_file *file, const char
     return false;
 }
 
-static const char *note_line(void *context, const struct record_file *file, const struct json *line)
+static const char *note_line(void *context, const struct input_file *file, const struct json *line)
 {
     struct scan *scan = context;
     const char *type = json_text(line, "type", "");
@@ -135,14 +135,14 @@ static const char *note_line(void *context, const struct record_file *file, cons
     return NULL;
 }
 
-static void attach(struct run_entry *run, const struct record_file *file)
+static void attach(struct run_entry *run, const struct input_file *file)
 {
     if (!run->path_count || run->paths[run->path_count - 1] != file->path)
         *APPEND(run->paths, run->path_count) = file->path;
 }
 
 /* The file's process lines are damaged, but its name still tells the run. */
-static void attach_by_name(struct catalog *catalog, const struct record_file *file)
+static void attach_by_name(struct catalog *catalog, const struct input_file *file)
 {
     const char *name = basename(file->path);
     char *id = must_exist(strndup(name, strcspn(name, ".")));
@@ -160,14 +160,13 @@ static void attach_files(struct scan *scan)
     for (size_t i = 0; i < reader->file_count; i++) {
         const char *opening = scan->files[i].opening;
         void **largest = opening ? map_slot(&originals, opening, strlen(opening)) : NULL;
-        if (largest &&
-            (!*largest || reader->files[i].size > ((struct record_file *)*largest)->size))
+        if (largest && (!*largest || reader->files[i].size > ((struct input_file *)*largest)->size))
             *largest = &reader->files[i];
     }
     for (size_t i = 0; i < reader->file_count; i++) {
-        const struct record_file *file = &reader->files[i];
+        const struct input_file *file = &reader->files[i];
         const struct file_facts *facts = &scan->files[i];
-        const struct record_file *original =
+        const struct input_file *original =
             facts->opening ? map_get(&originals, facts->opening, strlen(facts->opening)) : file;
         if (original != file)
             cli_warn("%s: skipped: it repeats %s", file->path, original->path);
@@ -305,10 +304,10 @@ int catalog_choose(struct catalog *catalog, const char *wanted)
             return refuse_choice(catalog, wanted);
     }
     for (size_t i = 0; i < catalog->chosen_count; i++) {
-        if (catalog->chosen[i]->format > RECORD_FORMAT) {
+        if (catalog->chosen[i]->format > READER_FORMAT) {
             cli_warn("%s is in record format %" PRId64 ", and this threadstat reads format %d; "
                      "use a newer threadstat",
-                     catalog->place, catalog->chosen[i]->format, RECORD_FORMAT);
+                     catalog->place, catalog->chosen[i]->format, READER_FORMAT);
             return -1;
         }
     }

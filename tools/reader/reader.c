@@ -32,7 +32,7 @@ static int add_file(struct reader *reader, const char *path, const struct stat *
     void **known = map_slot(&reader->known_files, identity, sizeof(identity));
     if (*known)
         return 0;
-    struct record_file *file = APPEND(reader->files, reader->file_count);
+    struct input_file *file = APPEND(reader->files, reader->file_count);
     *known = file->path = must_copy(path);
     file->index = reader->file_count - 1;
     file->size = status->st_size;
@@ -97,7 +97,7 @@ static void update_progress(struct reader *reader)
     reader->progress_due_ns = now_ns + PROGRESS_PERIOD_MS * NS_PER_MS;
 }
 
-static void note_damage(struct reader *reader, const struct record_file *file, const char *why)
+static void note_damage(struct reader *reader, const struct input_file *file, const char *why)
 {
     reader->damaged_lines++;
     if (reader->quiet || reader->damaged_lines > MAX_DAMAGE_MESSAGES + 1)
@@ -122,7 +122,7 @@ static const struct json *parse_after_fragment(struct reader *reader, const char
     return last ? json_parse_object(reader->parser, last, (size_t)(end - last)) : NULL;
 }
 
-static void use_line(struct reader *reader, struct record_file *file, const char *text,
+static void use_line(struct reader *reader, struct input_file *file, const char *text,
                      size_t length)
 {
     static const char byte_order_mark[] = "\xef\xbb\xbf";
@@ -145,7 +145,7 @@ static void use_line(struct reader *reader, struct record_file *file, const char
         note_damage(reader, file, fault);
 }
 
-size_t reader_feed(struct reader *reader, struct record_file *file, const char *text, size_t length,
+size_t reader_feed(struct reader *reader, struct input_file *file, const char *text, size_t length,
                    bool at_end)
 {
     if (!reader->parser)
@@ -170,7 +170,7 @@ size_t reader_feed(struct reader *reader, struct record_file *file, const char *
     return used;
 }
 
-static int read_open_file(struct reader *reader, struct record_file *file, int descriptor)
+static int read_open_file(struct reader *reader, struct input_file *file, int descriptor)
 {
     for (size_t held = 0;;) {
         ssize_t got =
@@ -195,7 +195,7 @@ int reader_read(struct reader *reader)
         reader->buffer = must_exist(malloc(READER_MAX_LINE + CHUNK_SIZE));
     int result = 0;
     for (size_t i = 0; i < reader->file_count && result == 0; i++) {
-        struct record_file *file = &reader->files[i];
+        struct input_file *file = &reader->files[i];
         int descriptor = open(file->path, O_RDONLY | O_CLOEXEC);
         if (descriptor < 0 || read_open_file(reader, file, descriptor) != 0)
             result = fail(file->path);

@@ -8,9 +8,9 @@
 #include "tools/model/map.h"
 #include "tools/reader/json.h"
 
-enum { RECORD_FORMAT = 1, READER_MAX_LINE = 4 << 20 };
+enum { READER_FORMAT = 1, READER_MAX_LINE = 4 << 20 };
 
-struct record_file {
+struct input_file {
     char *path;
     size_t index;
     int64_t size; /* when it was added */
@@ -23,15 +23,15 @@ struct record_file {
 /* Set the first part, and zero the rest. */
 struct reader {
     /* Returns NULL, or what is wrong with the line. */
-    const char *(*on_line)(void *context, const struct record_file *file, const struct json *line);
+    const char *(*on_line)(void *context, const struct input_file *file, const struct json *line);
     /* Optional: whether to skip a line unparsed. */
-    bool (*skips)(void *context, const struct record_file *file, const char *text, size_t length);
+    bool (*skips)(void *context, const struct input_file *file, const char *text, size_t length);
     void *context;
     bool quiet;         /* count damaged lines without a message */
     bool show_progress; /* if stderr is a terminal and the reading takes long */
     bool following;     /* a last line without its newline is still being written */
 
-    struct record_file *files;
+    struct input_file *files;
     size_t file_count;
     uint64_t damaged_lines;
 
@@ -52,7 +52,7 @@ int reader_add(struct reader *reader, const char *path, const char *prefix);
 /* Hands over the lines that the files have gained. Returns 0, or -1 after a message. */
 int reader_read(struct reader *reader);
 /* The same for text in memory. Returns how many bytes it used: whole lines, unless `at_end`. */
-size_t reader_feed(struct reader *reader, struct record_file *file, const char *text, size_t length,
+size_t reader_feed(struct reader *reader, struct input_file *file, const char *text, size_t length,
                    bool at_end);
 void reader_release(struct reader *reader);
 

@@ -14,6 +14,7 @@ static struct view *add_view(struct report *report, enum grouping by)
     if (by == request->by) {
         options.sort = report->sort;
         options.reverse = report->reverse;
+        options.read_by_index = report->format->reads_by_index;
         options.top = request->top == TOP_ALL ? 0
                       : request->top          ? request->top
                                               : report->format->default_top;
@@ -106,7 +107,7 @@ int report_complete(struct report *report)
     repeats_add(&report->repeats, report->roles, false, NULL);
     findings_add_insights(&report->findings, report->roles, report->ranks, report->regions);
     findings_add_warnings(&report->findings, report->roles, report->regions);
-    if (!report->view->row_count)
+    if (!report->view->shown_count)
         explain_empty_view(report);
     return 0;
 }

@@ -79,11 +79,11 @@ static void print(const struct report *report, FILE *stream)
     struct csv csv = {.stream = stream};
     print_headings(&csv, report);
     for (size_t i = 0; i < report->view->shown_count; i++)
-        print_row(&csv, &marked, report, report->view->rows[i]);
+        print_row(&csv, &marked, report, view_row(report->view, i));
     free(buffer);
     if (report->repeats.run_count > 1)
         cli_warn("The rows are those of the last of %zu runs.", report->repeats.run_count);
     findings_warn(&report->findings);
 }
 
-const struct report_format report_as_csv = {.name = "csv", .print = print};
+const struct report_format report_as_csv = {.name = "csv", .reads_by_index = true, .print = print};

@@ -28,6 +28,7 @@ static void add_process(struct identity *identity, const struct image *image)
     add_number(identity, "ppid", process->ppid, process->ppid != 0);
     add_place(identity, process);
     add_text(identity, "command", image->command);
+    add_text(identity, "file", image->file);
     add_text(identity, "how", ending_names[image->outcome.how]);
     add_number(identity, "status", image->outcome.code, image->outcome.how == ENDING_EXIT);
     add_number(identity, "signal", image->outcome.code, image->outcome.how == ENDING_SIGNAL);

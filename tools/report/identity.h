@@ -4,7 +4,7 @@
 
 #include "tools/model/view.h"
 
-enum { MAX_IDENTITY_FIELDS = 12 };
+enum { MAX_IDENTITY_FIELDS = 13 };
 
 struct identity {
     struct identity_field {

@@ -34,11 +34,12 @@ static const char help[] =
     "Examples:\n"
     "  threadstat report --by thread --top 5              The five busiest threads\n"
     "  threadstat report --by process                     The process tree\n"
+    "  threadstat report --by process --top 10            The costliest steps of a build\n"
     "  threadstat report --filter 'GC*' --sort faults     Which collector threads fault most\n"
     "  threadstat report -m 'busy = cpu_ns / wall_ns'     A metric, defined after the run\n"
     "  threadstat report --from 10s --to 20s              A window of a run that has samples\n"
-    "  threadstat report --by rank --format csv -o ranks.csv\n"
-    "  threadstat report --format html -o run.html        A page with charts\n";
+    "  threadstat report --by rank -o ranks.csv\n"
+    "  threadstat report -o run.html                      A page with charts\n";
 
 struct arguments {
     struct request request;
@@ -47,12 +48,12 @@ struct arguments {
     bool list_runs, help;
 };
 
-static bool take_format(struct report *report, const char *value)
+static bool choose_format(struct report *report)
 {
     const char *names[ARRAY_LENGTH(formats)];
     for (size_t i = 0; i < ARRAY_LENGTH(formats); i++)
         names[i] = formats[i]->name;
-    int chosen = cli_choose("--format", value, names, ARRAY_LENGTH(formats));
+    int chosen = request_choose_format(report->request, names, ARRAY_LENGTH(formats));
     report->format = formats[chosen < 0 ? 0 : chosen];
     return chosen >= 0;
 }
@@ -78,11 +79,10 @@ static bool read_arguments(int argc, char **argv, struct arguments *arguments)
             arguments->run = optarg;
         else if (option == OPTION_LIST_RUNS)
             arguments->list_runs = true;
-        else if (option == 'f' ? !take_format(&arguments->report, optarg)
-                               : !request_take_option(&arguments->request, option, optarg))
+        else if (!request_take_option(&arguments->request, option, optarg))
             return false;
     }
-    return request_check(&arguments->request);
+    return choose_format(&arguments->report) && request_check(&arguments->request);
 }
 
 static int list_runs(const struct catalog *catalog)

@@ -98,6 +98,9 @@ bool request_take_option(struct request *request, int option, const char *value)
         return true;
     case 'm':
         return take_metric(request, value);
+    case 'f':
+        request->format = value;
+        return true;
     case 'o':
         request->output = value;
         return true;
@@ -113,6 +116,18 @@ bool request_take_option(struct request *request, int option, const char *value)
     default:
         return false;
     }
+}
+
+int request_choose_format(const struct request *request, const char *const *names, size_t count)
+{
+    if (request->format)
+        return cli_choose("--format", request->format, names, count);
+    const char *dot = request->output ? strrchr(request->output, '.') : NULL;
+    for (size_t i = 0; dot && i < count; i++) {
+        if (strcasecmp(dot + 1, names[i]) == 0)
+            return (int)i;
+    }
+    return 0;
 }
 
 bool request_check(const struct request *request)

@@ -22,7 +22,7 @@ struct request {
     struct added_metric *metrics;
     size_t metric_count;
     struct window window;
-    const char *output; /* or NULL */
+    const char *output, *format; /* or NULL */
 };
 
 #define REQUEST_DEFAULTS                         \
@@ -57,10 +57,12 @@ enum { OPTION_FILTER = 256, OPTION_FROM, OPTION_TO, OPTION_CONFIG, OPTION_FIRST_
     "                         Add a metric\n"                                                     \
     "      --config FILE      Add the [metrics] of an INI file\n"                                 \
     "      --from T, --to T   Only this part of the run, in time since its start, such as 1.5s\n" \
-    "  -o, --output FILE      Write there instead of standard output\n"
+    "  -o, --output FILE      Write there, in the format that its suffix names\n"
 
-/* Takes any of REQUEST_OPTIONS but --format and --help. Returns false after a message. */
+/* Takes any of REQUEST_OPTIONS but --help. Returns false after a message. */
 bool request_take_option(struct request *request, int option, const char *value);
+/* By --format, else by the suffix of --output, else the first. Returns -1 after a message. */
+int request_choose_format(const struct request *request, const char *const *names, size_t count);
 /* Whether the options fit together. Returns false after a message. */
 bool request_check(const struct request *request);
 

@@ -5,9 +5,10 @@
 
 #include "base/array.h"
 #include "tools/cli.h"
+#include "tools/model/command_line.h"
 #include "tools/output/grid.h"
 
-enum { MAX_TREE_DEPTH = 10 };
+enum { MAX_TREE_DEPTH = 10, SHORT_COMMAND = 30 };
 
 enum field_kind {
     FIELD_PID,
@@ -25,6 +26,7 @@ enum field_kind {
     FIELD_MAX_OVER_MEAN,
     FIELD_WAIT,
     FIELD_SAVING,
+    FIELD_FILE,
     FIELD_ENDING,
     FIELD_COMMAND,
 };
@@ -48,10 +50,11 @@ enum row_kind { ROW_OWN, ROW_SUM, ROW_ACCOUNT };
 static void add_field(struct table *table, enum field_kind kind, unsigned spare)
 {
     static const char *const headings[] = {
-        "pid", "tid",  "rank", "host",     "threads", "calls",  "elapsed", "",       "share",
-        "min", "mean", "max",  "max/mean", "waiting", "saving", "ended",   "command"};
+        "pid", "tid",  "rank", "host",     "threads", "calls",  "elapsed", "",      "share",
+        "min", "mean", "max",  "max/mean", "waiting", "saving", "file",    "ended", "command"};
     *APPEND(table->fields, table->field_count) = (struct field){kind, table->report->focus};
-    enum grid_role role = kind == FIELD_HOST || kind == FIELD_ENDING ? GRID_TEXT : GRID_NUMBER;
+    bool is_text = kind == FIELD_HOST || kind == FIELD_FILE || kind == FIELD_ENDING;
+    enum grid_role role = is_text ? GRID_TEXT : GRID_NUMBER;
     grid_add_column(&table->grid, headings[kind], kind == FIELD_COMMAND ? GRID_REMARK : role,
                     spare);
 }
@@ -83,6 +86,8 @@ static void add_identity_fields(struct table *table)
         add_field(table, FIELD_THREADS, 0);
     if (by == BY_REGION)
         add_field(table, FIELD_CALLS, 0);
+    if (by == BY_PROCESS && table->every_column)
+        add_field(table, FIELD_FILE, 0);
     if (by == BY_PROCESS && !model->window.set)
         add_field(table, FIELD_ELAPSED, 1);
 }
@@ -163,6 +168,8 @@ static struct words identity_text(const struct row *row, enum field_kind kind)
     struct outcome outcome = row->image->outcome;
     if (kind == FIELD_HOST)
         text_add(&text, process->host);
+    else if (kind == FIELD_FILE && row->image->file)
+        text_add(&text, path_tail(row->image->file));
     else if (kind == FIELD_ENDING && (outcome.how != ENDING_EXIT || outcome.code))
         outcome_describe(&text, outcome);
     else if (kind == FIELD_PID || kind == FIELD_TID)
@@ -195,6 +202,20 @@ static bool applies(const struct table *table, const struct row *row, enum row_k
     default:
         return kind == ROW_OWN;
     }
+}
+
+/* A terminal has room for few words, and a compiler's first ones are the same for every file. */
+static void add_command(struct table *table, const struct image *image)
+{
+    const char *command = image->command;
+    bool is_long = !table->every_column && strlen(command) > SHORT_COMMAND;
+    if (is_long && *command == '/')
+        command = (const char *)memrchr(command, '/', strcspn(command, " ")) + 1;
+    char *text = is_long && image->file && strlen(command) > SHORT_COMMAND
+                     ? must_format("... %s", path_tail(image->file))
+                     : must_copy(command);
+    grid_add_text(&table->grid, text);
+    free(text);
 }
 
 static void add_cell(struct table *table, const struct row *row, const struct field *field)
@@ -236,7 +257,7 @@ static void add_cell(struct table *table, const struct row *row, const struct fi
         grid_add_value(grid, row->region->saving_ns, UNIT_TIME);
         break;
     case FIELD_COMMAND:
-        grid_add_text(grid, row->image->command);
+        add_command(table, row->image);
         break;
     default:
         grid_add_text(grid, identity_text(row, field->kind).text);

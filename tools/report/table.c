@@ -149,11 +149,12 @@ static void print_footer(const struct report *report, const struct page *page)
     const struct model *model = report->model;
     if (!report->catalog)
         return;
-    const char *hint = report->request->by != BY_NAME ? ""
-                       : model->rank_count > 1        ? " (try --by rank)"
-                       : model->process_count > 1     ? " (try --by process)"
-                       : report->view->rest_count     ? " (try --top all)"
-                                                      : "";
+    const char *hint = report->request->by != BY_NAME        ? ""
+                       : model->rank_count > 1               ? " (try --by rank)"
+                       : model->process_count > DEFAULT_ROWS ? " (try --by process --top 10)"
+                       : model->process_count > 1            ? " (try --by process)"
+                       : report->view->rest_count            ? " (try --top all)"
+                                                             : "";
     bool names_run = !strstr(report->catalog->place, report->run->id);
     char *text = must_format("Record: %s%s%s%s", report->catalog->place, names_run ? ", run " : "",
                              names_run ? report->run->id : "", hint);

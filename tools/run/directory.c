@@ -7,6 +7,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "tools/cli.h"
+
 const char *directory_for_temporaries(void)
 {
     const char *chosen = getenv("TMPDIR");
@@ -28,11 +30,16 @@ int directory_claim(const char *path, mode_t mode)
 
 void directory_remove(const char *path)
 {
+    /* The name goes first, since another rank may be waiting to make it anew. */
+    char *aside = must_format("%s.%d", path, getpid());
+    if (rename(path, aside) == 0)
+        path = aside;
     DIR *directory = opendir(path);
-    if (!directory)
-        return;
-    for (const struct dirent *entry; (entry = readdir(directory));)
-        unlinkat(dirfd(directory), entry->d_name, 0);
-    closedir(directory);
-    rmdir(path);
+    if (directory) {
+        for (const struct dirent *entry; (entry = readdir(directory));)
+            unlinkat(dirfd(directory), entry->d_name, 0);
+        closedir(directory);
+        rmdir(path);
+    }
+    free(aside);
 }

@@ -4,14 +4,22 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "base/array.h"
 #include "preload/counters/perf_names.h"
 #include "preload/counters/plan.h"
 #include "tools/cli.h"
+
+/* From PAPI's header, since loading PAPI to ask would double the cost of starting. */
+static const char *const presets[] = {PAPI_PRESET_NAMES};
 
 static bool is_surely_known(const struct event_request *event)
 {
     for (size_t i = 0; event->group && i < settings_group_count(); i++) {
         if (strcmp(event->group, settings_group(i)->name) == 0)
+            return true;
+    }
+    for (size_t i = 0; i < ARRAY_LENGTH(presets); i++) {
+        if (strcmp(event->name, presets[i]) == 0)
             return true;
     }
     struct event_recipe recipe;

@@ -1,12 +1,15 @@
 #include "tools/run/job.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
 #include "base/text.h"
+#include "preload/guard/output.h"
 #include "tools/cli.h"
+#include "tools/report/report.h"
 #include "tools/run/directory.h"
 #include "tools/run/event_check.h"
 #include "tools/run/job_record.h"
@@ -62,19 +65,32 @@ static bool claim_for_launch(struct job *job, const char *parent)
     return directory_claim(job->directory, 0700) == 0;
 }
 
+/* The directory of a script's previous command lasts until rank 0 has reported on it. */
+static bool join_launch(struct job *job, const char *parent)
+{
+    /* Of all places, the starting directory is the likeliest to be shared between hosts. */
+    if (!claim_for_launch(job, ".") && !claim_for_launch(job, parent))
+        return false;
+    if (id_is_spent(job) && job_leads(job))
+        directory_remove(job->directory);
+    else if (!job_leads(job) && !ranks_wait_while(id_is_spent, job))
+        return false;
+    return directory_claim(job->directory, 0700) == 0;
+}
+
 /* Returns 0 or an errno. */
 static int make_temporary_directory(struct job *job)
 {
     const char *parent = directory_for_temporaries();
-    if (job->is_rank && job->launch.size != 1) {
-        /* Of all places, the starting directory is the likeliest to be shared between hosts. */
-        job->temporary = claim_for_launch(job, ".") || claim_for_launch(job, parent);
-        return job->temporary ? 0 : errno;
+    if (job->is_rank && job->launch.size != 1 && join_launch(job, parent)) {
+        job->temporary = true;
+        job->removes_directory = job_leads(job);
+        return 0;
     }
     char *path = must_exist(arena_printf(&job->arena, "%s/threadstat.XXXXXX", parent));
     int error = mkdtemp(path) ? 0 : errno;
     job_record_place(job, path);
-    job->temporary = !error;
+    job->temporary = job->removes_directory = !error;
     return error;
 }
 
@@ -91,6 +107,24 @@ static int make_directory(struct job *job)
     return error ? cli_error("cannot write the record to %s: %s", job->directory_as_given,
                              strerror(error))
                  : 0;
+}
+
+/* Before the command starts, so that a long run does not end with nowhere to report. */
+static int open_summary(struct job *job)
+{
+    const char *path = job->settings.summary;
+    if (strcmp(path, "none") == 0 || !job_leads(job) || job->is_trial)
+        return 0;
+    if (strcmp(path, "stderr") == 0) {
+        job->summary = stderr;
+        return 0;
+    }
+    int file = (int)output_open(AT_FDCWD, path, O_WRONLY | O_CREAT | O_APPEND);
+    if (file < 0)
+        return cli_error("cannot write the summary to %s: %s", path, strerror(-file));
+    fcntl(file, F_SETFL, O_APPEND); /* it was opened without blocking */
+    job->summary = must_exist(fdopen(file, "a"));
+    return 0;
 }
 
 int job_prepare(struct job *job)
@@ -111,7 +145,7 @@ int job_prepare(struct job *job)
 
     signals_hold();
     launcher_name_run(job->is_rank ? environ : NULL, job->id);
-    if (make_directory(job) != 0)
+    if (make_directory(job) != 0 || open_summary(job) != 0)
         return EXIT_ERROR;
     choices_export(&job->choices);
     must_set_variable("THREADSTAT_OUTPUT", job->directory);
@@ -139,9 +173,22 @@ void job_finish(const struct job *job)
                  strerror(error));
 }
 
+void job_print_summary(const struct job *job, const char *const *run_ids, size_t run_count)
+{
+    if (job->is_rank && job_leads(job) && (job->summary || job->temporary))
+        ranks_wait_for_others(job);
+    if (!job->summary)
+        return;
+    report_print_runs(job->summary, job->directory_as_given, run_ids, run_count, !job->temporary);
+    if (job->summary != stderr && (fflush(job->summary) != 0 || ferror(job->summary)))
+        cli_warn("cannot write the summary to %s: %s", job->settings.summary, strerror(errno));
+}
+
 void job_release(struct job *job)
 {
-    if (job->temporary && job_leads(job))
+    if (job->summary && job->summary != stderr)
+        fclose(job->summary);
+    if (job->removes_directory)
         directory_remove(job->directory);
     else if (job->directory && !job->runs_started && !job->is_rank)
         job_record_discard(job);

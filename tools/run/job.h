@@ -3,6 +3,7 @@
 #define THREADSTAT_JOB_H
 
 #include <stdbool.h>
+#include <stdio.h>
 
 #include "config/launcher.h"
 #include "tools/run/child.h"
@@ -25,7 +26,9 @@ struct job {
     char id[RUN_ID_SIZE];  /* of the run, or of the series */
     const char *directory; /* of the record; absolute */
     const char *directory_as_given;
-    bool temporary; /* job_release removes the record */
+    bool temporary;         /* the record is not kept */
+    bool removes_directory; /* in job_release */
+    FILE *summary;          /* NULL unless we print one */
 
     /* From job_start. */
     struct child child;
@@ -43,6 +46,8 @@ int job_prepare(struct job *job);
 int job_start(struct job *job);
 /* Once child_wait has returned true: adds the kernel's totals to the record. */
 void job_finish(const struct job *job);
+/* After the last run. Rank 0 first waits for the others. */
+void job_print_summary(const struct job *job, const char *const *run_ids, size_t run_count);
 void job_release(struct job *job);
 
 /* Whether this process speaks for the launch: rank 0, or any outside one. */

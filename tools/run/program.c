@@ -164,6 +164,8 @@ int program_explain_failure(const char *name, int error)
 {
     if (error != ENOENT)
         cli_warn("cannot run %s: %s", name, strerror(error));
+    else if (check_executable(name) != 0 && strpbrk(name, " ="))
+        cli_warn("%s: command not found; if it is shell syntax, use sh -c '...'", name);
     else if (check_executable(name) != 0)
         cli_warn("%s: command not found", name);
     else if (strchr(name, '/'))

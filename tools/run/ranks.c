@@ -30,7 +30,7 @@ static void extend(struct roll *roll, size_t size)
         *APPEND(roll->ended, roll->size) = false;
 }
 
-static bool skips_line(void *context, const struct record_file *file, const char *text,
+static bool skips_line(void *context, const struct input_file *file, const char *text,
                        size_t length)
 {
     static const char process[] = "{\"type\":\"process\"";
@@ -40,7 +40,7 @@ static bool skips_line(void *context, const struct record_file *file, const char
                                         memcmp(text, command, strlen(command)) != 0);
 }
 
-static const char *note_line(void *context, const struct record_file *file, const struct json *line)
+static const char *note_line(void *context, const struct input_file *file, const struct json *line)
 {
     (void)file;
     struct roll *roll = context;
@@ -83,6 +83,24 @@ bool ranks_has_ended(const struct job *job, const char *run_id)
     return ended;
 }
 
+static uint64_t longer_nap(uint64_t nap_ns)
+{
+    return nap_ns < LONGEST_NAP_NS ? nap_ns + nap_ns / 2 : nap_ns;
+}
+
+bool ranks_wait_while(bool (*holds)(const struct job *job), const struct job *job)
+{
+    uint64_t began_ns = clock_ns(CLOCK_MONOTONIC);
+    for (uint64_t nap_ns = NS_PER_MS; holds(job); nap_ns = longer_nap(nap_ns)) {
+        if (clock_ns(CLOCK_MONOTONIC) - began_ns > PATIENCE_NS)
+            return false;
+        /* Signals stay pending, for the command. */
+        struct timespec nap = timespec_from_ns(nap_ns);
+        nanosleep(&nap, NULL);
+    }
+    return true;
+}
+
 static void name_laggards(const struct roll *roll, const struct job *job)
 {
     char buffer[128];
@@ -111,7 +129,7 @@ void ranks_wait_for_others(const struct job *job)
     size_t ended_before = 0;
     for (uint64_t nap_ns = NS_PER_MS;
          update(&roll, job->directory, prefix) && roll.ended_count < roll.size;
-         nap_ns += nap_ns < LONGEST_NAP_NS ? nap_ns / 2 : 0) {
+         nap_ns = longer_nap(nap_ns)) {
         bool hasty = job->child.wait_status != 0 || signals_request_to_end();
         uint64_t now_ns = clock_ns(CLOCK_MONOTONIC);
         if (roll.ended_count > ended_before && !hasty)

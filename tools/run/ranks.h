@@ -9,5 +9,7 @@ bool ranks_has_ended(const struct job *job, const char *run_id);
 
 /* Waits a bounded time until all ranks have ended the job's last run, and names those that lag. */
 void ranks_wait_for_others(const struct job *job);
+/* Returns false if it still holds when patience runs out. */
+bool ranks_wait_while(bool (*holds)(const struct job *job), const struct job *job);
 
 #endif

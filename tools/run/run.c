@@ -1,18 +1,12 @@
 /* The `run` subcommand. */
-#include <errno.h>
-#include <fcntl.h>
 #include <stdlib.h>
-#include <string.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "preload/guard/output.h"
 #include "tools/cli.h"
 #include "tools/commands.h"
 #include "tools/output/words.h"
-#include "tools/report/report.h"
 #include "tools/run/job.h"
-#include "tools/run/ranks.h"
 
 enum { MAX_REPEATS = 100000 };
 
@@ -20,7 +14,6 @@ struct series {
     struct job job;
     long repeats; /* 0 for a single run */
     bool wants_help;
-    FILE *summary; /* NULL unless we print one */
     char **run_ids;
     size_t run_count;
     int wait_status; /* of the first failure */
@@ -68,24 +61,6 @@ static bool read_arguments(int argc, char **argv, struct series *series)
     if (optind == argc && !series->wants_help)
         cli_usage_error("name a command to run");
     return optind < argc || series->wants_help;
-}
-
-/* Before the command starts, so that a long run does not end with nowhere to report. */
-static int open_summary(struct series *series)
-{
-    const char *path = series->job.settings.summary;
-    if (strcmp(path, "none") == 0 || !job_leads(&series->job))
-        return 0;
-    if (strcmp(path, "stderr") == 0) {
-        series->summary = stderr;
-        return 0;
-    }
-    int file = (int)output_open(AT_FDCWD, path, O_WRONLY | O_CREAT | O_APPEND);
-    if (file < 0)
-        return cli_error("cannot write the summary to %s: %s", path, strerror(-file));
-    fcntl(file, F_SETFL, O_APPEND); /* it was opened without blocking */
-    series->summary = must_exist(fdopen(file, "a"));
-    return 0;
 }
 
 /* The cursor is left at the start, so whatever the command prints takes the line's place. */
@@ -142,33 +117,17 @@ static int run_repeats(struct series *series)
     return status;
 }
 
-static void print_summary(const struct series *series)
-{
-    const struct job *job = &series->job;
-    if (job->is_rank && job_leads(job) && (series->summary || job->temporary))
-        ranks_wait_for_others(job);
-    if (!series->summary)
-        return;
-    report_print_runs(series->summary, job->directory_as_given,
-                      (const char *const *)series->run_ids, series->run_count, !job->temporary);
-    if (series->summary != stderr && (fflush(series->summary) != 0 || ferror(series->summary)))
-        cli_warn("cannot write the summary to %s: %s", job->settings.summary, strerror(errno));
-}
-
 int command_run(int argc, char **argv)
 {
     struct series series = {0};
     int status = read_arguments(argc, argv, &series) ? 0 : EXIT_ERROR;
     if (status == 0 && series.wants_help)
         print_help();
-    else if (status == 0 && (status = job_prepare(&series.job)) == 0 &&
-             (status = open_summary(&series)) == 0)
+    else if (status == 0 && (status = job_prepare(&series.job)) == 0)
         status = series.repeats ? run_repeats(&series) : run_once(&series);
     if (series.run_count)
-        print_summary(&series);
+        job_print_summary(&series.job, (const char *const *)series.run_ids, series.run_count);
 
-    if (series.summary && series.summary != stderr)
-        fclose(series.summary);
     for (size_t i = 0; i < series.run_count; i++)
         free(series.run_ids[i]);
     free(series.run_ids);

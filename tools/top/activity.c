@@ -270,5 +270,5 @@ void activity_fill(const struct activity *activity, struct activity_query query,
 
 int64_t activity_extra(const struct view *view, const struct row *row, size_t extra)
 {
-    return sums_tally(&row->sums, view->model->columns.count + extra).sum;
+    return sums_column(&row->sums, view->model->columns.count + extra).sum;
 }

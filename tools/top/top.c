@@ -1,5 +1,4 @@
 /* The `top` subcommand. */
-#include <errno.h>
 #include <stdlib.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
@@ -7,7 +6,6 @@
 #include "base/system.h"
 #include "tools/cli.h"
 #include "tools/commands.h"
-#include "tools/report/report.h"
 #include "tools/top/display.h"
 #include "tools/top/held_output.h"
 
@@ -228,13 +226,7 @@ static void see_command_out(struct top *top)
     }
     job_finish(job);
     const char *run = job->run_id;
-    const char *path = job->settings.summary;
-    if (strcmp(path, "none") == 0)
-        return;
-    FILE *file = strcmp(path, "stderr") == 0 ? NULL : fopen(path, "ae");
-    report_print_runs(file ? file : stderr, job->directory_as_given, &run, 1, !job->temporary);
-    if (file && fclose(file) != 0)
-        cli_warn("cannot write the summary to %s: %s", path, strerror(errno));
+    job_print_summary(job, &run, 1);
 }
 
 static int watch_command(struct top *top)

@@ -1,0 +1,29 @@
+/* Finished threads in a sixth of the memory of their rows, for exports that list them all. */
+#ifndef THREADSTAT_PACKED_THREADS_H
+#define THREADSTAT_PACKED_THREADS_H
+
+#include "tools/model/model.h"
+
+struct packed_thread {
+    double sort_key; /* the caller's */
+    const unsigned char *bytes;
+};
+
+/* Zero-initialise to start. */
+struct packed_threads {
+    struct packed_thread *items;
+    size_t count;
+    struct arena arena;
+    struct counts unpacked;
+};
+
+/* Keeps what a row shows: the label, role, image, tid, times, counts and `incomplete`. */
+void packed_threads_add(struct packed_threads *threads, const struct thread *thread);
+/* Its counts are valid until the next call. */
+struct thread packed_threads_get(struct packed_threads *threads, size_t index,
+                                 const struct model *model);
+/* Only the label, image and tid. */
+struct thread packed_thread_identity(const struct packed_thread *packed, const struct model *model);
+void packed_threads_release(struct packed_threads *threads);
+
+#endif

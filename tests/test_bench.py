@@ -1,6 +1,7 @@
 """The benchmark runs and compares the right things. Its figures are not judged here."""
 
 import re
+import sys
 
 import pytest
 
@@ -18,6 +19,15 @@ def benchmark(*sections):
 def test_every_section_gives_a_table():
     tables = re.findall(r"^## (\w+): .*\n\n\|.*\n\|---.*\n\|.*\d", benchmark(), re.M)
     assert tables == "threads first children scaling memory calls running build".split()
+
+
+@pytest.mark.needs_commands("time")
+def test_every_interface_is_timed_at_two_sizes():
+    done = execute([sys.executable, ROOT / "tests/bench/interfaces.py", "--scale", "0.01"],
+                   clean_environment(TEST_BUILD_DIR=BUILD), timeout=600)
+    assert done.returncode == 0, done.stderr
+    for name in "variables INI run report csv json html trace diff top list doctor".split():
+        assert re.search(rf"^\| [^|]*{name}.* \| [\d.]+ ms \| ", done.stdout, re.M)
 
 
 @pytest.mark.needs_papi

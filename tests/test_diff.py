@@ -146,3 +146,24 @@ def test_usage_errors(tmp_path):
     assert "two records" in threadstat("diff", old, status=2).stderr
     assert "No such file" in threadstat("diff", old, tmp_path / "absent", status=2).stderr
     assert "--by program" in threadstat("diff", old, new, "--by", "process", status=2).stderr
+
+
+def side_with(directory, whole_ns, **fields):
+    run = Run(directory.name)
+    run.process(events=["INS"], **fields).main({"cpu_ns": MS, "INS": 5}).exit()
+    run.command({"wall_ns": SECOND, "cpu_ns": whole_ns})
+    return run.write(directory)
+
+
+def test_a_gate_sees_past_threads_that_are_little_of_the_command(tmp_path):
+    pair = side_with(tmp_path / "old", 100 * MS), side_with(tmp_path / "new", 200 * MS)
+    failed = threadstat("diff", *pair, "--fail-if", "cpu_ns>5%", status=1)
+    assert "whole command went from 100ms to 200ms" in failed.stdout
+    assert "name a role" in threadstat("diff", *pair, "--fail-if", "INS>5%", status=2).stderr
+    threadstat("diff", *pair, "--fail-if", "INS@app>5%", "--fail-if", "elapsed>5%")
+
+
+def test_sides_with_different_delays_cannot_be_gated(tmp_path):
+    pair = side_with(tmp_path / "old", MS), side_with(tmp_path / "new", MS, delay_ns=MS)
+    assert findings(as_json("diff", *pair), "delays_differ")
+    assert "delays" in threadstat("diff", *pair, "--fail-if", "INS>5%", status=2).stderr

@@ -2,6 +2,7 @@
 
 import os
 import pty
+import re
 import shutil
 import subprocess
 import sys
@@ -110,6 +111,16 @@ def test_repeats_span_the_ranks(launcher):
 def test_output_none_still_gives_the_table_for_all(launcher):
     done = launcher.launch([THREADSTAT, "run", "--output", "none", *WORK])
     assert done.stderr.count("3 ranks") == 1
+    assert not list(launcher.directory.iterdir())
+
+
+def test_two_commands_without_a_record_do_not_mix(launcher):
+    # The other ranks are ready for the second command while rank 0 is still in the first.
+    script = (f'"$0" run -o none sh -c "[ {RANK} != 0 ] || sleep 0.5"; '
+              '"$0" run -o none "$1" 1000')
+    done = launcher.launch(["sh", "-c", script, THREADSTAT, program("toucher")])
+    first, second = done.stderr.split("3 ranks")[1:]
+    assert not re.search(r"^toucher ", first, re.M) and re.search(r"^toucher +3 ", second, re.M)
     assert not list(launcher.directory.iterdir())
 
 

@@ -1,15 +1,13 @@
 """`threadstat report` on records whose counts are chosen, so that every number can be checked."""
 
 import os
-import pty
 import random
-import subprocess
 
 import pytest
 
-from harness import THREADSTAT, clean_environment
 from records import (MS, ORIGIN, SECOND, Run, as_csv, as_json, by_name, cells, findings,
                      threadstat)
+from terminals import shown_on_terminal
 
 ANALYSED = {"dominant_thread", "uneven_role", "uneven_ranks", "waiting_for_core", "uneven_region"}
 
@@ -410,19 +408,10 @@ def test_many_events_and_long_names_fit_100_columns(tmp_path, by):
     assert max(map(len, table.splitlines())) <= 100 and all(name in table for name in events)
 
 
-def on_a_terminal(*arguments, **variables):
-    ours, theirs = pty.openpty()
-    environment = clean_environment(**{"TERM": "xterm", "NO_COLOR": ""} | variables)
-    subprocess.run([THREADSTAT, *arguments], stdout=theirs, env=environment, check=True, timeout=60)
-    os.close(theirs)
-    with open(ours, "rb", buffering=0) as terminal:
-        return terminal.read(4096)
-
-
-def test_colour_only_on_a_terminal(jvm):
-    assert b"\x1b[1m" in on_a_terminal("report", jvm)
-    assert b"\x1b" not in on_a_terminal("report", jvm, NO_COLOR="1")
-    assert b"\x1b" not in on_a_terminal("report", jvm, TERM="dumb")
+def test_colour_only_shown_on_terminal(jvm):
+    assert b"\x1b[1m" in shown_on_terminal("report", jvm)
+    assert b"\x1b" not in shown_on_terminal("report", jvm, NO_COLOR="1")
+    assert b"\x1b" not in shown_on_terminal("report", jvm, TERM="dumb")
 
 
 @pytest.mark.parametrize("options, message", [
@@ -443,3 +432,33 @@ def test_colour_only_on_a_terminal(jvm):
 def test_mistakes_are_named(jvm, options, message):
     done = threadstat("report", jvm, *options, status=2)
     assert message in done.stderr and not done.stdout
+
+
+@pytest.mark.parametrize("order", [[], ["-r"], ["-s", "name"], ["-s", "INS", "-r"], ["-s", "rate"]])
+def test_a_list_of_all_threads_agrees_with_a_top_list(tmp_path, order):
+    """The two are kept in different ways."""
+    chance = random.Random(1)
+    run = Run()
+    for pid in (10, 20):
+        process = run.process(pid=pid, events=["INS"], metrics={"rate": "INS / cpu_ns"})
+        for number in range(100):
+            counts = {"cpu_ns": chance.choice([0, 1, 126, 128, 2**40]),
+                      "INS": chance.choice([None, -5, 0, 7, 2**50])}
+            scaled = {"INS": {"raw": 1, "enabled_ns": 4, "running_ns": 1}} if number % 3 else {}
+            process.thread(f"w{number % 7}", counts, start_ns=number, estimated=scaled)
+        process.sample("unfinished", 5, MS, {"cpu_ns": 9})
+    options = ["report", run.write(tmp_path), "--by", "thread", *order]
+    assert as_json(*options) == as_json(*options, "--top", 1000)
+
+
+@pytest.mark.parametrize("command, file", [
+    (["cc1", "-MD", "a.c.d", "-DNAME=b.c", "src/a.c", "-dumpbase", "a.c.c"], "src/a.c"),
+    (["as", "-o", "a.o", "/tmp/cc1234.s"], "a.o"),
+    (["cc", "-o", "made.c", "-E", "my source.cpp"], "my source.cpp"),
+    (["sh", "-c", "cd src && cc -c a.c"], None),
+    (["build.sh"], None),
+])
+def test_the_file_of_a_command(tmp_path, command, file):
+    run = Run()
+    run.process(command=command).main({"cpu_ns": MS}).exit()
+    assert as_json("report", run.write(tmp_path), "--by", "process")["rows"][0]["file"] == file

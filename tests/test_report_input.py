@@ -2,12 +2,18 @@
 
 import gzip
 import json
+import re
 import resource
+import select
 import shutil
+import signal
+import time
 
 import pytest
 
 from records import Run, as_json, findings, threadstat
+from terminals import on_terminal, read_until
+from timed_records import crowd
 
 
 def three_threads():
@@ -121,3 +127,16 @@ def test_memory_does_not_grow_with_the_threads(tmp_path, by):
     document = as_json("report", tmp_path, "--by", by, "--top", "5",
                        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_DATA, (limit, limit)))
     assert document["total"]["counts"]["cpu_ns"] == threads + 111
+
+
+def test_a_slow_read_shows_progress_on_a_terminal(tmp_path):
+    record = crowd(100_000).write(tmp_path)
+    with on_terminal("report", record) as (process, terminal):
+        # Stopping it makes the read slow on any machine.
+        while process.poll() is None and not select.select([terminal], [], [], 0.01)[0]:
+            process.send_signal(signal.SIGSTOP)
+            time.sleep(0.3)
+            process.send_signal(signal.SIGCONT)
+        shown = read_until(terminal)
+    assert re.match(rb"(\rReading the record: \d+% of \d+ MB)+\r\x1b\[K", shown)
+    assert threadstat("report", record).stderr == ""

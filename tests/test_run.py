@@ -2,6 +2,7 @@
 
 import os
 import pty
+import re
 import shutil
 import signal
 import struct
@@ -11,6 +12,7 @@ import pytest
 
 from harness import (BUILD, ROOT, SHIM, THREADSTAT, Measured, Record, clean_environment, execute,
                      program)
+from terminals import shown_on_terminal
 
 TOUCHER = program("toucher")
 
@@ -211,15 +213,8 @@ def test_a_request_to_end_stops_the_series(tmp_path):
 
 
 def test_repeats_show_progress_on_a_terminal(tmp_path):
-    master, terminal = pty.openpty()
-    subprocess.run([THREADSTAT, "run", "-r2", "--summary=table", "true"], cwd=tmp_path,
-                   env=clean_environment(), stderr=terminal, check=True)
-    os.close(terminal)
-    shown = b""
-    while b"run 2 of 2" not in shown:
-        shown += os.read(master, 4096)
-    os.close(master)
-    assert b"run 1 of 2" in shown
+    shown = shown_on_terminal("run", "-r2", "--summary=table", "true", cwd=tmp_path)
+    assert b"run 1 of 2" in shown and b"run 2 of 2, about " in shown
 
 
 @pytest.mark.parametrize("name", ["with space", "with:colon"])
@@ -306,3 +301,11 @@ def test_a_program_with_address_sanitizer_is_measured(tmp_path):
     compile_toucher(tmp_path, "-fsanitize=address")
     result = run(tmp_path, "sh", "-c", "./app 1000", ASAN_OPTIONS="detect_leaks=0")
     assert result.status == 0 and touched(result) >= 1000
+
+
+@pytest.mark.needs_commands("strace")
+def test_a_preset_is_checked_without_loading_papi(tmp_path):
+    done = execute(["strace", "-o", "calls", THREADSTAT, "run", "-e", "PAPI_L2_DCM", "true"],
+                   cwd=tmp_path)
+    assert done.returncode == 0, done.stderr
+    assert len(re.findall(r"^(?:clone3?|v?fork)\(", (tmp_path / "calls").read_text(), re.M)) == 1

@@ -53,8 +53,8 @@ def exit_line(pid):
     return json.dumps(line | accounts, separators=(",", ":")) + "\n"
 
 
-def generate(directory, hosts, processes_per_host, threads_per_process):
-    chance = random.Random(1)
+def generate(directory, hosts, processes_per_host, threads_per_process, seed=1):
+    chance = random.Random(seed)
     directory.mkdir()
     for host in range(hosts):
         with open(directory / f"bench.n{host}.jsonl", "w") as file:

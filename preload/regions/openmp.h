@@ -3,7 +3,7 @@
  *
  * Where calls are too short to measure all, the thread that starts a team skips some, for the whole
  * team. The next measured call stands for them. Where barriers within one call are too close
- * together, each thread measures bursts of them, and divides what lies between in the same ratio.
+ * together, each thread measures bursts of them, and estimates the work in between from those.
  */
 #ifndef THREADSTAT_OPENMP_H
 #define THREADSTAT_OPENMP_H

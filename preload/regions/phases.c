@@ -13,15 +13,24 @@ static uint64_t scale(uint64_t amount, uint64_t numerator, uint64_t denominator)
                                     : (uint64_t)((__uint128_t)amount * numerator / denominator);
 }
 
-/* For a span whose switches were not read. What the burst saw none of is work. */
+/* Some counts, such as page faults, come now and then in work, and so are seldom in a burst. */
+static bool grows_in_waiting(const struct openmp_thread *thread, size_t slot)
+{
+    return thread->burst[PHASE_WAIT]->slots[slot] || thread->read_cost->slots[slot];
+}
+
+/*
+ * For a span whose switches were not read. Its pieces of work are taken to be like the burst's, and
+ * the rest is waiting. The burst's own waits are no guide, since its reads took their place.
+ */
 static void divide_blind_span(const struct openmp_thread *thread, const struct reading *span)
 {
     for (size_t slot = 0; slot < run.plan.slot_count; slot++) {
         /* The first switch after the deadline reads, so any time past it is of one phase. */
         uint64_t blind = scale(span->slots[slot], thread->blind_ns, span->slots[OS_WALL_NS]);
-        uint64_t waited = thread->burst[PHASE_WAIT]->slots[slot];
-        uint64_t wait =
-            waited ? scale(blind, waited, waited + thread->burst[PHASE_WORK]->slots[slot]) : 0;
+        uint64_t work =
+            thread->burst[PHASE_WORK]->slots[slot] * thread->blind_switches / BURST_SWITCHES;
+        uint64_t wait = grows_in_waiting(thread, slot) ? less(blind, work) : 0;
         wait += thread->phase == PHASE_WAIT ? span->slots[slot] - blind : 0;
         thread->shares[PHASE_WAIT]->slots[slot] = wait;
         thread->shares[PHASE_WORK]->slots[slot] = span->slots[slot] - wait;
@@ -136,6 +145,7 @@ static void continue_burst(struct openmp_thread *thread)
     }
     struct timespec tick = {0};
     clock_getres(CLOCK_MONOTONIC_COARSE, &tick);
+    thread->blind_switches = 1; /* the one that will end it */
     thread->blind_ns = rest_ns + timespec_ns(&tick);
     thread->blind_until_ns = clock_ns(CLOCK_MONOTONIC_COARSE) + rest_ns;
 }
@@ -158,10 +168,14 @@ enum phase openmp_switch(enum phase phase)
         return PHASE_WORK;
     enum phase before = thread->phase;
     uint64_t blind_until_ns = thread->blind_until_ns;
-    if (phase == before || (blind_until_ns && clock_ns(CLOCK_MONOTONIC_COARSE) < blind_until_ns))
+    if (phase == before)
+        return before;
+    if (blind_until_ns && clock_ns(CLOCK_MONOTONIC_COARSE) < blind_until_ns) {
         atomic_store_explicit(&thread->phase, phase, memory_order_relaxed);
-    else
+        thread->blind_switches++;
+    } else {
         read_switch(phase);
+    }
     return before;
 }
 

@@ -25,6 +25,7 @@ struct openmp_thread {
     _Atomic enum phase phase;
     _Atomic uint64_t blind_until_ns; /* on the coarse clock; 0 while switches are measured */
     uint64_t blind_ns;
+    uint64_t blind_switches;
     unsigned burst_switches;
     struct reading *burst[PHASE_COUNT];
     struct reading *shares[PHASE_COUNT];

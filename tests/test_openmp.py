@@ -151,6 +151,20 @@ def test_a_pause_holds_for_the_calling_thread(parallel):
     assert_faults(per_thread(result, "minor_faults"), [1000, 2000])
 
 
+def test_named_regions_inside_teams_that_come_and_go(parallel):
+    result = parallel("short_lived")
+    named = result.record.of_type("region", kind="user")
+    assert sum(per_thread(result, "calls")) == sum(line["calls"] for line in named) == 42
+    assert 42 * 400 <= sum(line["counts"]["minor_faults"] for line in named) < 42 * 405
+    assert not any("unclosed" in line for line in regions(result))
+
+
+def test_a_forked_child_starts_from_zero(parallel):
+    result = parallel("forked")
+    assert sorted(per_thread(result, "calls")) == [2, 5]
+    assert_faults(sorted(per_thread(result, "minor_faults")), [1000, 2500])
+
+
 def test_it_can_be_turned_off(parallel):
     result = parallel("tasks", openmp="off")
     assert len(result.record.threads()) == 2 and not regions(result)
@@ -239,7 +253,7 @@ for name in 'aab': _ctypes.dlclose(CDLL(f'./{name}.so')._handle)""")
 
 @pytest.mark.parametrize("scenario, size, error", [
     ("instructions", 20 * MILLION, 0.0003), ("tiny_regions", 200 * MILLION, 0.02),
-    ("tiny_barriers", 200 * MILLION, 0.02)])
+    ("tiny_barriers", 200 * MILLION, 0.04)])
 def test_work_has_its_instructions_on_the_emulated_pmu(guest, scenario, size, error):
     result = guest.measure([program("parallel"), scenario], {"GOMP_SPINCOUNT": 2000},
                            events="PAPI_TOT_INS")

@@ -103,12 +103,51 @@ static void paused(void)
     }
 }
 
+static void *lead_named(void *unused)
+{
+#pragma omp parallel num_threads(2)
+    {
+        CHECK(threadstat_region_begin("inside") == 0);
+        touch_pages(400);
+        CHECK(threadstat_region_end("inside") == 0);
+    }
+    return unused;
+}
+
+/* A team that a thread with little stack leads, and that ends before the program does. */
+static void short_lived(void)
+{
+    pthread_attr_t small;
+    pthread_t thread;
+    lead_named(NULL);
+    CHECK(pthread_attr_init(&small) == 0);
+    CHECK(pthread_attr_setstacksize(&small, (size_t)sysconf(_SC_THREAD_STACK_MIN)) == 0);
+    for (int round = 0; round < 20; round++) {
+        CHECK(pthread_create(&thread, &small, lead_named, NULL) == 0);
+        join_thread(thread);
+    }
+}
+
+/* libgomp's threads do not survive a fork, so the teams here have one thread. */
+static void forked(void)
+{
+    pid_t child = -1;
+    for (int round = 0; round < 5; round++) {
+        child = round == 3 ? fork() : child;
+#pragma omp parallel num_threads(1)
+        touch_pages(500);
+    }
+    int status = -1;
+    CHECK(!child || (waitpid(child, &status, 0) == child && status == 0));
+}
+
 int main(int argc, char **argv)
 {
     static const struct scenario scenarios[] = {
         SCENARIO(uneven),        SCENARIO(barriers),     SCENARIO(tasks),
         SCENARIO(nested),        SCENARIO(tiny_regions), SCENARIO(exits),
-        SCENARIO(tiny_barriers), SCENARIO(instructions), SCENARIO(paused)};
+        SCENARIO(tiny_barriers), SCENARIO(instructions), SCENARIO(paused),
+        SCENARIO(short_lived),   SCENARIO(forked)};
     omp_set_num_threads(2);
     return run_scenario(scenarios, ARRAY_LENGTH(scenarios), argc, argv);
 }

@@ -165,6 +165,10 @@ def test_a_forked_child_starts_from_zero(parallel):
     assert_faults(sorted(per_thread(result, "minor_faults")), [1000, 2500])
 
 
+def test_a_sandbox_that_shuts_us_out_leaves_the_program_running(parallel):
+    assert per_thread(parallel("sandboxed"), "calls") == [1, 1]
+
+
 def test_it_can_be_turned_off(parallel):
     result = parallel("tasks", openmp="off")
     assert len(result.record.threads()) == 2 and not regions(result)

@@ -5,11 +5,12 @@
 #include "preload/counters/kernel.h"
 #include "preload/process.h"
 #include "preload/regions/named.h"
+#include "preload/sandbox.h"
 
 static int is_active(void)
 {
     process_start();
-    return this_thread != NULL;
+    return this_thread && !sandbox_has_shut_us_out();
 }
 
 static int count_hardware_counters(void)

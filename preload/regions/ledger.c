@@ -9,6 +9,7 @@
 #include "preload/regions/openmp.h"
 #include "preload/regions/regions.h"
 #include "preload/regions/warnings.h"
+#include "preload/sandbox.h"
 
 extern const volatile char shim_start[] __asm__("__ehdr_start");
 
@@ -61,7 +62,7 @@ static void create(struct thread *thread)
 int ledger_prepare_to_enter(void)
 {
     process_start();
-    if (!this_thread)
+    if (!this_thread || sandbox_has_shut_us_out())
         return THREADSTAT_ERROR_INACTIVE;
     struct gate_pass pass;
     gate_enter_shared(&pass);

@@ -5,6 +5,7 @@
 #include "base/arena.h"
 #include "preload/regions/ledger.h"
 #include "preload/regions/symbols.h"
+#include "preload/sandbox.h"
 
 _Atomic(struct site *) site_buckets[SITE_BUCKETS];
 atomic_uint sites_unloads;
@@ -46,6 +47,9 @@ static struct site *find_or_add(const struct site *model)
 
 struct site *site_find_slowly(const void *address, enum site_kind kind)
 {
+    process_start();
+    if (sandbox_has_shut_us_out())
+        return NULL;
     struct site model = {.address = address,
                          .checked_at = sites_unloads,
                          .function = (void (*)(void *))address,

@@ -35,7 +35,7 @@ extern atomic_uint sites_unloads;
 
 struct site *site_find_slowly(const void *address, enum site_kind kind);
 
-/* NULL if memory has run out. Outside the gate. */
+/* NULL if memory has run out, or a sandbox forbids asking for it. Outside the gate. */
 static inline struct site *site_find(const void *address, enum site_kind kind)
 {
     struct site *site = site_buckets[hash_word((uintptr_t)address) % SITE_BUCKETS];

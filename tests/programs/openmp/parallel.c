@@ -1,5 +1,8 @@
 /* usage: parallel SCENARIO. Parallel regions of two threads, whose work has a known size. */
+#include <linux/filter.h>
+#include <linux/seccomp.h>
 #include <omp.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 
 #include "preload/include/threadstat.h"
@@ -141,13 +144,31 @@ static void forked(void)
     CHECK(!child || (waitpid(child, &status, 0) == child && status == 0));
 }
 
+/* The filter kills all threads for a call that the shim needs and the runtime does not. */
+static void sandboxed(void)
+{
+    struct sock_filter steps[] = {
+        BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
+        BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_rt_sigprocmask, 0, 1),
+        BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_KILL_PROCESS),
+        BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW)};
+    lead_named(NULL);
+    CHECK(prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == 0);
+    CHECK(syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, SECCOMP_FILTER_FLAG_TSYNC,
+                  &(struct sock_fprog){ARRAY_LENGTH(steps), steps}) == 0);
+    tasks();
+#pragma omp parallel
+    CHECK(threadstat_region_begin("late") == THREADSTAT_ERROR_INACTIVE && !threadstat_active());
+    _exit(0);
+}
+
 int main(int argc, char **argv)
 {
     static const struct scenario scenarios[] = {
         SCENARIO(uneven),        SCENARIO(barriers),     SCENARIO(tasks),
         SCENARIO(nested),        SCENARIO(tiny_regions), SCENARIO(exits),
         SCENARIO(tiny_barriers), SCENARIO(instructions), SCENARIO(paused),
-        SCENARIO(short_lived),   SCENARIO(forked)};
+        SCENARIO(short_lived),   SCENARIO(forked),       SCENARIO(sandboxed)};
     omp_set_num_threads(2);
     return run_scenario(scenarios, ARRAY_LENGTH(scenarios), argc, argv);
 }

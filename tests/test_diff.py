@@ -167,3 +167,14 @@ def test_sides_with_different_delays_cannot_be_gated(tmp_path):
     pair = side_with(tmp_path / "old", MS), side_with(tmp_path / "new", MS, delay_ns=MS)
     assert findings(as_json("diff", *pair), "delays_differ")
     assert "delays" in threadstat("diff", *pair, "--fail-if", "INS>5%", status=2).stderr
+
+
+def test_a_repeat_that_was_cut_short_marks_the_mean(tmp_path):
+    for number, ending in enumerate([{}, {"how": "signal", "signal": 2}], 1):
+        run = Run(f"r{number}", origin=ORIGIN + number * SECOND)
+        run.process().main({"cpu_ns": MS // number}).exit(**ending)
+        run.command(series="r", repeat=number, **ending)
+        run.write(tmp_path)
+    assert change(as_json("diff", tmp_path, tmp_path), "total", "total", "cpu_ns")["new"][
+        "marks"] == ["incomplete"]
+    threadstat("diff", tmp_path, tmp_path, "--fail-if", "cpu_ns>5%", status=2)

@@ -3,6 +3,7 @@
 Usage: python3 tests/bench/command.py. Exits 1 if a share is above the goal.
 """
 
+import shutil
 import statistics
 import subprocess
 import sys
@@ -11,12 +12,15 @@ import time
 from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).resolve().parent.parent))
-from harness import THREADSTAT, clean_environment  # noqa: E402
+from harness import SHIM, THREADSTAT, clean_environment  # noqa: E402
 
 EVENTS = "task-clock,page-faults,context-switches,cpu-migrations"
 GOAL = 0.25
 COMMANDS = {
     "true": ["true"],
+    # The floor: any program that starts and waits for a measured child.
+    "sh and the shim": ["sh", "-c", f'LD_PRELOAD="$0" THREADSTAT_EVENTS={EVENTS} '
+                        'THREADSTAT_SUMMARY=none "$1"; :', SHIM, shutil.which("true")],
     "threadstat run": [THREADSTAT, "run", "-e", EVENTS, "--", "true"],
     "perf stat": ["perf", "stat", "-e", EVENTS, "--", "true"],
 }

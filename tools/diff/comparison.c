@@ -36,6 +36,7 @@ static int add_run(struct comparison *comparison, size_t side, const struct run_
     const struct request *request = comparison->request;
     bool with_rows = request->by != BY_REGION;
     struct model *model = request_new_model(request);
+    model->forgets_commands = true;
     struct view_options options = {.by = with_rows ? request->by : BY_HOST,
                                    .filter = &request->filter};
     struct view *rows = view_new(model, options);

@@ -36,7 +36,8 @@ struct image {
     const char *program;
     const char *main_name; /* which threads inherit */
     const char *command;   /* quoted as for a shell, and cut at about 1000 bytes */
-    const char *file;      /* that the command works on, or NULL */
+    uint64_t command_hash;
+    const char *file; /* that the command works on, or NULL */
     int64_t start_ns, end_ns;
     int64_t origin_ns; /* what its lines' times are measured from */
     int64_t loaded_unix_ns;
@@ -113,7 +114,8 @@ struct model {
     const char *run;
     int64_t start_unix_ns;
     struct window window;
-    bool quiet; /* about damaged lines */
+    bool quiet;            /* about damaged lines */
+    bool forgets_commands; /* of the images; in a build they are most of the memory */
 
     struct columns columns;
     struct process **processes;

@@ -3,6 +3,7 @@
 
 #include <stdlib.h>
 
+#include "base/hash.h"
 #include "tools/cli.h"
 #include "tools/model/command_line.h"
 
@@ -170,7 +171,11 @@ static void read_names(struct model *model, struct image *image, const struct js
     struct text kernel_name = TEXT_IN(buffer);
     text_add(&kernel_name, image->program);
     image->main_name = intern(model, json_text(line, "name", buffer));
-    image->command = command_of_line(model, line);
+    char command[COMMAND_LINE_SIZE];
+    command_line_quote(line, command);
+    image->command_hash = hash_string(0, command);
+    if (!model->forgets_commands || !model->command)
+        image->command = intern(model, command);
     image->file = intern(model, command_line_file(line));
 }
 
@@ -223,7 +228,7 @@ const char *read_process(struct model *model, struct file_state *file, const str
         process->start_ns = image->start_ns;
     /* A forked child runs the files that its parent loaded. */
     const struct image *parent = process->parent ? process->parent->image : NULL;
-    bool forked = !continues && parent && parent->command == image->command;
+    bool forked = !continues && parent && parent->command_hash == image->command_hash;
     image->loaded_unix_ns =
         forked ? parent->loaded_unix_ns : model->start_unix_ns + image->start_ns;
     model_reach(model, image, image->start_ns);

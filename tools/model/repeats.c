@@ -7,23 +7,31 @@
 
 /* Welford's running mean and sum of squared deviations. */
 struct moments {
-    size_t count;
-    long double mean, squares;
-    struct value min, max;
-    unsigned marks;
+    long double mean, min, max; /* which hold any count exactly */
+    double squares;
+    uint32_t count;
+    uint8_t marks;
+    bool has_fractions;
 };
 
 static void moments_add(struct moments *moments, struct value value)
 {
     long double number = value.whole ? (long double)value.integer : value.number;
-    if (!moments->count || value.number < moments->min.number)
-        moments->min = value;
-    if (!moments->count || value.number > moments->max.number)
-        moments->max = value;
+    if (!moments->count || number < moments->min)
+        moments->min = number;
+    if (!moments->count || number > moments->max)
+        moments->max = number;
     long double step = number - moments->mean;
-    moments->mean += step / (long double)++moments->count;
-    moments->squares += step * (number - moments->mean);
+    moments->mean += step / ++moments->count;
+    moments->squares += (double)(step * (number - moments->mean));
     moments->marks |= value.marks;
+    moments->has_fractions |= !value.whole;
+}
+
+static struct value moments_value(const struct moments *moments, long double number)
+{
+    return moments->has_fractions ? value_real((double)number, moments->marks)
+                                  : value_whole((int64_t)number, moments->marks);
 }
 
 static const char *intern(struct repeats *repeats, const char *string)
@@ -152,6 +160,7 @@ void repeats_add(struct repeats *repeats, const struct view *view, bool with_row
     const struct model *model = view->model;
     repeats->run_count++;
     repeats->failed_runs += outcome_is_failure(model->outcome);
+    repeats->killed_runs += model->outcome.how == ENDING_SIGNAL;
     repeats->gap_marks |= model_has_gaps(model) ? MARK_INCOMPLETE : 0;
     double unrecorded = view_unrecorded_share(view);
     if (unrecorded > repeats->unrecorded_share)
@@ -178,16 +187,20 @@ struct summary repeats_summary(const struct repeats *repeats, const struct subje
     struct moments moments = subject->moments[index];
     if (moments.count < subject->runs)
         moments.marks |= MARK_PARTIAL;
+    /* As by Ctrl-C: that run did only part of the others' work. */
+    if (repeats->killed_runs && repeats->killed_runs < repeats->run_count)
+        moments.marks |= MARK_INCOMPLETE;
     if (subject->kind >= SUBJECT_ROW && !quantity->is_metric) {
         for (size_t run = subject->runs; run < repeats->run_count; run++)
             moments_add(&moments, value_whole(0, repeats->gap_marks));
     }
-    struct summary summary = {.min = moments.min, .max = moments.max, .runs = moments.count};
-    summary.mean = moments.squares == 0 ? moments.min : value_real((double)moments.mean, 0);
-    summary.mean.marks = summary.min.marks = summary.max.marks = moments.marks;
+    struct summary summary = {.min = moments_value(&moments, moments.min),
+                              .max = moments_value(&moments, moments.max),
+                              .runs = moments.count};
+    summary.mean =
+        moments.squares == 0 ? summary.min : value_real((double)moments.mean, moments.marks);
     if (moments.count > 1)
-        summary.deviation = value_real(
-            sqrt((double)(moments.squares / (long double)(moments.count - 1))), moments.marks);
+        summary.deviation = value_real(sqrt(moments.squares / (moments.count - 1)), moments.marks);
     return summary;
 }
 

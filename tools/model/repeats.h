@@ -35,7 +35,7 @@ struct subject {
 /* Zero-initialise to start. It keeps nothing of the models that it is given. */
 struct repeats {
     size_t run_count;
-    size_t failed_runs;
+    size_t failed_runs, killed_runs;
     unsigned gap_marks;      /* MARK_INCOMPLETE if a run may lack whole rows */
     double unrecorded_share; /* the largest view_unrecorded_share */
     struct quantity *quantities;

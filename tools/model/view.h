@@ -31,17 +31,17 @@ struct row {
     int64_t tid;               /* likewise */
     int64_t start_ns, end_ns;
     size_t threads; /* one that calls exec counts once, though it is a member for each program */
-    bool has_main_thread;
     struct sums sums;
     struct region_totals *region; /* for BY_REGION */
     struct leader *leader;        /* for BY_NAME: the thread with the most CPU time, or NULL */
     struct row *parent;           /* after view_show_tree, or NULL */
     bool is_last_child;
+    bool has_main_thread;
 
     struct name_range *names;
     const struct image *latest_image;
-    long double sort_key;
     size_t position, family_size;
+    long double sort_key;
 };
 
 struct view_options {

@@ -65,7 +65,11 @@ static char *newest_record_inside(const char *path)
     return newest;
 }
 
-char *catalog_newest_record(const char *directory)
+/*
+ * The newest `threadstat.*` in the directory that holds record files, else itself if it does, or
+ * NULL. Free the result.
+ */
+static char *catalog_newest_record(const char *directory)
 {
     /* Records first: a working directory may hold JSON Lines files of another kind. */
     char *inside = newest_record_inside(directory);

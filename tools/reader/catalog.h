@@ -28,12 +28,6 @@ struct catalog {
 };
 
 /*
- * The newest `threadstat.*` in the directory that holds record files, else itself if it does, or
- * NULL. Free the result.
- */
-char *catalog_newest_record(const char *directory);
-
-/*
  * Lists the runs in these files and directories; with none, in the newest record here. `only_runs`,
  * if not NULL, are the ids of the only runs of interest. Returns 0, or -1 after a message.
  */

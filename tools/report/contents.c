@@ -31,6 +31,7 @@ static struct view *add_view(struct report *report, enum grouping by)
 void report_prepare(struct report *report)
 {
     report->model = request_new_model(report->request);
+    report->model->forgets_commands = report->request->by != BY_PROCESS && !report->format->prepare;
     report->roles = add_view(report, BY_NAME);
     report->ranks = add_view(report, BY_RANK);
     report->regions = add_view(report, BY_REGION);
@@ -115,6 +116,7 @@ int report_complete(struct report *report)
 static int add_earlier_repeat(struct report *report, const struct run_entry *run)
 {
     struct model *model = request_new_model(report->request);
+    model->forgets_commands = true;
     struct view *view =
         view_new(model, (struct view_options){.by = BY_HOST, .filter = &report->request->filter});
     view_attach(view);

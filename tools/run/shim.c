@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <inttypes.h>
+#include <limits.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -20,10 +21,11 @@ void must_set_variable(const char *name, const char *value)
         exit(cli_error("out of memory"));
 }
 
-char *shim_find(void)
+/* The shim that was installed with this command, or NULL after a message. Free the result. */
+static char *shim_find(void)
 {
-    char *command = realpath("/proc/self/exe", NULL);
-    if (!command) {
+    char command[PATH_MAX] = "";
+    if (readlink("/proc/self/exe", command, sizeof(command) - 1) < 0) {
         cli_warn("cannot find the shim without /proc/self/exe: %s", strerror(errno));
         return NULL;
     }
@@ -39,7 +41,6 @@ char *shim_find(void)
     }
     free(directory);
     free(expected);
-    free(command);
     return shim;
 }
 

@@ -4,9 +4,6 @@
 
 #include <stdbool.h>
 
-/* The shim that was installed with this command, or NULL after a message. Free the result. */
-char *shim_find(void);
-
 /*
  * Takes any shim and any run in progress out of the environment, and puts our shim in if `preload`.
  * Returns false after a message.

@@ -18,7 +18,7 @@ EVENTS = "task-clock,page-faults,context-switches,cpu-migrations"
 GOAL = 0.25
 COMMANDS = {
     "true": ["true"],
-    # The floor: any program that starts and waits for a measured child.
+    # What it costs to start and wait for a measured child, with no report.
     "sh and the shim": ["sh", "-c", f'LD_PRELOAD="$0" THREADSTAT_EVENTS={EVENTS} '
                         'THREADSTAT_SUMMARY=none "$1"; :', SHIM, shutil.which("true")],
     "threadstat run": [THREADSTAT, "run", "-e", EVENTS, "--", "true"],

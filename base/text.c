@@ -111,6 +111,10 @@ void text_add_json(struct text *text, const char *string)
     text_add(text, "\"");
     const char *plain = string;
     while (*string) {
+        if (*string > '"' && *string < 0x7f && *string != '\\') {
+            string++;
+            continue;
+        }
         const char *start = string;
         uint32_t code = next_character(&string);
         if (code >= 0x20 && code != 0x7f && code != '"' && code != '\\' && code != NOT_UTF8)

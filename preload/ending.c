@@ -93,7 +93,9 @@ static void end_program(void *argument, struct text *scratch)
     struct balance balance = {0};
     struct value values[MOST_COLUMNS];
     bool has_process_values = find_process_values(ending, values);
-    struct tally *tally = process.tally && !ending->continues ? tally_copy(process.tally) : NULL;
+    struct tally *tally = ending->continues ? NULL : process.tally;
+    if (tally && attempt_writer)
+        tally = tally_copy(tally);
     if (process.measured) {
         ending_offset = record_file_size(&process.record);
         write_live_threads(&(struct thread_sink){scratch, &balance, tally});
@@ -107,7 +109,8 @@ static void end_program(void *argument, struct text *scratch)
     }
     if (process.speaks && !ending->continues)
         summary_print(&(struct summary){ending, tally, &balance, values}, scratch);
-    tally_destroy(tally);
+    if (tally != process.tally)
+        tally_destroy(tally);
 }
 
 static pid_t own_tid(void)

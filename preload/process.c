@@ -220,8 +220,6 @@ void process_start(void)
     process.phase = prepared ? PHASE_RUNNING : PHASE_ENDED;
     if (process.measured)
         thread_begin_main(&entry, 0);
-    else
-        plan_close_trials();
     gate_leave(&pass);
 }
 

@@ -45,7 +45,7 @@ bool threads_know(pid_t tid)
 }
 
 /* Inside the gate. Whatever follows the baseline is charged to the program, so little may. */
-static void begin(struct thread *thread, const struct usage *entry, bool is_main)
+static void begin(struct thread *thread, const struct usage *entry)
 {
     thread->tid = (pid_t)SYSTEM_CALL(SYS_gettid);
     threads_note_tid(thread->tid);
@@ -53,8 +53,6 @@ static void begin(struct thread *thread, const struct usage *entry, bool is_main
     signals_lend_stack(thread->signal_stack);
     counter_set_open(thread->counters, &run.plan, thread->tid,
                      thread->tid == process.self.owner.pid);
-    if (is_main)
-        plan_close_trials();
 
     uint64_t age_ns = clock_ns(CLOCK_MONOTONIC) - thread->created_ns;
     counter_set_read_baseline(thread->counters, thread->baseline,
@@ -64,7 +62,7 @@ static void begin(struct thread *thread, const struct usage *entry, bool is_main
     thread->sampled_cpu_ns = thread->began.of[OS_CPU_NS];
     thread->sampled_whole_ns = 0;
     thread->sampled_partly = false;
-    thread->entered = *entry;
+    thread->entered = entry->of[OS_WALL_NS] ? *entry : thread->began;
     this_thread = thread;
     thread->live = true;
 }
@@ -76,7 +74,7 @@ void thread_begin_main(const struct usage *entry, uint64_t created_ns)
         return;
     unfinished = 1;
     thread->created_ns = created_ns;
-    begin(thread, entry, true);
+    begin(thread, entry);
 }
 
 struct thread *thread_create(void *(*routine)(void *), void *argument)
@@ -109,8 +107,10 @@ __attribute__((noinline)) static void begin_created(struct thread *thread)
     if (run.plan.uses_papi)
         papi_library_make_thread_locals();
     gate_enter_shared(&pass);
-    os_read_self(entry.of);
-    begin(thread, &entry, false);
+    /* With no counters to open, the set-up is shorter than a reading of it would be. */
+    if (run.plan.group_count)
+        os_read_self(entry.of);
+    begin(thread, &entry);
     gate_leave(&pass);
 }
 

@@ -23,7 +23,7 @@ static int count_hardware_counters(void)
     if (known_count < 0) {
         struct aside aside;
         ledger_aside_begin(ledger, &aside);
-        known_count = (int)kernel_count_counters_unused();
+        known_count = (int)kernel_count_counters();
         ledger_aside_end(ledger, &aside);
     }
     return ledger_leave(ledger, known_count);

@@ -1,5 +1,6 @@
 #include "preload/counters/counter_set.h"
 
+#include "base/system.h"
 #include "preload/counters/kernel.h"
 #include "preload/counters/papi_set.h"
 #include "preload/counters/proc.h"
@@ -70,7 +71,10 @@ void counter_set_read_baseline(struct counter_set *set, struct reading *reading,
     reading->slots[OS_RUN_QUEUE_NS] = 0;
     if (!fresh)
         read_run_queue(set->own_name_in_proc, reading);
+    /* Real time is the outer clock at both ends, so that it is never less than CPU time. */
+    uint64_t wall_ns = clock_ns(CLOCK_MONOTONIC);
     os_read_self(reading->slots);
+    reading->slots[OS_WALL_NS] = wall_ns;
     set->switches_at_queue_read = switches(reading);
     set->run_queue_ns = reading->slots[OS_RUN_QUEUE_NS];
     read_groups(set, reading, false, false);

@@ -125,15 +125,14 @@ void kernel_group_close(const struct plan *plan, const struct plan_group *group,
         descriptor_close(&descriptors[group->first_descriptor + i]);
 }
 
-int kernel_try_counter(struct counter_spec *spec, struct descriptor *keep)
+int kernel_try_counter(struct counter_spec *spec)
 {
     struct descriptor trial = {0};
-    struct descriptor *descriptor = keep ? keep : &trial;
     spec->exclude_guest = true;
-    int error = open_counter(spec, 0, -1, descriptor);
+    int error = open_counter(spec, 0, -1, &trial);
     if (error == -EINVAL || error == -EOPNOTSUPP) {
         spec->exclude_guest = false;
-        error = open_counter(spec, 0, -1, descriptor);
+        error = open_counter(spec, 0, -1, &trial);
     }
     descriptor_close(&trial);
     return error;
@@ -154,7 +153,7 @@ int kernel_try_group(const struct plan *plan, const struct plan_group *group)
     return !error && should_run && !slots[GROUP_RUNNING_NS] ? -EBUSY : error;
 }
 
-unsigned kernel_count_counters_unused(void)
+unsigned kernel_count_counters(void)
 {
     /* The kernel refuses a member that would not fit. Arm's check overlooks a disabled leader. */
     struct counter_spec leader = {PERF_TYPE_SOFTWARE, .exclude_kernel = true,
@@ -162,9 +161,9 @@ unsigned kernel_count_counters_unused(void)
     struct counter_spec member = {PERF_TYPE_HARDWARE, .exclude_kernel = true,
                                   .config = PERF_COUNT_HW_BRANCH_MISSES};
     struct descriptor group[1 + GROUP_MAX_COUNTERS] = {0};
-    if (kernel_try_counter(&member, NULL) < 0)
+    if (kernel_try_counter(&member) < 0)
         member.config = PERF_COUNT_HW_INSTRUCTIONS;
-    if (kernel_try_counter(&member, NULL) < 0 || open_counter(&leader, 0, -1, group) < 0)
+    if (kernel_try_counter(&member) < 0 || open_counter(&leader, 0, -1, group) < 0)
         return 0;
     unsigned count = 0;
     while (count < GROUP_MAX_COUNTERS &&

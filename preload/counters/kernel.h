@@ -17,13 +17,13 @@ void kernel_group_close(const struct plan *plan, const struct plan_group *group,
 /* Adds one kind of core's share, laid out as a group's slots, to what the others counted. */
 void kernel_add_core_type(uint64_t *sum, const uint64_t *share, size_t counter_count);
 
-/* Whether it opens. Settles `exclude_guest`, on which PMUs differ. Leaves it open in `keep`. */
-int kernel_try_counter(struct counter_spec *spec, struct descriptor *keep);
+/* Whether it opens. Settles `exclude_guest`, on which PMUs differ. */
+int kernel_try_counter(struct counter_spec *spec);
 /* Whether the PMU really runs them together: opening ignores counters that others hold. */
 int kernel_try_group(const struct plan *plan, const struct plan_group *group);
 
 /* How many general counters the PMU has. Takes none of them, so running counts are not upset. */
-unsigned kernel_count_counters_unused(void);
+unsigned kernel_count_counters(void);
 
 /* From now on every open fails with KERNEL_SANDBOXED, since it could kill the program. */
 void kernel_stop_opening(void);

@@ -71,7 +71,7 @@ int machine_try_pmu(void)
 {
     struct counter_spec cycles = {
         .type = PERF_TYPE_HARDWARE, .config = PERF_COUNT_HW_CPU_CYCLES, .exclude_kernel = true};
-    return kernel_try_counter(&cycles, NULL);
+    return kernel_try_counter(&cycles);
 }
 
 struct core_search {

@@ -72,12 +72,6 @@ enum plan_purpose {
 int plan_resolve(struct plan *plan, struct arena *arena, const struct settings *settings,
                  enum plan_purpose purpose);
 
-/*
- * Trying leaves some software counters open, because the kernel takes milliseconds to set up for
- * the first of a kind. Call this once the real ones are open.
- */
-void plan_close_trials(void);
-
 /* Writes or reads a plan for the same settings. What is read has no need of PAPI. */
 void plan_pack(struct plan *plan, const struct settings *settings, struct packer *packer);
 
@@ -89,9 +83,6 @@ bool plan_lay_out(struct plan *plan, struct arena *arena);
 
 /* Every name that perf or PAPI knows here, whether or not it can be counted. Loads PAPI. */
 void plan_visit_names(name_visitor *visit, void *context);
-
-/* How many of the PMU's counters one thread can use at once, found by trying; 0 with no PMU. */
-unsigned plan_count_hardware_counters(void);
 
 /* "papi", "kernel" or "os", or NULL for none. */
 const char *source_name(enum source source);

@@ -1,7 +1,6 @@
 /* Making a plan: from names to recipes, and from recipes to the sources that can count them. */
 #include <errno.h>
 
-#include "base/array.h"
 #include "base/spelling.h"
 #include "config/columns.h"
 #include "preload/counters/components.h"
@@ -26,15 +25,8 @@ struct resolver {
     int *papi_codes;
     int pmu_error;
     const char *no_pmu_reason;
+    int software_errors[2]; /* with the kernel, and without */
 };
-
-static struct descriptor software_trials[PERF_COUNT_SW_MAX];
-
-void plan_close_trials(void)
-{
-    for (size_t i = 0; i < ARRAY_LENGTH(software_trials); i++)
-        descriptor_close(&software_trials[i]);
-}
 
 static void set_missing(struct plan_event *event, const char *reason)
 {
@@ -192,10 +184,21 @@ static void choose_domain(struct counter_spec *spec, bool given, enum domain dom
     spec->exclude_kernel = counter_spec_is_hardware(spec) ? domain == DOMAIN_USER : is_clock(spec);
 }
 
-static struct descriptor *trial_to_keep(const struct counter_spec *spec)
+/*
+ * Every kernel has the usual software events, so only the permission is in question. The dummy
+ * event answers that, while opening and closing a real one makes the kernel patch its own code.
+ */
+static int try_counter(struct resolver *resolver, struct counter_spec *spec)
 {
-    bool wanted = spec->type == PERF_TYPE_SOFTWARE && spec->config < ARRAY_LENGTH(software_trials);
-    return wanted && !software_trials[spec->config].fd ? &software_trials[spec->config] : NULL;
+    if (spec->type != PERF_TYPE_SOFTWARE || spec->config > PERF_COUNT_SW_DUMMY)
+        return kernel_try_counter(spec);
+    int *error = &resolver->software_errors[spec->exclude_kernel];
+    if (*error == NOT_TRIED) {
+        struct counter_spec dummy = {PERF_TYPE_SOFTWARE, .exclude_kernel = spec->exclude_kernel,
+                                     .config = PERF_COUNT_SW_DUMMY};
+        *error = kernel_try_counter(&dummy);
+    }
+    return *error;
 }
 
 static void try_event(struct resolver *resolver, size_t index)
@@ -207,7 +210,7 @@ static void try_event(struct resolver *resolver, size_t index)
         choose_domain(spec, recipe->domain_given, resolver->settings->domain);
         if (counter_spec_is_hardware(spec))
             no_pmu_reason(resolver); /* learns the kinds of core */
-        int error = kernel_try_counter(spec, trial_to_keep(spec));
+        int error = try_counter(resolver, spec);
         if (!error)
             continue;
         bool whole = is_clock(spec) || !(spec->exclude_user || spec->exclude_kernel);
@@ -292,7 +295,8 @@ int plan_resolve(struct plan *plan, struct arena *arena, const struct settings *
                                 arena_alloc(arena, count * sizeof(*resolver.recipes)),
                                 arena_alloc(arena, count * sizeof(*resolver.papi_codes)),
                                 NOT_TRIED,
-                                NULL};
+                                NULL,
+                                {NOT_TRIED, NOT_TRIED}};
     if (!plan->events || !plan->groups || !resolver.recipes || !resolver.papi_codes)
         return -ENOMEM;
     plan->event_count = count;
@@ -313,31 +317,5 @@ int plan_resolve(struct plan *plan, struct arena *arena, const struct settings *
     plan->note = settings->engine == ENGINE_PAPI ? problem : NULL;
     schedule_kernel_events(&schedule, settings);
     start_components(&resolver);
-    if (purpose == PLAN_TO_INSPECT)
-        plan_close_trials();
     return plan_lay_out(plan, arena) ? 0 : -ENOMEM;
-}
-
-unsigned plan_count_hardware_counters(void)
-{
-    machine_heed_seccomp();
-    /* Branch misses have no fixed counter on any CPU, so each copy takes a general one. */
-    struct counter_spec copies[GROUP_MAX_COUNTERS] = {{.type = PERF_TYPE_HARDWARE,
-                                                       .config = PERF_COUNT_HW_BRANCH_MISSES,
-                                                       .exclude_kernel = true}};
-    if (kernel_try_counter(&copies[0], NULL) < 0) {
-        copies[0].config = PERF_COUNT_HW_INSTRUCTIONS;
-        if (kernel_try_counter(&copies[0], NULL) < 0)
-            return 0;
-    }
-    struct plan plan = {0};
-    plan.core_type_count =
-        machine_core_types(MACHINE_PMU_DIRECTORY, plan.core_types, PLAN_MAX_CORE_TYPES);
-    unsigned count = 1;
-    for (; count < GROUP_MAX_COUNTERS; count++) {
-        copies[count] = copies[0];
-        if (kernel_try_group(&plan, &(struct plan_group){copies, .counter_count = count + 1}) < 0)
-            break;
-    }
-    return count;
 }

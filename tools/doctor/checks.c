@@ -28,7 +28,7 @@ static int try_software(bool in_kernel)
     struct counter_spec faults = {.type = PERF_TYPE_SOFTWARE,
                                   .config = PERF_COUNT_SW_PAGE_FAULTS,
                                   .exclude_kernel = !in_kernel};
-    return kernel_try_counter(&faults, NULL);
+    return kernel_try_counter(&faults);
 }
 
 /* Returns false on bare metal, as far as can be told. */
@@ -74,7 +74,7 @@ static void check_pmu(struct checkup *checkup, const struct trials *trials)
     if (!trials->hardware) {
         bool hybrid = machine_core_types(MACHINE_PMU_DIRECTORY, types, ARRAY_LENGTH(types));
         checkup_say(checkup, VERDICT_OK, "PMU", "%s for each thread%s",
-                    words_count(plan_count_hardware_counters(), "counter").text,
+                    words_count(kernel_count_counters(), "counter").text,
                     hybrid ? ", on a CPU with several kinds of core" : "");
     } else if (trials->in_user) {
         checkup_say(checkup, VERDICT_NOTE, "PMU", "unknown, since no counter may be opened");

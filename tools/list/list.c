@@ -203,8 +203,9 @@ int command_list(int argc, char **argv)
         return cli_usage_error("list takes one pattern; quote it if it holds * or ?");
     listing.pattern = argv[optind];
 
+    machine_heed_seccomp();
     if (!listing.only_names) {
-        unsigned counters = plan_count_hardware_counters();
+        unsigned counters = kernel_count_counters();
         if (counters)
             printf("Hardware counters for each thread: %u; more events take turns\n", counters);
         else

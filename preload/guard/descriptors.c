@@ -17,13 +17,17 @@ enum { USUAL_LOWEST_NUMBER = 1024, ROOMY_LIMIT = 1280 };
 /* For libc's own opens, as in getaddrinfo or dlopen, which we cannot make room for on demand. */
 enum { RESERVE = 8 };
 
+/* Set in an owner's address while it closes the number, which another thread can then be given. */
+#define CLOSING ((uintptr_t)1)
+
 static struct sparse owners;
 static atomic_int highest_number;
 static atomic_int crowded_from = INT_MAX;
 
 static struct descriptor *owner_of(int fd)
 {
-    return fd > highest_number ? NULL : (struct descriptor *)sparse_get(&owners, (size_t)fd);
+    return fd > highest_number ? NULL
+                               : (struct descriptor *)(sparse_get(&owners, (size_t)fd) & ~CLOSING);
 }
 
 static int number_limit(void)
@@ -62,7 +66,8 @@ static int copy_high(struct descriptor *descriptor, int fd)
         SYSTEM_CALL(SYS_close, copy);
         return -EMFILE;
     }
-    struct descriptor *closed_unseen = (void *)atomic_exchange(owner, (uintptr_t)descriptor);
+    uintptr_t previous = atomic_exchange(owner, (uintptr_t)descriptor);
+    struct descriptor *closed_unseen = previous & CLOSING ? NULL : (void *)previous;
     int number = (int)copy;
     if (closed_unseen && closed_unseen != descriptor)
         atomic_compare_exchange_strong(&closed_unseen->fd, &number, 0);
@@ -96,8 +101,9 @@ int descriptor_adopt(struct descriptor *descriptor, long fd, enum descriptor_kin
 static void unregister(struct descriptor *descriptor, int fd)
 {
     /* Once the number is closed, another thread may already have registered it again. */
-    uintptr_t expected = (uintptr_t)descriptor;
-    atomic_compare_exchange_strong(sparse_word(&owners, (size_t)fd), &expected, 0);
+    atomic_uintptr_t *owner = sparse_word(&owners, (size_t)fd);
+    uintptr_t expected = (uintptr_t)descriptor | (*owner & CLOSING);
+    atomic_compare_exchange_strong(owner, &expected, 0);
 }
 
 void descriptor_disown(struct descriptor *descriptor)
@@ -134,6 +140,7 @@ static void replace_number(struct descriptor *descriptor, int next)
     for (int naps = 0; descriptor->readers && naps < LONG_WAIT_NAPS; naps++)
         gate_nap();
     if (fd) {
+        *sparse_word(&owners, (size_t)fd) |= CLOSING;
         SYSTEM_CALL(SYS_close, fd);
         unregister(descriptor, fd);
     }

@@ -65,6 +65,25 @@ static void read_run_queue(pid_t tid, struct reading *reading)
         reading->os_failed |= OS_BIT(OS_RUN_QUEUE_NS);
 }
 
+static void remember_run_queue(struct run_queue *known, const struct reading *reading)
+{
+    *known = (struct run_queue){switches(reading), reading->slots[OS_RUN_QUEUE_NS]};
+}
+
+bool run_queue_recall(const struct run_queue *known, struct reading *reading)
+{
+    reading->slots[OS_RUN_QUEUE_NS] = known->ns;
+    return switches(reading) == known->switches;
+}
+
+void run_queue_refresh(struct run_queue *known, const struct counter_set *set,
+                       struct reading *reading)
+{
+    read_run_queue(set->own_name_in_proc, reading);
+    if (!reading->os_failed)
+        remember_run_queue(known, reading);
+}
+
 void counter_set_read_baseline(struct counter_set *set, struct reading *reading, bool fresh)
 {
     reading->os_unread = reading->os_failed = 0;
@@ -75,8 +94,7 @@ void counter_set_read_baseline(struct counter_set *set, struct reading *reading,
     uint64_t wall_ns = clock_ns(CLOCK_MONOTONIC);
     os_read_self(reading->slots);
     reading->slots[OS_WALL_NS] = wall_ns;
-    set->switches_at_queue_read = switches(reading);
-    set->run_queue_ns = reading->slots[OS_RUN_QUEUE_NS];
+    remember_run_queue(&set->run_queue, reading);
     read_groups(set, reading, false, false);
     if (set->papi)
         papi_set_reset(set->papi, reading->slots);
@@ -87,14 +105,8 @@ void counter_set_read_own(struct counter_set *set, struct reading *reading)
     counter_set_read_events(set, reading, true);
     os_read_self(reading->slots);
     reading->os_unread = reading->os_failed = 0;
-    reading->slots[OS_RUN_QUEUE_NS] = set->run_queue_ns;
-    if (switches(reading) == set->switches_at_queue_read)
-        return;
-    read_run_queue(set->own_name_in_proc, reading);
-    if (!reading->os_failed) {
-        set->switches_at_queue_read = switches(reading);
-        set->run_queue_ns = reading->slots[OS_RUN_QUEUE_NS];
-    }
+    if (!run_queue_recall(&set->run_queue, reading))
+        run_queue_refresh(&set->run_queue, set, reading);
 }
 
 void counter_set_read_other(struct counter_set *set, struct reading *reading, bool whole)

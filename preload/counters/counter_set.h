@@ -5,6 +5,12 @@
 #include "preload/counters/reading.h"
 #include "preload/guard/descriptors.h"
 
+/* The run-queue time cannot change while the thread stays on its core, and is slow to read. */
+struct run_queue {
+    uint64_t switches; /* at the time of `ns` */
+    uint64_t ns;
+};
+
 /* Takes `counter_set_size` zeroed bytes. */
 struct counter_set {
     const struct plan *plan;
@@ -12,9 +18,7 @@ struct counter_set {
     pid_t own_name_in_proc;
     _Atomic(const char *) failure; /* why the events are not, or no longer, counted */
     struct papi_set *papi;
-    /* The run-queue time cannot change while the thread stays on its core, and is slow to read. */
-    uint64_t switches_at_queue_read;
-    uint64_t run_queue_ns;
+    struct run_queue run_queue;
     struct descriptor descriptors[];
 };
 
@@ -37,5 +41,12 @@ void counter_set_read_other(struct counter_set *set, struct reading *reading, bo
 /* The events' slots and `failure` alone. Without `verify`, the owner may call it outside the gate.
  */
 void counter_set_read_events(struct counter_set *set, struct reading *reading, bool verify);
+
+/* Gives the known time to a reading that has its switches. Returns whether it holds. Needs no gate.
+ */
+bool run_queue_recall(const struct run_queue *known, struct reading *reading);
+/* By the owner, if it does not hold. */
+void run_queue_refresh(struct run_queue *known, const struct counter_set *set,
+                       struct reading *reading);
 
 #endif

@@ -98,21 +98,15 @@ void kernel_add_core_type(uint64_t *sum, const uint64_t *share, size_t counter_c
         sum[GROUP_ENABLED_NS] = sum[GROUP_RUNNING_NS];
 }
 
-int kernel_group_read(const struct plan *plan, const struct plan_group *group,
-                      struct descriptor *descriptors, bool verify, uint64_t *slots)
+int kernel_add_other_core_types(const struct plan *plan, const struct plan_group *group,
+                                struct descriptor *leader, bool verify, uint64_t *sum)
 {
-    /* The kernel gives the number of counters, and then just what a group's slots hold. */
-    uint64_t answer[1 + GROUP_FIRST_COUNT + GROUP_MAX_COUNTERS] = {0};
-    size_t size = (1 + GROUP_FIRST_COUNT + group->counter_count) * sizeof(answer[0]);
-    struct descriptor *leader = descriptors + group->first_descriptor;
-    for (size_t copy = 0; copy < copy_count(plan, group); copy++, leader += group->counter_count) {
-        if ((verify && descriptor_verify(leader, NULL) < 0) ||
-            descriptor_read(leader, answer, size) != (long)size)
+    uint64_t share[1 + GROUP_FIRST_COUNT + GROUP_MAX_COUNTERS] = {0};
+    for (size_t copy = 1; copy < plan->core_type_count; copy++) {
+        leader += group->counter_count;
+        if (!kernel_read_leader(group, leader, verify, share + 1))
             return -EBADF;
-        if (copy == 0)
-            memcpy(slots + group->first_slot, answer + 1, size - sizeof(answer[0]));
-        else
-            kernel_add_core_type(slots + group->first_slot, answer + 1, group->counter_count);
+        kernel_add_core_type(sum, share + 1, group->counter_count);
     }
     return 0;
 }
@@ -141,16 +135,17 @@ int kernel_try_counter(struct counter_spec *spec)
 int kernel_try_group(const struct plan *plan, const struct plan_group *group)
 {
     struct descriptor descriptors[GROUP_MAX_COUNTERS * PLAN_MAX_CORE_TYPES] = {0};
-    uint64_t slots[GROUP_FIRST_COUNT + GROUP_MAX_COUNTERS] = {0};
+    uint64_t slots[1 + GROUP_FIRST_COUNT + GROUP_MAX_COUNTERS] = {0};
     struct plan_group trial = *group;
-    trial.first_slot = trial.first_descriptor = 0;
+    trial.first_slot = 1;
+    trial.first_descriptor = 0;
     int error = kernel_group_open(plan, &trial, descriptors);
     if (!error)
         error = kernel_group_read(plan, &trial, descriptors, false, slots);
     kernel_group_close(plan, &trial, descriptors);
     /* On a hybrid CPU, native events do not run while we happen to be on the other kind of core. */
     bool should_run = !plan->core_type_count || group->on_each_core_type;
-    return !error && should_run && !slots[GROUP_RUNNING_NS] ? -EBUSY : error;
+    return !error && should_run && !slots[trial.first_slot + GROUP_RUNNING_NS] ? -EBUSY : error;
 }
 
 unsigned kernel_count_counters(void)

@@ -8,14 +8,46 @@
 /* `descriptors` is the thread's whole array, and `slots` the whole reading. */
 int kernel_group_open(const struct plan *plan, const struct plan_group *group,
                       struct descriptor *descriptors);
-/* Any thread may read: it always takes read(2). `verify` needs the gate. */
-int kernel_group_read(const struct plan *plan, const struct plan_group *group,
-                      struct descriptor *descriptors, bool verify, uint64_t *slots);
 void kernel_group_close(const struct plan *plan, const struct plan_group *group,
                         struct descriptor *descriptors);
 
 /* Adds one kind of core's share, laid out as a group's slots, to what the others counted. */
 void kernel_add_core_type(uint64_t *sum, const uint64_t *share, size_t counter_count);
+
+/* The kernel puts the number of counters first, so the word before `counts` is borrowed. */
+static inline __attribute__((always_inline)) bool kernel_read_leader(const struct plan_group *group,
+                                                                     struct descriptor *leader,
+                                                                     bool verify, uint64_t *counts)
+{
+    if (verify && descriptor_verify(leader, NULL) < 0)
+        return false;
+    uint64_t borrowed = counts[-1];
+    size_t size = (1 + GROUP_FIRST_COUNT + group->counter_count) * sizeof(*counts);
+    long length = descriptor_read(leader, counts - 1, size);
+    counts[-1] = borrowed;
+    return length == (long)size;
+}
+
+int kernel_add_other_core_types(const struct plan *plan, const struct plan_group *group,
+                                struct descriptor *leader, bool verify, uint64_t *sum);
+
+/*
+ * Any thread may read: it always takes a system call. `verify` needs the gate. Inlined, since a
+ * system call wipes the CPU's predictions, and each return after it is slow.
+ */
+static inline __attribute__((always_inline)) int kernel_group_read(const struct plan *plan,
+                                                                   const struct plan_group *group,
+                                                                   struct descriptor *descriptors,
+                                                                   bool verify, uint64_t *slots)
+{
+    struct descriptor *leader = descriptors + group->first_descriptor;
+    uint64_t *counts = slots + group->first_slot;
+    if (!kernel_read_leader(group, leader, verify, counts))
+        return -EBADF;
+    return group->on_each_core_type
+               ? kernel_add_other_core_types(plan, group, leader, verify, counts)
+               : 0;
+}
 
 /* Whether it opens. Settles `exclude_guest`, on which PMUs differ. */
 int kernel_try_counter(struct counter_spec *spec);

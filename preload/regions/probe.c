@@ -35,20 +35,6 @@ struct value probe_value(const struct reading *reading, size_t column)
     return reading_value(&plan, reading, OS_COLUMN_COUNT);
 }
 
-/* As `kernel_group_read`, but straight into place: the answer's first word borrows a slot. */
-static inline __attribute__((always_inline)) int
-read_group(const struct plan_group *group, struct descriptor *descriptors, uint64_t *slots)
-{
-    if (group->on_each_core_type)
-        return kernel_group_read(&run.plan, group, descriptors, false, slots);
-    uint64_t *answer = slots + group->first_slot - 1;
-    uint64_t borrowed = *answer;
-    size_t size = (1 + GROUP_FIRST_COUNT + group->counter_count) * sizeof(*answer);
-    long length = descriptor_read(descriptors + group->first_descriptor, answer, size);
-    *answer = borrowed;
-    return length == (long)size ? 0 : -EBADF;
-}
-
 static inline __attribute__((always_inline)) void read_events(const struct probe *probe,
                                                               struct reading *reading)
 {
@@ -58,28 +44,19 @@ static inline __attribute__((always_inline)) void read_events(const struct probe
         const struct plan_group *group = &run.plan.groups[i];
         if (probe->pages && user_pages_read(probe->pages, group, reading->slots))
             continue;
-        int error = read_group(group, set->descriptors, reading->slots);
+        int error = kernel_group_read(&run.plan, group, set->descriptors, false, reading->slots);
         if (error)
             reading->failure = set->failure ? set->failure : kernel_failure(error);
     }
 }
 
-/* It cannot change while the thread stays on its core, and is slow to read. */
 static void read_run_queue(struct probe *probe, struct reading *reading)
 {
-    uint64_t *slots = reading->slots;
-    uint64_t switches = slots[OS_VOLUNTARY_SWITCHES] + slots[OS_INVOLUNTARY_SWITCHES];
-    slots[OS_RUN_QUEUE_NS] = probe->run_queue_ns;
-    if (switches == probe->switches_at_queue_read)
+    if (run_queue_recall(&probe->run_queue, reading))
         return;
     struct gate_pass pass;
     gate_enter_shared(&pass);
-    if (os_read_run_queue(0, slots)) {
-        probe->switches_at_queue_read = switches;
-        probe->run_queue_ns = slots[OS_RUN_QUEUE_NS];
-    } else {
-        reading->os_failed = OS_BIT(OS_RUN_QUEUE_NS);
-    }
+    run_queue_refresh(&probe->run_queue, probe->counters, reading);
     gate_leave(&pass);
 }
 
@@ -203,7 +180,7 @@ void probe_open(struct probe *probe, struct thread *thread)
 {
     probe->counters = thread->counters;
     probe->region_columns = choose_region_columns();
-    probe->switches_at_queue_read = UINT64_MAX;
+    probe->run_queue.switches = UINT64_MAX;
     probe->latest_cpu_ns = 0;
     probe->paused = true;
     probe_clear(probe->frozen);

@@ -15,10 +15,9 @@ enum edge { EDGE_BEGIN, EDGE_END };
 struct probe {
     struct counter_set *counters;
     struct user_pages *pages;
-    unsigned region_columns; /* the OS_BITs that regions get */
-    bool warming_up;         /* at the latest reading */
-    uint64_t switches_at_queue_read;
-    uint64_t run_queue_ns;
+    unsigned region_columns;    /* the OS_BITs that regions get */
+    bool warming_up;            /* at the latest reading */
+    struct run_queue run_queue; /* not the set's, which may assume a young thread's to be zero */
     uint64_t cpu_clock_lead_ns; /* over the first group's time enabled */
     uint64_t latest_cpu_ns;
 

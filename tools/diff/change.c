@@ -19,11 +19,11 @@ static double t_quantile(double freedom)
 }
 
 /* Welch's interval. A side with one run is taken to vary as much as the other. */
-static struct value noise_of(const struct summary sides[SIDES])
+static struct figure noise_of(const struct summary sides[SIDES])
 {
     bool varied[SIDES] = {sides[OLD].deviation.present, sides[NEW].deviation.present};
     if (!varied[OLD] && !varied[NEW])
-        return (struct value){0};
+        return (struct figure){0};
     double variance = 0;
     double weight = 0;
     double freedom = 1;
@@ -36,40 +36,40 @@ static struct value noise_of(const struct summary sides[SIDES])
     }
     if (varied[OLD] && varied[NEW] && weight > 0)
         freedom = variance * variance / weight;
-    return value_real(t_quantile(freedom) * sqrt(variance), 0);
+    return figure_real(t_quantile(freedom) * sqrt(variance), 0);
 }
 
-static struct value subtract(struct value new, struct value old)
+static struct figure subtract(struct figure new, struct figure old)
 {
     int64_t exact = 0;
     if (!new.present || !old.present)
-        return (struct value){0};
+        return (struct figure){0};
     if (new.whole && old.whole && !__builtin_sub_overflow(new.integer, old.integer, &exact))
-        return value_whole(exact, new.marks | old.marks);
-    return value_real(new.number - old.number, new.marks | old.marks);
+        return figure_whole(exact, new.marks | old.marks);
+    return figure_real(new.number - old.number, new.marks | old.marks);
 }
 
 struct change comparison_change(const struct comparison *comparison, const struct pair *pair,
                                 const struct quantity *quantity)
 {
     struct change change = {0};
-    struct value means[SIDES];
+    struct figure means[SIDES];
     for (size_t side = 0; side < SIDES; side++) {
         const struct repeats *repeats = &comparison->sides[side].repeats;
         change.sides[side] = repeats_summary(repeats, pair->subjects[side],
                                              repeats_quantity(repeats, quantity->name));
         means[side] = change.sides[side].mean;
         if (!pair->subjects[side] && pair->kind >= SUBJECT_ROW && !quantity->is_metric)
-            means[side] = value_whole(0, repeats->gap_marks);
+            means[side] = figure_whole(0, repeats->gap_marks);
     }
     change.difference = subtract(means[NEW], means[OLD]);
     if (!change.sides[OLD].runs || !change.sides[NEW].runs)
         return change;
-    struct value base = value_real(fabs(means[OLD].number), 0);
-    change.relative = change.difference.number == 0 ? value_real(0, change.difference.marks)
-                                                    : value_ratio(change.difference, base);
+    struct figure base = figure_real(fabs(means[OLD].number), 0);
+    change.relative = change.difference.number == 0 ? figure_real(0, change.difference.marks)
+                                                    : figure_ratio(change.difference, base);
     change.noise = noise_of(change.sides);
-    change.relative_noise = value_ratio(change.noise, base);
+    change.relative_noise = figure_ratio(change.noise, base);
     change.beyond_noise = fabs(change.difference.number) > change.noise.number;
     return change;
 }

@@ -24,10 +24,10 @@ struct pair {
 
 struct change {
     struct summary sides[SIDES];
-    struct value difference; /* new less old; a row that one side lacks counts as zero there */
-    struct value relative;   /* missing if old is zero and new is not */
-    struct value noise;      /* half the 95% confidence interval of `difference`, given repeats */
-    struct value relative_noise;
+    struct figure difference; /* new less old; a row that one side lacks counts as zero there */
+    struct figure relative;   /* missing if old is zero and new is not */
+    struct figure noise;      /* half the 95% confidence interval of `difference`, given repeats */
+    struct figure relative_noise;
     bool beyond_noise; /* also if there is a difference, and no repeats to judge it by */
 };
 

@@ -102,7 +102,7 @@ static void print_csv_change(void *csv, const struct comparison *comparison,
     for (size_t side = 0; side < SIDES; side++) {
         csv_value(csv, change->sides[side].mean);
         csv_value(csv, change->sides[side].deviation);
-        csv_value(csv, value_whole((int64_t)change->sides[side].runs, 0));
+        csv_value(csv, figure_whole((int64_t)change->sides[side].runs, 0));
     }
     csv_value(csv, change->difference);
     csv_value(csv, change->relative);

@@ -101,7 +101,7 @@ static bool side_can_be_judged(const struct gate *gate, const struct comparison 
     const struct quantity *quantity =
         repeats_quantity(&comparison->sides[side].repeats, gate->quantity->name);
     const char *reason = quantity ? quantity->reason : NULL;
-    struct value mean = gate->change.sides[side].mean;
+    struct figure mean = gate->change.sides[side].mean;
     const char *lack = !mean.present                  ? "has no value of"
                        : mean.marks & MARK_INCOMPLETE ? "has an incomplete value of"
                        : mean.marks & MARK_PARTIAL    ? "has threads or runs without"

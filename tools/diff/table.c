@@ -3,7 +3,7 @@
 
 #include "tools/cli.h"
 #include "tools/diff/comparison.h"
-#include "tools/output/grid.h"
+#include "tools/output/sheet.h"
 
 enum { DEFAULT_ROWS = 10 };
 
@@ -20,42 +20,42 @@ static void print_heading(const struct comparison *comparison, const struct page
     request_print_selection(comparison->request, page);
 }
 
-static void start_grid(struct grid *grid, const char *heading)
+static void start_sheet(struct sheet *sheet, const char *heading)
 {
-    grid_add_column(grid, heading, GRID_TEXT, 0);
-    grid_add_column(grid, "old", GRID_NAMED, 0);
-    grid_add_column(grid, "new", GRID_NAMED, 0);
-    grid_add_column(grid, "change", GRID_NUMBER, 0);
-    grid_add_column(grid, "noise", GRID_NUMBER, 0);
-    grid_add_column(grid, "", GRID_TEXT, 0);
+    sheet_add_column(sheet, heading, SHEET_TEXT, 0);
+    sheet_add_column(sheet, "old", SHEET_NAMED, 0);
+    sheet_add_column(sheet, "new", SHEET_NAMED, 0);
+    sheet_add_column(sheet, "change", SHEET_NUMBER, 0);
+    sheet_add_column(sheet, "noise", SHEET_NUMBER, 0);
+    sheet_add_column(sheet, "", SHEET_TEXT, 0);
 }
 
-static void add_change(struct grid *grid, const char *label, const struct pair *pair,
+static void add_change(struct sheet *sheet, const char *label, const struct pair *pair,
                        const struct quantity *quantity, const struct change *change)
 {
     enum unit unit = unit_of(quantity->is_time, quantity->is_metric);
-    grid_add_row(grid, STYLE_PLAIN);
-    grid_add_text(grid, label);
-    grid_add_value(grid, change->sides[OLD].mean, unit);
-    grid_add_value(grid, change->sides[NEW].mean, unit);
-    grid_add_value(grid, change->relative, UNIT_CHANGE);
-    grid_style_cell(grid, change_style(change, quantity));
-    grid_add_value(grid, change->relative_noise, UNIT_NOISE);
-    grid_add_text(grid, change_remark(change, pair));
+    sheet_add_row(sheet, STYLE_PLAIN);
+    sheet_add_text(sheet, label);
+    sheet_add_value(sheet, change->sides[OLD].mean, unit);
+    sheet_add_value(sheet, change->sides[NEW].mean, unit);
+    sheet_add_value(sheet, change->relative, UNIT_CHANGE);
+    sheet_style_cell(sheet, change_style(change, quantity));
+    sheet_add_value(sheet, change->relative_noise, UNIT_NOISE);
+    sheet_add_text(sheet, change_remark(change, pair));
 }
 
 static void print_totals(const struct comparison *comparison, const struct pair *pair,
                          struct page *page)
 {
-    struct grid grid = {0};
-    start_grid(&grid, pair->label);
+    struct sheet sheet = {0};
+    start_sheet(&sheet, pair->label);
     for (size_t i = 0; i < comparison->quantity_count; i++) {
         const struct quantity *quantity = &comparison->quantities[i];
         struct change change = comparison_change(comparison, pair, quantity);
         if (comparison_shows_total(comparison, quantity, &change))
-            add_change(&grid, quantity->heading, pair, quantity, &change);
+            add_change(&sheet, quantity->heading, pair, quantity, &change);
     }
-    grid_print(&grid, page);
+    sheet_print(&sheet, page);
 }
 
 static bool is_broken_down(const struct comparison *comparison, enum subject_kind kind,
@@ -81,16 +81,16 @@ static void print_breakdown(const struct comparison *comparison, enum subject_ki
     struct ranked_pair *ranked = comparison_rank(comparison, kind, quantity, &count);
     if (!count)
         return;
-    struct grid grid = {0};
+    struct sheet sheet = {0};
     char *heading =
         must_format("%s by %s", quantity->heading, pair_kind_name(comparison, ranked[0].pair));
-    start_grid(&grid, heading);
+    start_sheet(&sheet, heading);
     free(heading);
     for (size_t i = 0; i < count && i < top; i++)
-        add_change(&grid, ranked[i].pair->label, ranked[i].pair, quantity, &ranked[i].change);
+        add_change(&sheet, ranked[i].pair->label, ranked[i].pair, quantity, &ranked[i].change);
     if (count > top)
-        grid_add_more(&grid, count - top);
-    grid_print(&grid, page);
+        sheet_add_more(&sheet, count - top);
+    sheet_print(&sheet, page);
     free(ranked);
 }
 

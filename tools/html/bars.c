@@ -45,7 +45,7 @@ static void print_label(FILE *page, const struct view *view, const struct row *r
          row->label, row_detail(view, row).text);
 }
 
-static void print_amount(FILE *page, const struct column *column, struct value value,
+static void print_amount(FILE *page, const struct column *column, struct figure value,
                          double longest, const char *style)
 {
     html(page, "<td class=track>");
@@ -55,18 +55,18 @@ static void print_amount(FILE *page, const struct column *column, struct value v
     html_value(page, value, unit_of_column(column));
 }
 
-static void print_share(FILE *page, struct value part, struct value total)
+static void print_share(FILE *page, struct figure part, struct figure total)
 {
     html(page, "<td class=aside>");
     if (total.whole && total.integer)
-        html_value(page, value_ratio(part, total), UNIT_PERCENT);
+        html_value(page, figure_ratio(part, total), UNIT_PERCENT);
     html(page, "\n");
 }
 
-static struct value rest_of_total(const struct view *view, const struct column *column,
-                                  const struct row *const *rows, size_t count)
+static struct figure rest_of_total(const struct view *view, const struct column *column,
+                                   const struct row *const *rows, size_t count)
 {
-    struct value total = view_value(view, &view->total, column);
+    struct figure total = view_value(view, &view->total, column);
     uint32_t counted = sums_column(&view->total.sums, column->index).counted;
     for (size_t i = 0; i < count; i++) {
         struct column_sum tally = sums_column(&rows[i]->sums, column->index);
@@ -74,7 +74,7 @@ static struct value rest_of_total(const struct view *view, const struct column *
         total.present =
             total.present && !__builtin_sub_overflow(total.integer, tally.sum, &total.integer);
     }
-    return counted && total.present ? value_whole(total.integer, total.marks) : (struct value){0};
+    return counted && total.present ? figure_whole(total.integer, total.marks) : (struct figure){0};
 }
 
 static void print_view_bars(const struct pictures *pictures, const struct view *view,
@@ -84,7 +84,7 @@ static void print_view_bars(const struct pictures *pictures, const struct view *
     const struct row *rows[MOST_BARS];
     size_t count = view_largest(view, column, rows, MOST_BARS);
     size_t all = view->shown_count + view->rest_count;
-    struct value total = view_value(view, &view->total, column);
+    struct figure total = view_value(view, &view->total, column);
     bool has_rest = all > count && column_is_summed(column);
     double longest = count ? view_value(view, rows[0], column).number : 0;
 
@@ -94,13 +94,13 @@ static void print_view_bars(const struct pictures *pictures, const struct view *
         html(page, " <small>among those with the most CPU time</small>");
     html(page, "</figcaption><table class=bars>\n");
     for (size_t i = 0; i < count; i++) {
-        struct value value = view_value(view, rows[i], column);
+        struct figure value = view_value(view, rows[i], column);
         print_label(page, view, rows[i]);
         print_amount(page, column, value, longest, row_class(pictures, view, rows[i]));
         print_share(page, value, total);
     }
     if (has_rest) {
-        struct value rest = rest_of_total(view, column, rows, count);
+        struct figure rest = rest_of_total(view, column, rows, count);
         html(page, "<tr class=aside><th>%zu more<td class=track><td>", all - count);
         html_value(page, rest, unit_of_column(column));
         print_share(page, rest, total);
@@ -167,7 +167,7 @@ static void print_region(const struct pictures *pictures, const struct row *row,
     const struct column *focus = pictures->report->focus;
     print_label(page, view, row);
     html(page, "<td>");
-    html_value(page, value_whole(row->region->calls, row->sums.marks), UNIT_COUNT);
+    html_value(page, figure_whole(row->region->calls, row->sums.marks), UNIT_COUNT);
     print_amount(page, focus, view_value(view, row, focus), longest, "l0");
     if (row->threads > 1)
         print_spread(page, sums_spread(&row->sums, focus->index), unit_of_column(focus));

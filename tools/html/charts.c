@@ -15,7 +15,7 @@ static const char *rate_unit(const struct column *column)
     return is_waiting ? " threads" : " cores";
 }
 
-static struct words rate_words(const struct column *column, struct value rate)
+static struct words rate_words(const struct column *column, struct figure rate)
 {
     bool is_count = !column->is_time && column->kind != COLUMN_METRIC;
     return words_value(rate, is_count ? UNIT_COUNT : UNIT_RATIO);
@@ -40,7 +40,7 @@ static void print_layers(const struct pictures *pictures, const struct column *c
 }
 
 /* It breaks where the metric has no value. */
-static void print_line(FILE *page, const struct value *values, double bottom, double top)
+static void print_line(FILE *page, const struct figure *values, double bottom, double top)
 {
     html(page, "<path class=line d=\"");
     for (int bin = 0; bin < CURVE_BINS; bin++) {
@@ -55,7 +55,7 @@ static void print_line(FILE *page, const struct value *values, double bottom, do
     html(page, "\"/>");
 }
 
-static void print_estimated_spans(FILE *page, const struct value *values)
+static void print_estimated_spans(FILE *page, const struct figure *values)
 {
     for (size_t bin = 0; bin < CURVE_BINS; bin++) {
         size_t first = bin;
@@ -106,16 +106,16 @@ static void print_levels(FILE *page, const struct column *column, double top)
         snprintf(words, sizeof(words), "%g", i * step);
         html(page, "<i class=level style=\"top:%.1f%%\"></i><small style=\"top:%.1f%%\">%s</small>",
              place, place,
-             column->is_time ? words : rate_words(column, value_real(i * step, 0)).text);
+             column->is_time ? words : rate_words(column, figure_real(i * step, 0)).text);
     }
 }
 
 static void print_chart(const struct pictures *pictures, const struct column *column)
 {
     FILE *page = pictures->page;
-    struct value values[CURVE_BINS];
+    struct figure values[CURVE_BINS];
     double least = 0;
-    struct value most = value_real(0, 0);
+    struct figure most = figure_real(0, 0);
     for (size_t bin = 0; bin < CURVE_BINS; bin++) {
         values[bin] = timeline_value(&pictures->timeline, column, bin);
         least = fmin(least, values[bin].number);

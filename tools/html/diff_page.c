@@ -30,7 +30,7 @@ static void begin_table(FILE *page, const char *heading)
          heading);
 }
 
-static void print_cell(FILE *page, const char *style, struct value value, enum unit unit)
+static void print_cell(FILE *page, const char *style, struct figure value, enum unit unit)
 {
     html(page, "<td class=\"%s\">", style);
     html_value(page, value, unit);
@@ -43,7 +43,7 @@ static void print_line(FILE *page, struct line line)
     enum style style = change_style(change, line.quantity);
     html(page, "<tr><td class=text title=\"%s\">%s<td class=track>", line.label, line.label);
     for (size_t side = 0; side < SIDES; side++) {
-        struct value mean = change->sides[side].mean;
+        struct figure mean = change->sides[side].mean;
         html_bar(page, mean.number > 0 ? mean.number / line.longest : 0, mean.marks,
                  !mean.present ? "absent"
                  : side == OLD ? "old"

@@ -24,18 +24,18 @@ static int compare_ranks(const void *left, const void *right)
     return (a > b) - (a < b);
 }
 
-static struct value mean_of_ranks(const struct heat_map *map, const struct column *column)
+static struct figure mean_of_ranks(const struct heat_map *map, const struct column *column)
 {
     double sum = 0;
     double count = 0;
     unsigned marks = 0;
     for (size_t i = 0; i < map->rank_count; i++) {
-        struct value value = view_value(map->view, map->ranks[i], column);
+        struct figure value = view_value(map->view, map->ranks[i], column);
         sum += value.present ? value.number : 0;
         count += value.present;
         marks |= value.present ? value.marks : MARK_PARTIAL;
     }
-    return value_real(sum / count, marks);
+    return figure_real(sum / count, marks);
 }
 
 /* An average would hide the one slow rank that the map is there to show. */
@@ -46,7 +46,7 @@ static const struct row *oddest_in_cell(const struct heat_map *map, const struct
     double farthest = -1;
     for (size_t i = cell * map->per_cell; i < (cell + 1) * map->per_cell && i < map->rank_count;
          i++) {
-        struct value value = view_value(map->view, map->ranks[i], column);
+        struct figure value = view_value(map->view, map->ranks[i], column);
         double distance = value.present ? fabs(value.number - mean) : INFINITY;
         if (distance > farthest) {
             farthest = distance;
@@ -59,7 +59,7 @@ static const struct row *oddest_in_cell(const struct heat_map *map, const struct
 static void print_cell(const struct heat_map *map, const struct column *column,
                        const struct row *rank, double mean)
 {
-    struct value value = view_value(map->view, rank, column);
+    struct figure value = view_value(map->view, rank, column);
     double deviation = value.present && mean != 0 ? (value.number - mean) / fabs(mean) : 0;
     struct words figure = words_value(value, unit_of_column(column));
     const char *arrow = deviation > NOTABLE ? "▲" : deviation < -NOTABLE ? "▽" : "";
@@ -70,7 +70,7 @@ static void print_cell(const struct heat_map *map, const struct column *column,
          fmin(fabs(deviation) / EXTREME, 1), rank->label, rank->image->process->host, figure.text);
     if (value.present)
         html(map->page, ", %s from the mean",
-             words_value(value_real(deviation, 0), UNIT_CHANGE).text);
+             words_value(figure_real(deviation, 0), UNIT_CHANGE).text);
     bool has_room = map->cell_count <= MOST_CELLS_WITH_FIGURES;
     html(map->page, "\">%s%s", arrow, has_room || !value.present ? figure.text : "");
 }
@@ -114,7 +114,7 @@ void print_heat_map(const struct pictures *pictures)
     print_ruler(&map);
     for (size_t i = 0; i < pictures->column_count; i++) {
         const struct column *column = pictures->columns[i];
-        struct value mean = mean_of_ranks(&map, column);
+        struct figure mean = mean_of_ranks(&map, column);
         html(map.page, "<tr><th title=\"%s\">%s", column->name, column->heading);
         for (size_t cell = 0; cell < map.cell_count; cell++)
             print_cell(&map, column, oddest_in_cell(&map, column, cell, mean.number), mean.number);

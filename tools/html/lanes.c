@@ -96,7 +96,7 @@ static void print_shared_life(FILE *page, const struct lanes *lanes, const struc
 
 static void print_life(FILE *page, const struct lanes *lanes, const struct row *row)
 {
-    struct value cpu = sums_value(&row->sums, OS_CPU_NS);
+    struct figure cpu = sums_value(&row->sums, OS_CPU_NS);
     bool is_open =
         row->image->outcome.how == ENDING_UNKNOWN && (!cpu.present || cpu.marks & MARK_INCOMPLETE);
     char *title = must_format("from %s to %s%s", words_time((double)row->start_ns).text,
@@ -158,7 +158,7 @@ void lanes_print(struct lanes *lanes, const struct pictures *pictures)
     bool has_others = lanes->view->shown_count + lanes->view->rest_count > lanes->count;
     html(pictures->page,
          "<p class=caption>A band is a life, and its filling is CPU time: full at %s cores.%s</p>",
-         words_value(value_real(full / axis_bin_ns(lanes->axis), 0), UNIT_RATIO).text,
+         words_value(figure_real(full / axis_bin_ns(lanes->axis), 0), UNIT_RATIO).text,
          has_others ? " The less busy share the last band, which has a scale of its own." : "");
     plot_begin_rows(pictures->page, lanes->axis);
     for (size_t i = 0; i < lanes->count; i++)

@@ -102,7 +102,7 @@ void html_end(FILE *page)
     html(page, "</script>\n</html>\n");
 }
 
-void html_value(FILE *page, struct value value, enum unit unit)
+void html_value(FILE *page, struct figure value, enum unit unit)
 {
     if (!value.present) {
         html(page, "<span class=none title=\"no value\">-</span>");
@@ -136,16 +136,16 @@ void html_findings(FILE *page, const struct findings *findings)
     html(page, "</ul></section>\n");
 }
 
-static void print_grid_row(FILE *page, const struct grid *grid, size_t row)
+static void print_sheet_row(FILE *page, const struct sheet *sheet, size_t row)
 {
-    enum style style = grid->row_styles[row];
+    enum style style = sheet->row_styles[row];
     html(page, "<tr%s>", style == STYLE_BOLD ? " class=total" : style ? " class=aside" : "");
-    for (size_t i = 0; i < grid->column_count; i++) {
-        const struct grid_column *column = &grid->columns[i];
+    for (size_t i = 0; i < sheet->column_count; i++) {
+        const struct sheet_column *column = &sheet->columns[i];
         const struct cell *cell = &column->cells[row];
         if (!column->has_value)
             continue;
-        html(page, "<td%s>", grid_column_is_text(column) ? " class=text" : "");
+        html(page, "<td%s>", sheet_column_is_text(column) ? " class=text" : "");
         if (cell->value.present)
             html_value(page, cell->value, cell->unit);
         else if (cell->text)
@@ -154,23 +154,23 @@ static void print_grid_row(FILE *page, const struct grid *grid, size_t row)
     html(page, "\n");
 }
 
-void html_grid(FILE *page, struct grid *grid, size_t body_rows)
+void html_sheet(FILE *page, struct sheet *sheet, size_t body_rows)
 {
     html(page, "<div class=scroll><table class=sortable><thead><tr>");
-    for (size_t i = 0; i < grid->column_count; i++) {
-        const struct grid_column *column = &grid->columns[i];
+    for (size_t i = 0; i < sheet->column_count; i++) {
+        const struct sheet_column *column = &sheet->columns[i];
         if (column->has_value)
-            html(page, "<th%s>%s", grid_column_is_text(column) ? " class=text" : "",
+            html(page, "<th%s>%s", sheet_column_is_text(column) ? " class=text" : "",
                  column->heading);
     }
     html(page, "<tbody>\n");
-    for (size_t row = 0; row < grid->row_count; row++) {
+    for (size_t row = 0; row < sheet->row_count; row++) {
         if (row == body_rows)
             html(page, "<tfoot>\n");
-        print_grid_row(page, grid, row);
+        print_sheet_row(page, sheet, row);
     }
     html(page, "</table></div>\n");
-    grid_release(grid);
+    sheet_release(sheet);
 }
 
 void tabs_add(struct tabs *tabs, const char *label, bool chosen)

@@ -4,7 +4,7 @@
 
 #include "tools/cli.h"
 #include "tools/model/findings.h"
-#include "tools/output/grid.h"
+#include "tools/output/sheet.h"
 #include "tools/report/request.h"
 
 /*
@@ -20,12 +20,12 @@ void html_end(FILE *page);
 /* Ends the header, with what the filter and the window leave. */
 void html_end_header(FILE *page, const struct request *request);
 
-void html_value(FILE *page, struct value value, enum unit unit);
+void html_value(FILE *page, struct figure value, enum unit unit);
 /* A bar of `length`, from 0 to 1, whose shape shows the marks. `style` is its classes. */
 void html_bar(FILE *page, double length, unsigned marks, const char *style);
 void html_findings(FILE *page, const struct findings *findings);
-/* As a sortable table, whose rows from `body_rows` on stay last. Releases the grid. */
-void html_grid(FILE *page, struct grid *grid, size_t body_rows);
+/* As a sortable table, whose rows from `body_rows` on stay last. Releases the sheet. */
+void html_sheet(FILE *page, struct sheet *sheet, size_t body_rows);
 
 /* Panels of which one shows at a time, without scripts. Set the first two, and zero the rest. */
 struct tabs {

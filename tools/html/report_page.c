@@ -57,7 +57,7 @@ static void release(struct report *report)
     free(state);
 }
 
-static void print_fact(FILE *page, const char *name, struct value value, enum unit unit)
+static void print_fact(FILE *page, const char *name, struct figure value, enum unit unit)
 {
     if (!value.present)
         return;
@@ -69,7 +69,7 @@ static void print_fact(FILE *page, const char *name, struct value value, enum un
 static void print_number_of(FILE *page, const char *name, size_t count, size_t least)
 {
     if (count >= least)
-        print_fact(page, name, value_whole((int64_t)count, 0), UNIT_COUNT);
+        print_fact(page, name, figure_whole((int64_t)count, 0), UNIT_COUNT);
 }
 
 static void print_origin(FILE *page, const struct report *report)
@@ -192,13 +192,13 @@ static bool has_table(const struct report *report, const struct view *view)
            (view->row_count && (by == BY_NAME || by == BY_REGION));
 }
 
-static void print_other_table(struct tabs *tabs, const char *label, struct grid *grid)
+static void print_other_table(struct tabs *tabs, const char *label, struct sheet *sheet)
 {
-    if (grid->row_count) {
+    if (sheet->row_count) {
         tabs_add(tabs, label, false);
-        html_grid(tabs->page, grid, grid->row_count);
+        html_sheet(tabs->page, sheet, sheet->row_count);
     }
-    grid_release(grid);
+    sheet_release(sheet);
 }
 
 static void print_tables(FILE *page, const struct report *report)
@@ -208,21 +208,21 @@ static void print_tables(FILE *page, const struct report *report)
     const struct page_state *state = report->state;
     html(page, "<section id=table><h2>All counts</h2>\n");
     struct tabs tabs = {page, "table", 0};
-    struct grid grid = {0};
+    struct sheet sheet = {0};
     for (enum grouping by = 0; by <= BY_REGION; by++) {
         const struct view *view = state->views[by];
         if (!has_table(report, view))
             continue;
         tabs_add(&tabs, labels[by], view == report->view);
-        fill_rows_table(&grid, report, view, true);
-        html_grid(page, &grid, view->shown_count);
+        fill_rows_table(&sheet, report, view, true);
+        html_sheet(page, &sheet, view->shown_count);
     }
     if (view_is_of_whole_run(report->view))
-        fill_process_events_table(&grid, report);
-    print_other_table(&tabs, "not per thread", &grid);
+        fill_process_events_table(&sheet, report);
+    print_other_table(&tabs, "not per thread", &sheet);
     if (report->repeats.run_count > 1)
-        fill_repeats_table(&grid, &report->repeats);
-    print_other_table(&tabs, "repeats", &grid);
+        fill_repeats_table(&sheet, &report->repeats);
+    print_other_table(&tabs, "repeats", &sheet);
     tabs_end(&tabs);
     html(page, "</section>\n");
 }

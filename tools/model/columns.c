@@ -104,22 +104,22 @@ const struct column *columns_require(const struct columns *columns, const char *
     return NULL;
 }
 
-struct value columns_value(const struct columns *columns, const struct column *column,
-                           const struct sums *sums)
+struct figure columns_value(const struct columns *columns, const struct column *column,
+                            const struct sums *sums)
 {
     if (column->kind != COLUMN_METRIC)
-        return column_is_summed(column) ? sums_value(sums, column->index) : (struct value){0};
+        return column_is_summed(column) ? sums_value(sums, column->index) : (struct figure){0};
     double inputs[FORMULA_MAX_INPUTS];
-    struct value result = value_real(0, 0);
+    struct figure result = figure_real(0, 0);
     for (size_t i = 0; i < formula_input_count(column->formula); i++) {
         const struct column *input = columns_find(columns, formula_input_name(column->formula, i));
         if (!input || !column_is_summed(input))
-            return (struct value){0};
-        struct value value = sums_value(sums, input->index);
+            return (struct figure){0};
+        struct figure value = sums_value(sums, input->index);
         inputs[i] = value.present ? value.number : NAN;
         result.marks |= value.marks;
         if (value.coverage < result.coverage)
             result.coverage = value.coverage;
     }
-    return formula_evaluate(column->formula, inputs, &result.number) ? result : (struct value){0};
+    return formula_evaluate(column->formula, inputs, &result.number) ? result : (struct figure){0};
 }

@@ -52,8 +52,8 @@ const struct column *columns_require(const struct columns *columns, const char *
                                      const char *place);
 
 /* A metric comes from the summed counts, and carries all their marks. */
-struct value columns_value(const struct columns *columns, const struct column *column,
-                           const struct sums *sums);
+struct figure columns_value(const struct columns *columns, const struct column *column,
+                            const struct sums *sums);
 
 /* Whether threads have a count of it, which can be summed. */
 static inline bool column_is_summed(const struct column *column)

@@ -36,7 +36,7 @@ void findings_release(struct findings *findings)
     *findings = (struct findings){0};
 }
 
-static bool is_solid(struct value value)
+static bool is_solid(struct figure value)
 {
     return value.present && !(value.marks & MARK_PARTIAL);
 }
@@ -45,8 +45,8 @@ static bool find_dominant_thread(struct findings *findings, const struct view *r
 {
     const struct row *busiest = &roles->busiest;
     size_t threads = roles->total.threads;
-    struct value total = sums_value(&roles->total.sums, OS_CPU_NS);
-    struct value share = value_ratio(sums_value(&busiest->sums, OS_CPU_NS), total);
+    struct figure total = sums_value(&roles->total.sums, OS_CPU_NS);
+    struct figure share = figure_ratio(sums_value(&busiest->sums, OS_CPU_NS), total);
     if (threads < 2 || !is_solid(share) || total.number < LEAST_CPU_NS || share.number <= 2.0 / 3)
         return false;
     findings_add(findings, FINDING_INSIGHT, "dominant_thread",
@@ -81,8 +81,8 @@ static void find_costly_step(struct findings *findings, const struct view *roles
 {
     const struct model *model = roles->model;
     const struct image *image = roles->busiest.image;
-    struct value cpu = sums_value(&roles->busiest.sums, OS_CPU_NS);
-    struct value share = value_ratio(cpu, sums_value(&roles->total.sums, OS_CPU_NS));
+    struct figure cpu = sums_value(&roles->busiest.sums, OS_CPU_NS);
+    struct figure share = figure_ratio(cpu, sums_value(&roles->total.sums, OS_CPU_NS));
     if (!is_solid(share) || cpu.number < LEAST_CPU_NS || !image->file)
         return;
     /* It is a build if one program runs on several files. */
@@ -115,8 +115,8 @@ static void find_uneven_ranks(struct findings *findings, const struct view *rank
 
 static void find_queueing(struct findings *findings, const struct view *roles)
 {
-    struct value queued = sums_value(&roles->total.sums, OS_RUN_QUEUE_NS);
-    struct value cpu = sums_value(&roles->total.sums, OS_CPU_NS);
+    struct figure queued = sums_value(&roles->total.sums, OS_RUN_QUEUE_NS);
+    struct figure cpu = sums_value(&roles->total.sums, OS_CPU_NS);
     if (!queued.present || !is_solid(cpu) || queued.number < 5 * LEAST_CPU_NS ||
         queued.number < cpu.number / 4)
         return;
@@ -139,11 +139,11 @@ static void find_uneven_regions(struct findings *findings, const struct view *re
     for (size_t i = 0; i < regions->row_count; i++)
         rows[i] = regions->rows[i];
     qsort(rows, regions->row_count, sizeof(struct row *), compare_savings);
-    struct value elapsed = model_elapsed(regions->model);
+    struct figure elapsed = model_elapsed(regions->model);
     for (size_t i = 0; i < regions->row_count && i < MAX_PER_KIND; i++) {
-        struct value saving = rows[i]->region->saving_ns;
+        struct figure saving = rows[i]->region->saving_ns;
         struct spread spread = sums_spread(&rows[i]->sums, OS_CPU_NS);
-        struct value share = value_ratio(saving, elapsed);
+        struct figure share = figure_ratio(saving, elapsed);
         if (!is_solid(saving) || saving.number < NS_PER_MS || spread.max_over_mean.number < 1.1 ||
             (share.present && share.number < 0.02))
             continue;

@@ -246,22 +246,22 @@ bool model_has_gaps(const struct model *model)
            model->unmeasured.count || (int64_t)model->rank_count < model->launch_size;
 }
 
-struct value model_elapsed(const struct model *model)
+struct figure model_elapsed(const struct model *model)
 {
     bool open_ended = (model->unfinished_images || model->outcome.how == ENDING_UNKNOWN) &&
                       !model->kernel_totals.members;
     if (model->end_ns <= 0)
-        return (struct value){0};
-    return value_whole(model->end_ns, open_ended ? MARK_INCOMPLETE : 0);
+        return (struct figure){0};
+    return figure_whole(model->end_ns, open_ended ? MARK_INCOMPLETE : 0);
 }
 
-struct value process_elapsed(const struct process *process)
+struct figure process_elapsed(const struct process *process)
 {
     const struct image *image = process->image;
     bool ended = image->outcome.how == ENDING_EXIT || image->outcome.how == ENDING_SIGNAL;
     if (image->end_ns <= process->start_ns)
-        return (struct value){0};
-    return value_whole(image->end_ns - process->start_ns, ended ? 0 : MARK_INCOMPLETE);
+        return (struct figure){0};
+    return figure_whole(image->end_ns - process->start_ns, ended ? 0 : MARK_INCOMPLETE);
 }
 
 void outcome_describe(struct text *text, struct outcome outcome)

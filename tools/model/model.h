@@ -167,8 +167,8 @@ bool image_may_lack_threads(const struct image *image);
 /* Whether the sum of all threads may lack something that no thread's own marks tell of. */
 bool model_has_gaps(const struct model *model);
 /* Real time from the start of the run to its end. */
-struct value model_elapsed(const struct model *model);
-struct value process_elapsed(const struct process *process);
+struct figure model_elapsed(const struct model *model);
+struct figure process_elapsed(const struct process *process);
 bool outcome_is_failure(struct outcome outcome);
 /* "exit 0", "signal 9 (Killed)", "exec" or "unfinished" */
 void outcome_describe(struct text *text, struct outcome outcome);

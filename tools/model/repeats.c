@@ -14,7 +14,7 @@ struct moments {
     bool has_fractions;
 };
 
-static void moments_add(struct moments *moments, struct value value)
+static void moments_add(struct moments *moments, struct figure value)
 {
     long double number = value.whole ? (long double)value.integer : value.number;
     if (!moments->count || number < moments->min)
@@ -28,10 +28,10 @@ static void moments_add(struct moments *moments, struct value value)
     moments->has_fractions |= !value.whole;
 }
 
-static struct value moments_value(const struct moments *moments, long double number)
+static struct figure moments_value(const struct moments *moments, long double number)
 {
-    return moments->has_fractions ? value_real((double)number, moments->marks)
-                                  : value_whole((int64_t)number, moments->marks);
+    return moments->has_fractions ? figure_real((double)number, moments->marks)
+                                  : figure_whole((int64_t)number, moments->marks);
 }
 
 static const char *intern(struct repeats *repeats, const char *string)
@@ -62,7 +62,7 @@ static size_t add_quantity(struct repeats *repeats, struct quantity quantity)
 }
 
 static void add_value(struct repeats *repeats, struct subject *subject, struct quantity quantity,
-                      struct value value)
+                      struct figure value)
 {
     size_t index = add_quantity(repeats, quantity);
     if (!value.present)
@@ -134,13 +134,13 @@ static void add_row(struct repeats *repeats, struct subject *subject, const stru
     static const struct quantity wait = {
         .name = QUANTITY_WAIT, .heading = "waiting", .is_time = true};
     if (row->sums.members)
-        add_value(repeats, subject, threads, value_whole((int64_t)row->threads, row->sums.marks));
+        add_value(repeats, subject, threads, figure_whole((int64_t)row->threads, row->sums.marks));
     add_sums(repeats, subject, &view->model->columns, &row->sums);
     if (!row->region)
         return;
     subject->function = intern(repeats, row->region->function);
     subject->line = row->region->line;
-    add_value(repeats, subject, calls, value_whole(row->region->calls, row->sums.marks));
+    add_value(repeats, subject, calls, figure_whole(row->region->calls, row->sums.marks));
     add_value(repeats, subject, wait, sums_value(&row->region->wait, OS_WALL_NS));
 }
 
@@ -192,15 +192,15 @@ struct summary repeats_summary(const struct repeats *repeats, const struct subje
         moments.marks |= MARK_INCOMPLETE;
     if (subject->kind >= SUBJECT_ROW && !quantity->is_metric) {
         for (size_t run = subject->runs; run < repeats->run_count; run++)
-            moments_add(&moments, value_whole(0, repeats->gap_marks));
+            moments_add(&moments, figure_whole(0, repeats->gap_marks));
     }
     struct summary summary = {.min = moments_value(&moments, moments.min),
                               .max = moments_value(&moments, moments.max),
                               .runs = moments.count};
     summary.mean =
-        moments.squares == 0 ? summary.min : value_real((double)moments.mean, moments.marks);
+        moments.squares == 0 ? summary.min : figure_real((double)moments.mean, moments.marks);
     if (moments.count > 1)
-        summary.deviation = value_real(sqrt(moments.squares / (moments.count - 1)), moments.marks);
+        summary.deviation = figure_real(sqrt(moments.squares / (moments.count - 1)), moments.marks);
     return summary;
 }
 

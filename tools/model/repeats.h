@@ -46,9 +46,9 @@ struct repeats {
 };
 
 struct summary {
-    struct value mean; /* exact if every run has the same count */
-    struct value min, max;
-    struct value deviation; /* the sample's standard deviation; missing for one run */
+    struct figure mean; /* exact if every run has the same count */
+    struct figure min, max;
+    struct figure deviation; /* the sample's standard deviation; missing for one run */
     size_t runs;
 };
 

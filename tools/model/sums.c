@@ -79,35 +79,35 @@ void sums_release(struct sums *sums)
     *sums = (struct sums){0};
 }
 
-struct value value_whole(int64_t integer, unsigned marks)
+struct figure figure_whole(int64_t integer, unsigned marks)
 {
-    return (struct value){true, true, marks, integer, (double)integer, 1};
+    return (struct figure){true, true, marks, integer, (double)integer, 1};
 }
 
-struct value value_real(double number, unsigned marks)
+struct figure figure_real(double number, unsigned marks)
 {
     if (!isfinite(number))
-        return (struct value){0};
-    return (struct value){.present = true, .marks = marks, .number = number, .coverage = 1};
+        return (struct figure){0};
+    return (struct figure){.present = true, .marks = marks, .number = number, .coverage = 1};
 }
 
-struct value value_ratio(struct value numerator, struct value denominator)
+struct figure figure_ratio(struct figure numerator, struct figure denominator)
 {
     if (!numerator.present || !denominator.present || denominator.number == 0)
-        return (struct value){0};
-    return value_real(numerator.number / denominator.number, numerator.marks | denominator.marks);
+        return (struct figure){0};
+    return figure_real(numerator.number / denominator.number, numerator.marks | denominator.marks);
 }
 
-struct value count_value(struct count count)
+struct figure count_value(struct count count)
 {
     if (!count.present)
-        return (struct value){0};
-    struct value value = value_whole(count.value, count.marks);
+        return (struct figure){0};
+    struct figure value = figure_whole(count.value, count.marks);
     value.coverage = (double)(WHOLE_TIME - count.uncovered) / WHOLE_TIME;
     return value;
 }
 
-struct value sums_value(const struct sums *sums, size_t column)
+struct figure sums_value(const struct sums *sums, size_t column)
 {
     struct column_sum tally = sums_column(sums, column);
     unsigned marks = tally.marks | sums->marks | (tally.counted < sums->members ? MARK_PARTIAL : 0);
@@ -117,15 +117,15 @@ struct value sums_value(const struct sums *sums, size_t column)
 
 struct spread sums_spread(const struct sums *sums, size_t column)
 {
-    struct value sum = sums_value(sums, column);
+    struct figure sum = sums_value(sums, column);
     if (!sum.present)
         return (struct spread){0};
     struct column_sum tally = sums_column(sums, column);
     struct spread spread = {
-        .min = value_whole(tally.min, sum.marks),
-        .mean = value_real(sum.number / tally.counted, sum.marks),
-        .max = value_whole(tally.max, sum.marks),
+        .min = figure_whole(tally.min, sum.marks),
+        .mean = figure_real(sum.number / tally.counted, sum.marks),
+        .max = figure_whole(tally.max, sum.marks),
     };
-    spread.max_over_mean = value_ratio(spread.max, spread.mean);
+    spread.max_over_mean = figure_ratio(spread.max, spread.mean);
     return spread;
 }

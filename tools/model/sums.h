@@ -64,7 +64,7 @@ struct column_sum sums_column(const struct sums *sums, size_t column);
 void sums_release(struct sums *sums);
 
 /* A count or a metric, ready to be shown. */
-struct value {
+struct figure {
     bool present;
     bool whole; /* `integer` holds it exactly */
     unsigned marks;
@@ -73,18 +73,18 @@ struct value {
     double coverage; /* of an estimate: the least share of time that was counted */
 };
 
-struct value value_whole(int64_t integer, unsigned marks);
+struct figure figure_whole(int64_t integer, unsigned marks);
 /* Missing unless finite. */
-struct value value_real(double number, unsigned marks);
-struct value value_ratio(struct value numerator, struct value denominator);
-struct value count_value(struct count count);
+struct figure figure_real(double number, unsigned marks);
+struct figure figure_ratio(struct figure numerator, struct figure denominator);
+struct figure count_value(struct count count);
 
 /* A sum beyond 64 bits is missing. */
-struct value sums_value(const struct sums *sums, size_t column);
+struct figure sums_value(const struct sums *sums, size_t column);
 
 /* Over the members that have a value. */
 struct spread {
-    struct value min, mean, max, max_over_mean;
+    struct figure min, mean, max, max_over_mean;
 };
 
 struct spread sums_spread(const struct sums *sums, size_t column);

@@ -42,8 +42,8 @@ static void settle_team(void *value)
 {
     struct team *team = value;
     struct spread spread = sums_spread(&team->work, OS_CPU_NS);
-    struct value saving = value_real(spread.max.number - spread.mean.number, spread.max.marks);
-    struct value *largest = &team->row->region->saving_ns;
+    struct figure saving = figure_real(spread.max.number - spread.mean.number, spread.max.marks);
+    struct figure *largest = &team->row->region->saving_ns;
     if (spread.max.present && (!largest->present || saving.number > largest->number))
         *largest = saving;
     sums_release(&team->work);

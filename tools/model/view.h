@@ -16,7 +16,7 @@ struct region_totals {
     bool unclosed;
     struct sums wait;
     /* In the process where it is largest: the busiest thread's CPU time less the team's mean. */
-    struct value saving_ns;
+    struct figure saving_ns;
 };
 
 struct leader {
@@ -87,15 +87,15 @@ bool view_sorts_by_word(const char *sort);
 /* Whether no filter or window leaves anything out, so that the accounts belong beside the rows. */
 bool view_is_of_whole_run(const struct view *view);
 
-struct value view_value(const struct view *view, const struct row *row,
-                        const struct column *column);
+struct figure view_value(const struct view *view, const struct row *row,
+                         const struct column *column);
 /* The CPU time of all threads, and of the accounts outside them. */
-struct value view_recorded_cpu(const struct view *view);
+struct figure view_recorded_cpu(const struct view *view);
 /* The part of the command's CPU time that is in no row or account, or 0 if that is little. */
 double view_unrecorded_share(const struct view *view);
 /* The row's part of the total. */
-struct value view_share(const struct view *view, const struct row *row,
-                        const struct column *column);
+struct figure view_share(const struct view *view, const struct row *row,
+                         const struct column *column);
 
 /* Fills `rows` with at most `most` that have the largest values, in order. Returns how many. */
 size_t view_largest(const struct view *view, const struct column *column, const struct row **rows,

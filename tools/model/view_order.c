@@ -30,34 +30,36 @@ bool view_is_of_whole_run(const struct view *view)
     return !view->model->window.set && !(filter && filter->count);
 }
 
-struct value view_value(const struct view *view, const struct row *row, const struct column *column)
+struct figure view_value(const struct view *view, const struct row *row,
+                         const struct column *column)
 {
     return columns_value(&view->model->columns, column, &row->sums);
 }
 
-struct value view_recorded_cpu(const struct view *view)
+struct figure view_recorded_cpu(const struct view *view)
 {
-    struct value threads = sums_value(&view->total.sums, OS_CPU_NS);
+    struct figure threads = sums_value(&view->total.sums, OS_CPU_NS);
     double cpu_ns = threads.number;
     for (size_t i = 0; i < ACCOUNT_COUNT; i++)
         cpu_ns += sums_value(&view->model->accounts[i], OS_CPU_NS).number;
-    return threads.present ? value_real(cpu_ns, threads.marks) : threads;
+    return threads.present ? figure_real(cpu_ns, threads.marks) : threads;
 }
 
 double view_unrecorded_share(const struct view *view)
 {
-    struct value whole = sums_value(&view->model->kernel_totals, OS_CPU_NS);
+    struct figure whole = sums_value(&view->model->kernel_totals, OS_CPU_NS);
     if (!whole.present || !view_is_of_whole_run(view))
         return 0;
     double rest = whole.number - view_recorded_cpu(view).number;
     return rest > 20.0 * NS_PER_MS && rest > whole.number / 10 ? rest / whole.number : 0;
 }
 
-struct value view_share(const struct view *view, const struct row *row, const struct column *column)
+struct figure view_share(const struct view *view, const struct row *row,
+                         const struct column *column)
 {
     if (!column_is_summed(column))
-        return (struct value){0};
-    return value_ratio(view_value(view, row, column), view_value(view, &view->total, column));
+        return (struct figure){0};
+    return figure_ratio(view_value(view, row, column), view_value(view, &view->total, column));
 }
 
 /* Lower keys come first, and NAN last. */
@@ -72,7 +74,7 @@ static long double sort_key(const struct view *view, const struct row *row, enum
         return row->region ? -(long double)row->region->calls : 0;
     if (order == ORDER_START)
         return row->start_ns;
-    struct value value = column ? view_value(view, row, column) : (struct value){0};
+    struct figure value = column ? view_value(view, row, column) : (struct figure){0};
     if (!value.present)
         return NAN;
     return value.whole ? -(long double)value.integer : -value.number;
@@ -231,7 +233,7 @@ struct contrast view_contrast(const struct view *view, const struct column *colu
         const struct row *row = view->rows[i];
         if (view->options.by == BY_RANK && row->image->process->rank == NO_RANK)
             continue;
-        struct value value = sums_value(&row->sums, column->index);
+        struct figure value = sums_value(&row->sums, column->index);
         struct count count = {value.integer, 0, (uint8_t)value.marks, value.present};
         sums_add(&across, &(struct counts){&count, 1});
         if (value.present && value.integer == sums_column(&across, 0).min)

@@ -81,7 +81,7 @@ static void find_gaps(struct findings *findings, const struct model *model)
 
 static void find_unrecorded_time(struct findings *findings, const struct view *threads)
 {
-    struct value whole = sums_value(&threads->model->kernel_totals, OS_CPU_NS);
+    struct figure whole = sums_value(&threads->model->kernel_totals, OS_CPU_NS);
     double share = view_unrecorded_share(threads);
     if (share > 0 && threads->model->image_count)
         findings_add(findings, FINDING_WARNING, "unrecorded_time",
@@ -167,7 +167,7 @@ static void find_estimates(struct findings *findings, const struct view *threads
     char buffer[LIST_SIZE];
     struct text list = TEXT_IN(buffer);
     for (size_t i = 0; i < columns->count; i++) {
-        struct value value = sums_value(&threads->total.sums, i);
+        struct figure value = sums_value(&threads->total.sums, i);
         if (value.present && value.coverage < 1)
             TEXT_ADD(&list, list.length ? ", " : "", columns->items[i]->name, " ",
                      words_percent(value.coverage).text);
@@ -187,7 +187,7 @@ static void find_region_doubts(struct findings *findings, const struct view *reg
     struct text sampled = TEXT_IN(sampled_buffer);
     for (size_t i = 0; i < regions->row_count; i++) {
         const struct row *row = regions->rows[i];
-        struct value wall = sums_value(&row->sums, OS_WALL_NS);
+        struct figure wall = sums_value(&row->sums, OS_WALL_NS);
         if (row->region->unclosed)
             TEXT_ADD(&unclosed, unclosed.length ? ", " : "", row->label);
         if (wall.marks & MARK_ESTIMATED)

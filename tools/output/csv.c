@@ -33,7 +33,7 @@ void csv_text(struct csv *csv, const char *text)
     free(printable);
 }
 
-void csv_value(struct csv *csv, struct value value)
+void csv_value(struct csv *csv, struct figure value)
 {
     start_field(csv);
     if (value.present)

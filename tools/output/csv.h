@@ -14,7 +14,7 @@ struct csv {
 /* Text stays text: it gets no control characters, and a `'` where a formula would start. */
 void csv_text(struct csv *csv, const char *text);
 /* Empty if it is missing. */
-void csv_value(struct csv *csv, struct value value);
+void csv_value(struct csv *csv, struct figure value);
 void csv_end_line(struct csv *csv);
 
 #endif

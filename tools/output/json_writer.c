@@ -74,7 +74,7 @@ void write_string(struct json_writer *out, const char *key, const char *string)
 
 void write_integer(struct json_writer *out, const char *key, int64_t integer)
 {
-    write_value(out, key, value_whole(integer, 0));
+    write_value(out, key, figure_whole(integer, 0));
 }
 
 void write_boolean(struct json_writer *out, const char *key, bool value)
@@ -83,7 +83,7 @@ void write_boolean(struct json_writer *out, const char *key, bool value)
     fputs_unlocked(value ? "true" : "false", out->stream);
 }
 
-void print_number(FILE *stream, struct value value)
+void print_number(FILE *stream, struct figure value)
 {
     if (!value.whole) {
         fprintf(stream, "%.15g", value.number);
@@ -95,7 +95,7 @@ void print_number(FILE *stream, struct value value)
     fwrite_unlocked(buffer, 1, text.length, stream);
 }
 
-void write_value(struct json_writer *out, const char *key, struct value value)
+void write_value(struct json_writer *out, const char *key, struct figure value)
 {
     start_item(out, key);
     if (value.present)

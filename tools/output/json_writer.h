@@ -27,11 +27,11 @@ void write_string(struct json_writer *out, const char *key, const char *string);
 void write_integer(struct json_writer *out, const char *key, int64_t integer);
 void write_boolean(struct json_writer *out, const char *key, bool value);
 /* A number, or null if it is missing. */
-void write_value(struct json_writer *out, const char *key, struct value value);
+void write_value(struct json_writer *out, const char *key, struct figure value);
 /* An array of the marks' names. */
 void write_marks(struct json_writer *out, const char *key, unsigned marks);
 
 /* A value that is present, as JSON and CSV spell it. */
-void print_number(FILE *stream, struct value value);
+void print_number(FILE *stream, struct figure value);
 
 #endif

@@ -23,7 +23,7 @@ static void add_number(struct text *text, double number, enum unit unit)
     }
 }
 
-struct words words_value(struct value value, enum unit unit)
+struct words words_value(struct figure value, enum unit unit)
 {
     struct words words;
     struct text text = TEXT_IN(words.text);
@@ -40,12 +40,12 @@ struct words words_value(struct value value, enum unit unit)
 
 struct words words_time(double ns)
 {
-    return words_value(value_real(ns, 0), UNIT_TIME);
+    return words_value(figure_real(ns, 0), UNIT_TIME);
 }
 
 struct words words_percent(double fraction)
 {
-    return words_value(value_real(fraction, 0), UNIT_PERCENT);
+    return words_value(figure_real(fraction, 0), UNIT_PERCENT);
 }
 
 struct words words_count(size_t count, const char *noun)

@@ -19,7 +19,7 @@ static inline enum unit unit_of(bool is_time, bool is_metric)
 }
 
 /* `1.23s`, `~4.56M`, `120+`, or `-` if it is missing. */
-struct words words_value(struct value value, enum unit unit);
+struct words words_value(struct figure value, enum unit unit);
 struct words words_time(double ns);
 struct words words_percent(double fraction);
 /* `1 thread`, `2 processes` */

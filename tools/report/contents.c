@@ -155,15 +155,15 @@ int report_build(struct report *report, const struct catalog *catalog)
     return 0;
 }
 
-struct value report_cores_busy(const struct report *report)
+struct figure report_cores_busy(const struct report *report)
 {
     if (!view_is_of_whole_run(report->view))
-        return (struct value){0};
-    struct value cpu = sums_value(&report->model->kernel_totals, OS_CPU_NS);
-    struct value recorded = view_recorded_cpu(report->roles);
+        return (struct figure){0};
+    struct figure cpu = sums_value(&report->model->kernel_totals, OS_CPU_NS);
+    struct figure recorded = view_recorded_cpu(report->roles);
     /* The kernel's totals lack the children that nobody waited for. */
-    return value_ratio(cpu.present && cpu.number >= recorded.number ? cpu : recorded,
-                       model_elapsed(report->model));
+    return figure_ratio(cpu.present && cpu.number >= recorded.number ? cpu : recorded,
+                        model_elapsed(report->model));
 }
 
 void report_release(struct report *report)

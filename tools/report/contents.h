@@ -47,7 +47,7 @@ void report_prepare(struct report *report);
 int report_complete(struct report *report);
 void report_release(struct report *report);
 /* The mean over the run. Missing if a filter or a window leaves something out. */
-struct value report_cores_busy(const struct report *report);
+struct figure report_cores_busy(const struct report *report);
 
 extern const struct report_format report_as_table, report_as_json, report_as_csv, report_as_html,
     report_as_trace;

@@ -31,7 +31,7 @@ struct marked {
 };
 
 static void print_value(struct csv *csv, struct marked *marked, const char *name,
-                        struct value value)
+                        struct figure value)
 {
     csv_value(csv, value);
     for (unsigned i = 0; i < MARK_KINDS; i++) {
@@ -55,8 +55,8 @@ static void print_row(struct csv *csv, struct marked *marked, const struct repor
         print_value(csv, marked, report->columns[i]->name,
                     view_value(report->view, row, report->columns[i]));
     struct spread spread = sums_spread(&row->sums, report->focus->index);
-    struct value focus_values[] = {view_share(report->view, row, report->focus), spread.min,
-                                   spread.mean, spread.max, spread.max_over_mean};
+    struct figure focus_values[] = {view_share(report->view, row, report->focus), spread.min,
+                                    spread.mean, spread.max, spread.max_over_mean};
     for (size_t i = 0; i < ARRAY_LENGTH(focus_fields); i++)
         print_value(csv, marked, focus_fields[i], focus_values[i]);
     for (size_t i = 0; i < MARK_KINDS; i++) {

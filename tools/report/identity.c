@@ -5,14 +5,14 @@ static void add_text(struct identity *identity, const char *name, const char *te
     identity->fields[identity->count++] = (struct identity_field){.name = name, .text = text};
 }
 
-static void add_value(struct identity *identity, const char *name, struct value value)
+static void add_value(struct identity *identity, const char *name, struct figure value)
 {
     identity->fields[identity->count++] = (struct identity_field){.name = name, .number = value};
 }
 
 static void add_number(struct identity *identity, const char *name, int64_t number, bool known)
 {
-    add_value(identity, name, known ? value_whole(number, 0) : (struct value){0});
+    add_value(identity, name, known ? figure_whole(number, 0) : (struct figure){0});
 }
 
 static void add_place(struct identity *identity, const struct process *process)

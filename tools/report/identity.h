@@ -10,7 +10,7 @@ struct identity {
     struct identity_field {
         const char *name;
         const char *text; /* or NULL for a number */
-        struct value number;
+        struct figure number;
     } fields[MAX_IDENTITY_FIELDS];
     size_t count;
 };

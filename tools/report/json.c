@@ -10,7 +10,8 @@ struct document {
     struct json_writer out;
 };
 
-static struct value value_of(const struct document *document, const struct sums *sums, size_t index)
+static struct figure value_of(const struct document *document, const struct sums *sums,
+                              size_t index)
 {
     const struct report *report = document->report;
     return columns_value(&report->model->columns, report->columns[index], sums);
@@ -37,7 +38,7 @@ static void write_sums(struct document *document, const struct sums *sums)
     bool estimated = false;
     write_object(out, "marks");
     for (size_t i = 0; i < report->column_count; i++) {
-        struct value value = value_of(document, sums, i);
+        struct figure value = value_of(document, sums, i);
         if (value.marks)
             write_marks(out, report->columns[i]->name, value.marks);
         estimated = estimated || (value.present && value.coverage < 1);
@@ -45,9 +46,9 @@ static void write_sums(struct document *document, const struct sums *sums)
     write_end(out);
     write_object(out, "coverage");
     for (size_t i = 0; estimated && i < report->column_count; i++) {
-        struct value value = value_of(document, sums, i);
+        struct figure value = value_of(document, sums, i);
         if (value.present && value.coverage < 1)
-            write_value(out, report->columns[i]->name, value_real(value.coverage, 0));
+            write_value(out, report->columns[i]->name, figure_real(value.coverage, 0));
     }
     write_end(out);
 }
@@ -146,7 +147,7 @@ static void write_window(struct json_writer *out, const struct window *window)
     write_object(out, "window");
     write_integer(out, "from_ns", window->from_ns);
     write_value(out, "to_ns",
-                window->to_ns == INT64_MAX ? (struct value){0} : value_whole(window->to_ns, 0));
+                window->to_ns == INT64_MAX ? (struct figure){0} : figure_whole(window->to_ns, 0));
     write_end(out);
 }
 
@@ -177,7 +178,7 @@ static void write_process_events(struct json_writer *out, const struct model *mo
         for (size_t i = 0; image->process_counts.size && i < model->columns.count; i++) {
             if (model->columns.items[i]->kind != COLUMN_PROCESS_EVENT)
                 continue;
-            struct value value = count_value(counts_get(&image->process_counts, i));
+            struct figure value = count_value(counts_get(&image->process_counts, i));
             write_object(out, NULL);
             write_string(out, "program", image->program);
             write_integer(out, "pid", image->process->pid);

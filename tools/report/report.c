@@ -8,7 +8,7 @@
 #include "base/system.h"
 #include "tools/cli.h"
 #include "tools/commands.h"
-#include "tools/output/grid.h"
+#include "tools/output/sheet.h"
 #include "tools/report/contents.h"
 
 static const struct report_format *const formats[] = {
@@ -87,11 +87,11 @@ static bool read_arguments(int argc, char **argv, struct arguments *arguments)
 
 static int list_runs(const struct catalog *catalog)
 {
-    struct grid grid = {0};
-    grid_add_column(&grid, "run", GRID_TEXT, 0);
-    grid_add_column(&grid, "started", GRID_TEXT, 0);
-    grid_add_column(&grid, "series", GRID_TEXT, 0);
-    grid_add_column(&grid, "program", GRID_REMARK, 0);
+    struct sheet sheet = {0};
+    sheet_add_column(&sheet, "run", SHEET_TEXT, 0);
+    sheet_add_column(&sheet, "started", SHEET_TEXT, 0);
+    sheet_add_column(&sheet, "series", SHEET_TEXT, 0);
+    sheet_add_column(&sheet, "program", SHEET_REMARK, 0);
     for (size_t i = 0; i < catalog->run_count; i++) {
         const struct run_entry *run = catalog->runs[i];
         time_t seconds = (time_t)(run->start_unix_ns / (int64_t)NS_PER_SECOND);
@@ -99,15 +99,15 @@ static int list_runs(const struct catalog *catalog)
         char started[64] = "";
         if (localtime_r(&seconds, &local))
             strftime(started, sizeof(started), "%Y-%m-%d %H:%M:%S", &local);
-        grid_add_row(&grid, STYLE_PLAIN);
-        grid_add_text(&grid, run->id);
-        grid_add_text(&grid, started);
-        grid_add_text(&grid, run->series ? run->series : "");
-        grid_add_text(&grid, run->program ? run->program : "");
+        sheet_add_row(&sheet, STYLE_PLAIN);
+        sheet_add_text(&sheet, run->id);
+        sheet_add_text(&sheet, started);
+        sheet_add_text(&sheet, run->series ? run->series : "");
+        sheet_add_text(&sheet, run->program ? run->program : "");
     }
     struct page page = page_on(stdout);
     page_print_line(&page, STYLE_BOLD, catalog->place);
-    grid_print(&grid, &page);
+    sheet_print(&sheet, &page);
     return 0;
 }
 

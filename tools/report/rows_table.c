@@ -6,7 +6,7 @@
 #include "base/array.h"
 #include "tools/cli.h"
 #include "tools/model/command_line.h"
-#include "tools/output/grid.h"
+#include "tools/output/sheet.h"
 
 enum { MAX_TREE_DEPTH = 10, SHORT_COMMAND = 30 };
 
@@ -40,7 +40,7 @@ struct table {
     const struct report *report;
     const struct view *view;
     bool every_column;
-    struct grid grid;
+    struct sheet sheet;
     struct field *fields;
     size_t field_count;
 };
@@ -54,12 +54,12 @@ static void add_field(struct table *table, enum field_kind kind, unsigned spare)
         "min", "mean", "max",  "max/mean", "waiting", "saving", "file",    "ended", "command"};
     *APPEND(table->fields, table->field_count) = (struct field){kind, table->report->focus};
     bool is_text = kind == FIELD_HOST || kind == FIELD_FILE || kind == FIELD_ENDING;
-    enum grid_role role = is_text ? GRID_TEXT : GRID_NUMBER;
-    grid_add_column(&table->grid, headings[kind], kind == FIELD_COMMAND ? GRID_REMARK : role,
-                    spare);
+    enum sheet_role role = is_text ? SHEET_TEXT : SHEET_NUMBER;
+    sheet_add_column(&table->sheet, headings[kind], kind == FIELD_COMMAND ? SHEET_REMARK : role,
+                     spare);
 }
 
-static void add_column(struct table *table, const struct column *column, enum grid_role role,
+static void add_column(struct table *table, const struct column *column, enum sheet_role role,
                        unsigned spare)
 {
     for (size_t i = 0; i < table->field_count; i++) {
@@ -67,7 +67,7 @@ static void add_column(struct table *table, const struct column *column, enum gr
             return;
     }
     *APPEND(table->fields, table->field_count) = (struct field){FIELD_COLUMN, column};
-    grid_add_column(&table->grid, column->heading, role, spare);
+    sheet_add_column(&table->sheet, column->heading, role, spare);
 }
 
 static void add_identity_fields(struct table *table)
@@ -97,8 +97,8 @@ static void add_focus_fields(struct table *table)
     const struct view *view = table->view;
     enum grouping by = view->options.by;
     if (by == BY_REGION || by == BY_THREAD)
-        add_column(table, view->model->columns.items[OS_WALL_NS], GRID_NUMBER, 1);
-    add_column(table, table->report->focus, GRID_NAMED, 0);
+        add_column(table, view->model->columns.items[OS_WALL_NS], SHEET_NUMBER, 1);
+    add_column(table, table->report->focus, SHEET_NAMED, 0);
     if (by != BY_REGION && view->row_count + view->rest_count > 1)
         add_field(table, FIELD_SHARE, 0);
     if (by != BY_THREAD && by != BY_PROCESS) {
@@ -130,25 +130,25 @@ static void add_usual_columns(struct table *table)
     for (size_t i = 0; i < report->column_count; i++) {
         const struct column *column = report->columns[i];
         if (column->kind != COLUMN_OS || column->named || only_kernel_totals || table->every_column)
-            add_column(table, column, GRID_NUMBER, 0);
+            add_column(table, column, SHEET_NUMBER, 0);
     }
     for (size_t i = 0; i < ARRAY_LENGTH(usual); i++)
-        add_column(table, columns->items[usual[i].column], GRID_NUMBER, usual[i].spare);
+        add_column(table, columns->items[usual[i].column], SHEET_NUMBER, usual[i].spare);
     if (sums_value(&table->view->total.sums, OS_MAJOR_FAULTS).integer)
-        add_column(table, columns->items[OS_MAJOR_FAULTS], GRID_NUMBER, 5);
+        add_column(table, columns->items[OS_MAJOR_FAULTS], SHEET_NUMBER, 5);
 }
 
 static void choose_fields(struct table *table)
 {
     const struct report *report = table->report;
     enum grouping by = table->view->options.by;
-    grid_add_column(&table->grid, grouping_names[by], GRID_TEXT, 0);
+    sheet_add_column(&table->sheet, grouping_names[by], SHEET_TEXT, 0);
     add_identity_fields(table);
     if (report->request->column_count) {
         for (size_t i = 0; i < report->column_count; i++) {
             if (report->columns[i] == report->focus)
                 add_focus_fields(table);
-            add_column(table, report->columns[i], GRID_NAMED, 0);
+            add_column(table, report->columns[i], SHEET_NAMED, 0);
         }
         return;
     }
@@ -214,53 +214,53 @@ static void add_command(struct table *table, const struct image *image)
     char *text = is_long && image->file && strlen(command) > SHORT_COMMAND
                      ? must_format("... %s", path_tail(image->file))
                      : must_copy(command);
-    grid_add_text(&table->grid, text);
+    sheet_add_text(&table->sheet, text);
     free(text);
 }
 
 static void add_cell(struct table *table, const struct row *row, const struct field *field)
 {
-    struct grid *grid = &table->grid;
+    struct sheet *sheet = &table->sheet;
     const struct column *column = field->column;
     enum unit unit = unit_of(column->is_time, column->kind == COLUMN_METRIC);
     struct spread spread = sums_spread(&row->sums, column->index);
     switch (field->kind) {
     case FIELD_COLUMN:
-        grid_add_value(grid, view_value(table->view, row, column), unit);
+        sheet_add_value(sheet, view_value(table->view, row, column), unit);
         break;
     case FIELD_THREADS:
-        grid_add_value(grid, value_whole((int64_t)row->threads, row->sums.marks), UNIT_COUNT);
+        sheet_add_value(sheet, figure_whole((int64_t)row->threads, row->sums.marks), UNIT_COUNT);
         break;
     case FIELD_CALLS:
-        grid_add_value(grid, value_whole(row->region->calls, row->sums.marks), UNIT_COUNT);
+        sheet_add_value(sheet, figure_whole(row->region->calls, row->sums.marks), UNIT_COUNT);
         break;
     case FIELD_ELAPSED:
-        grid_add_value(grid, process_elapsed(row->image->process), UNIT_TIME);
+        sheet_add_value(sheet, process_elapsed(row->image->process), UNIT_TIME);
         break;
     case FIELD_SHARE:
-        grid_add_value(grid, view_share(table->view, row, column), UNIT_PERCENT);
+        sheet_add_value(sheet, view_share(table->view, row, column), UNIT_PERCENT);
         break;
     case FIELD_MIN:
     case FIELD_MAX:
-        grid_add_value(grid, field->kind == FIELD_MIN ? spread.min : spread.max, unit);
+        sheet_add_value(sheet, field->kind == FIELD_MIN ? spread.min : spread.max, unit);
         break;
     case FIELD_MEAN:
-        grid_add_value(grid, spread.mean, unit);
+        sheet_add_value(sheet, spread.mean, unit);
         break;
     case FIELD_MAX_OVER_MEAN:
-        grid_add_value(grid, spread.max_over_mean, UNIT_RATIO);
+        sheet_add_value(sheet, spread.max_over_mean, UNIT_RATIO);
         break;
     case FIELD_WAIT:
-        grid_add_value(grid, sums_value(&row->region->wait, OS_WALL_NS), UNIT_TIME);
+        sheet_add_value(sheet, sums_value(&row->region->wait, OS_WALL_NS), UNIT_TIME);
         break;
     case FIELD_SAVING:
-        grid_add_value(grid, row->region->saving_ns, UNIT_TIME);
+        sheet_add_value(sheet, row->region->saving_ns, UNIT_TIME);
         break;
     case FIELD_COMMAND:
         add_command(table, row->image);
         break;
     default:
-        grid_add_text(grid, identity_text(row, field->kind).text);
+        sheet_add_text(sheet, identity_text(row, field->kind).text);
     }
 }
 
@@ -270,15 +270,15 @@ static void add_cells(struct table *table, const struct row *row, enum row_kind 
         if (applies(table, row, kind, &table->fields[i]))
             add_cell(table, row, &table->fields[i]);
         else
-            grid_add_text(&table->grid, "");
+            sheet_add_text(&table->sheet, "");
     }
 }
 
 static void add_row(struct table *table, const char *label, const struct row *row,
                     enum row_kind kind, enum style style)
 {
-    grid_add_row(&table->grid, style);
-    grid_add_text(&table->grid, label);
+    sheet_add_row(&table->sheet, style);
+    sheet_add_text(&table->sheet, label);
     add_cells(table, row, kind);
 }
 
@@ -312,7 +312,7 @@ static void add_accounts(struct table *table)
                 table->view->row_count ? STYLE_DIM : STYLE_PLAIN);
 }
 
-void fill_rows_table(struct grid *grid, const struct report *report, const struct view *view,
+void fill_rows_table(struct sheet *sheet, const struct report *report, const struct view *view,
                      bool every_column)
 {
     struct table table = {.report = report, .view = view, .every_column = every_column};
@@ -324,13 +324,13 @@ void fill_rows_table(struct grid *grid, const struct report *report, const struc
     }
     bool has_total = view->options.by != BY_REGION;
     if (view->rest_count)
-        grid_add_more(&table.grid, view->rest_count);
+        sheet_add_more(&table.sheet, view->rest_count);
     if (view->rest_count && has_total)
         add_cells(&table, &view->rest, ROW_SUM);
     if (has_total && view->row_count)
         add_row(&table, "total", &view->total, ROW_SUM, STYLE_BOLD);
     if (has_total && view_is_of_whole_run(report->view))
         add_accounts(&table);
-    *grid = table.grid;
+    *sheet = table.sheet;
     free(table.fields);
 }

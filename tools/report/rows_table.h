@@ -1,14 +1,14 @@
 #ifndef THREADSTAT_ROWS_TABLE_H
 #define THREADSTAT_ROWS_TABLE_H
 
-#include "tools/output/grid.h"
+#include "tools/output/sheet.h"
 #include "tools/report/contents.h"
 
 /* One view of the report as a table: its rows, the total and what lies outside the threads. */
-void fill_rows_table(struct grid *grid, const struct report *report, const struct view *view,
+void fill_rows_table(struct sheet *sheet, const struct report *report, const struct view *view,
                      bool every_column);
 /* The events that are not per thread, for each program that has any. */
-void fill_process_events_table(struct grid *grid, const struct report *report);
-void fill_repeats_table(struct grid *grid, const struct repeats *repeats);
+void fill_process_events_table(struct sheet *sheet, const struct report *report);
+void fill_repeats_table(struct sheet *sheet, const struct repeats *repeats);
 
 #endif

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 
 #include "tools/cli.h"
-#include "tools/output/grid.h"
+#include "tools/output/sheet.h"
 #include "tools/report/rows_table.h"
 
 enum { DEFAULT_ROWS = 20, LINE_SIZE = 1024 };
@@ -31,11 +31,11 @@ static void print_heading(const struct report *report, struct page *page)
     char buffer[LINE_SIZE];
     struct text text = TEXT_IN(buffer);
     outcome_describe(&text, model->outcome);
-    struct value elapsed = model_elapsed(model);
+    struct figure elapsed = model_elapsed(model);
     if (elapsed.present)
         TEXT_ADD(&text, " after ", words_value(elapsed, UNIT_TIME).text);
     describe_size(report, &text);
-    struct value cores = report_cores_busy(report);
+    struct figure cores = report_cores_busy(report);
     if (cores.present)
         TEXT_ADD(&text, ", ", words_value(cores, UNIT_RATIO).text, " cores busy");
     if (model->delay_ns)
@@ -77,53 +77,53 @@ static void print_contrast(const struct report *report, struct page *page)
     free(text);
 }
 
-static void add_process_counts(struct grid *grid, const struct model *model,
+static void add_process_counts(struct sheet *sheet, const struct model *model,
                                const struct image *image)
 {
     char *label = must_format("%s (pid %" PRId64 "%s%s)", image->program, image->process->pid,
                               model->host_count > 1 ? " on " : "",
                               model->host_count > 1 ? image->process->host : "");
-    grid_add_row(grid, STYLE_PLAIN);
-    grid_add_text(grid, label);
+    sheet_add_row(sheet, STYLE_PLAIN);
+    sheet_add_text(sheet, label);
     free(label);
     for (size_t i = 0; i < model->columns.count; i++) {
         const struct column *column = model->columns.items[i];
         if (column->kind == COLUMN_PROCESS_EVENT)
-            grid_add_value(grid, count_value(counts_get(&image->process_counts, i)),
-                           unit_of(column->is_time, false));
+            sheet_add_value(sheet, count_value(counts_get(&image->process_counts, i)),
+                            unit_of(column->is_time, false));
     }
 }
 
-void fill_process_events_table(struct grid *grid, const struct report *report)
+void fill_process_events_table(struct sheet *sheet, const struct report *report)
 {
     const struct model *model = report->model;
-    grid_add_column(grid, "not per thread, so not summed", GRID_TEXT, 0);
+    sheet_add_column(sheet, "not per thread, so not summed", SHEET_TEXT, 0);
     for (size_t i = 0; i < model->columns.count; i++) {
         if (model->columns.items[i]->kind == COLUMN_PROCESS_EVENT)
-            grid_add_column(grid, model->columns.items[i]->heading, GRID_NUMBER, 0);
+            sheet_add_column(sheet, model->columns.items[i]->heading, SHEET_NUMBER, 0);
     }
     size_t top = report->view->options.top;
     size_t hidden = 0;
     for (size_t i = 0; i < model->image_count; i++) {
         if (!model->images[i]->process_counts.size)
             continue;
-        if (top && grid->row_count == top)
+        if (top && sheet->row_count == top)
             hidden++;
         else
-            add_process_counts(grid, model, model->images[i]);
+            add_process_counts(sheet, model, model->images[i]);
     }
     if (hidden)
-        grid_add_more(grid, hidden);
+        sheet_add_more(sheet, hidden);
 }
 
-void fill_repeats_table(struct grid *grid, const struct repeats *repeats)
+void fill_repeats_table(struct sheet *sheet, const struct repeats *repeats)
 {
     char *heading = must_format("totals of %zu runs", repeats->run_count);
-    grid_add_column(grid, heading, GRID_TEXT, 0);
+    sheet_add_column(sheet, heading, SHEET_TEXT, 0);
     free(heading);
     static const char *const headings[] = {"mean", "std dev", "min", "max"};
     for (size_t i = 0; i < 4; i++)
-        grid_add_column(grid, headings[i], GRID_NUMBER, 0);
+        sheet_add_column(sheet, headings[i], SHEET_NUMBER, 0);
     const struct subject *total = repeats_subject(repeats, SUBJECT_TOTAL, "");
     const struct subject *command = repeats_subject(repeats, SUBJECT_COMMAND, "");
     bool has_threads =
@@ -135,12 +135,12 @@ void fill_repeats_table(struct grid *grid, const struct repeats *repeats)
         if (!summary.runs || !quantity_is_usual(quantity, &summary))
             continue;
         enum unit unit = unit_of(quantity->is_time, quantity->is_metric);
-        grid_add_row(grid, STYLE_PLAIN);
-        grid_add_text(grid, quantity->heading);
-        grid_add_value(grid, summary.mean, unit);
-        grid_add_value(grid, value_ratio(summary.deviation, summary.mean), UNIT_NOISE);
-        grid_add_value(grid, summary.min, unit);
-        grid_add_value(grid, summary.max, unit);
+        sheet_add_row(sheet, STYLE_PLAIN);
+        sheet_add_text(sheet, quantity->heading);
+        sheet_add_value(sheet, summary.mean, unit);
+        sheet_add_value(sheet, figure_ratio(summary.deviation, summary.mean), UNIT_NOISE);
+        sheet_add_value(sheet, summary.min, unit);
+        sheet_add_value(sheet, summary.max, unit);
     }
 }
 
@@ -165,19 +165,19 @@ static void print_footer(const struct report *report, const struct page *page)
 void report_print_page(const struct report *report, struct page *page)
 {
     print_heading(report, page);
-    struct grid grid = {0};
-    fill_rows_table(&grid, report, report->view, false);
-    grid_print(&grid, page);
+    struct sheet sheet = {0};
+    fill_rows_table(&sheet, report, report->view, false);
+    sheet_print(&sheet, page);
     print_contrast(report, page);
     if (report->view == report->roles && report->regions->row_count)
-        fill_rows_table(&grid, report, report->regions, false);
-    grid_print(&grid, page);
+        fill_rows_table(&sheet, report, report->regions, false);
+    sheet_print(&sheet, page);
     if (view_is_of_whole_run(report->view))
-        fill_process_events_table(&grid, report);
-    grid_print(&grid, page);
+        fill_process_events_table(&sheet, report);
+    sheet_print(&sheet, page);
     if (report->repeats.run_count > 1)
-        fill_repeats_table(&grid, &report->repeats);
-    grid_print(&grid, page);
+        fill_repeats_table(&sheet, &report->repeats);
+    sheet_print(&sheet, page);
     fputc('\n', page->stream);
     findings_print(&report->findings, page);
     page_print_legend(page);

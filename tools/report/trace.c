@@ -21,7 +21,7 @@ struct trace {
 
 static void write_time(struct trace *trace, const char *key, double ns)
 {
-    write_value(&trace->out, key, value_real(ns / 1000, 0));
+    write_value(&trace->out, key, figure_real(ns / 1000, 0));
 }
 
 static void start_event(struct trace *trace, const char *phase, const char *name, int64_t pid)
@@ -54,7 +54,7 @@ static void write_level(struct trace *trace, struct track track, int64_t time_ns
     write_time(trace, "ts",
                (double)(time_ns < trace->axis.from_ns ? trace->axis.from_ns : time_ns));
     write_object(&trace->out, "args");
-    write_value(&trace->out, track.quantity, value_real(level, 0));
+    write_value(&trace->out, track.quantity, figure_real(level, 0));
     write_end(&trace->out);
     write_end(&trace->out);
 }
@@ -115,7 +115,7 @@ static void write_metrics(struct trace *trace, struct track track, const struct 
         track.quantity = trace->rate_names[i];
         if (!track.quantity || columns->items[i]->kind != COLUMN_METRIC)
             continue;
-        struct value value = columns_value(columns, columns->items[i], &sums);
+        struct figure value = columns_value(columns, columns->items[i], &sums);
         if (value.present)
             write_level(trace, track, cpu->from_ns, value.number);
     }
@@ -169,7 +169,7 @@ static void write_counts(struct trace *trace, const struct thread *thread)
     sums_add(&sums, &thread->counts);
     for (size_t i = 0; i < report->column_count; i++) {
         const struct column *column = report->columns[i];
-        struct value value = columns_value(&report->model->columns, column, &sums);
+        struct figure value = columns_value(&report->model->columns, column, &sums);
         write_value(&trace->out, column->name, value);
         if (value.marks) {
             char *key = must_format("%s is", column->name);
@@ -215,7 +215,7 @@ static void write_run_counter(struct trace *trace, const struct timeline *timeli
 {
     struct track track = {RUN_PID, "all threads", name};
     for (size_t bin = 0; bin < CURVE_BINS; bin++) {
-        struct value value = timeline_value(timeline, column, bin);
+        struct figure value = timeline_value(timeline, column, bin);
         int64_t time_ns = trace->axis.from_ns + (int64_t)((double)bin * axis_bin_ns(trace->axis));
         if (value.present)
             write_level(trace, track, time_ns, value.number);
@@ -224,7 +224,7 @@ static void write_run_counter(struct trace *trace, const struct timeline *timeli
 
 static char *rate_name(const struct report *report, const struct column *column)
 {
-    struct value total = view_value(report->roles, &report->roles->total, column);
+    struct figure total = view_value(report->roles, &report->roles->total, column);
     bool is_estimate = total.marks & MARK_ESTIMATED || !report->model->sample_count;
     const char *unit = column->kind == COLUMN_METRIC ? "" : column->is_time ? " (s/s)" : "/s";
     return must_format("%s%s%s", is_estimate ? "~" : "", column->heading, unit);

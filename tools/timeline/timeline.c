@@ -28,7 +28,7 @@ double rate_for_people(const struct column *column, double per_ns)
 
 bool report_column_has_news(const struct report *report, const struct column *column)
 {
-    struct value total = view_value(report->roles, &report->roles->total, column);
+    struct figure total = view_value(report->roles, &report->roles->total, column);
     return total.present && (total.number != 0 || column->kind != COLUMN_OS);
 }
 
@@ -129,41 +129,41 @@ void timeline_release(struct timeline *timeline)
     free(timeline->counts);
 }
 
-static struct value amount_in_bin(const struct timeline *timeline, const struct column *column,
-                                  size_t bin)
+static struct figure amount_in_bin(const struct timeline *timeline, const struct column *column,
+                                   size_t bin)
 {
     const struct layered_count *count = &timeline->counts[column->index];
-    struct value total = sums_value(&timeline->report->roles->total.sums, column->index);
+    struct figure total = sums_value(&timeline->report->roles->total.sums, column->index);
     double amount = 0;
     for (size_t layer = 0; layer < LAYERS; layer++)
         amount += count->layers[layer].amounts[bin];
     unsigned marks = total.marks & MARK_PARTIAL;
     if (count->estimated.amounts[bin] > NOTABLE_SHARE * amount)
         marks |= MARK_ESTIMATED;
-    return total.present ? value_real(amount, marks) : total;
+    return total.present ? figure_real(amount, marks) : total;
 }
 
-static struct value metric_in_bin(const struct timeline *timeline, const struct column *metric,
-                                  size_t bin)
+static struct figure metric_in_bin(const struct timeline *timeline, const struct column *metric,
+                                   size_t bin)
 {
     double inputs[FORMULA_MAX_INPUTS];
-    struct value result = value_real(0, 0);
+    struct figure result = figure_real(0, 0);
     for (size_t i = 0; i < formula_input_count(metric->formula); i++) {
         const struct column *input =
             columns_find(&timeline->report->model->columns, formula_input_name(metric->formula, i));
-        struct value value = input ? amount_in_bin(timeline, input, bin) : (struct value){0};
+        struct figure value = input ? amount_in_bin(timeline, input, bin) : (struct figure){0};
         inputs[i] = value.present ? value.number : NAN;
         result.marks |= value.marks;
     }
-    return formula_evaluate(metric->formula, inputs, &result.number) ? result : (struct value){0};
+    return formula_evaluate(metric->formula, inputs, &result.number) ? result : (struct figure){0};
 }
 
-struct value timeline_value(const struct timeline *timeline, const struct column *column,
-                            size_t bin)
+struct figure timeline_value(const struct timeline *timeline, const struct column *column,
+                             size_t bin)
 {
     if (column->kind == COLUMN_METRIC)
         return metric_in_bin(timeline, column, bin);
-    struct value value = amount_in_bin(timeline, column, bin);
+    struct figure value = amount_in_bin(timeline, column, bin);
     value.number = rate_for_people(column, value.number / axis_bin_ns(timeline->axis));
     return value;
 }

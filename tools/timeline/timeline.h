@@ -40,8 +40,8 @@ void timeline_release(struct timeline *timeline);
 
 size_t timeline_layer_of_role(const struct timeline *timeline, const char *role);
 /* Of all threads in one bin: a metric, or a count as rate_for_people gives it. */
-struct value timeline_value(const struct timeline *timeline, const struct column *column,
-                            size_t bin);
+struct figure timeline_value(const struct timeline *timeline, const struct column *column,
+                             size_t bin);
 /* Whether the column has a value somewhere and, if it is an OS column, is not zero throughout. */
 bool report_column_has_news(const struct report *report, const struct column *column);
 

@@ -35,7 +35,7 @@ int follower_adopt(struct follower *follower, const struct run_entry *run)
 static bool has_ended(const struct model *model)
 {
     /* A server that has detached itself writes on after its command's end. */
-    struct value command_ns = sums_value(&model->kernel_totals, OS_WALL_NS);
+    struct figure command_ns = sums_value(&model->kernel_totals, OS_WALL_NS);
     if (command_ns.present && !model->rank_count && model->end_ns - GRACE_NS <= command_ns.integer)
         return true;
     for (size_t i = model->process_count; i-- > 0;) {

@@ -4,7 +4,7 @@
 
 #include "base/array.h"
 #include "tools/cli.h"
-#include "tools/output/grid.h"
+#include "tools/output/sheet.h"
 #include "tools/timeline/timeline.h"
 #include "tools/top/display.h"
 
@@ -17,7 +17,7 @@ struct table {
     const struct column **columns;
     size_t column_count;
     double history_peak; /* what a full block stands for in a row */
-    struct grid grid;
+    struct sheet sheet;
 };
 
 const struct column **display_columns(const struct display *display, size_t *count)
@@ -77,8 +77,8 @@ static void add_number_heading(struct table *table, const struct column *column,
                              is_rate ? "/s" : "");
     int padding = LEAST_NUMBER_WIDTH - (int)text_columns(name);
     char *heading = must_format("%*s%s", padding > 0 ? padding : 0, "", name);
-    grid_add_column(&table->grid, heading, is_sorted ? GRID_NAMED : GRID_NUMBER,
-                    is_sorted ? 0 : spare);
+    sheet_add_column(&table->sheet, heading, is_sorted ? SHEET_NAMED : SHEET_NUMBER,
+                     is_sorted ? 0 : spare);
     free(heading);
     free(name);
 }
@@ -87,23 +87,23 @@ static void add_headings(struct table *table)
 {
     enum { ID = 1, CPU, HISTORY, OTHERS };
     const struct display *display = table->display;
-    struct grid *grid = &table->grid;
+    struct sheet *sheet = &table->sheet;
     enum grouping by = display->by;
     bool by_name = display->sort && strcmp(display->sort, "name") == 0;
     char *heading = must_format("%s%s", by == BY_NAME ? "role" : grouping_names[by],
                                 order_mark(display, by_name, true));
-    grid_add_column(grid, heading, GRID_TEXT, 0);
+    sheet_add_column(sheet, heading, SHEET_TEXT, 0);
     free(heading);
-    grid_add_column(grid, "rank", GRID_NUMBER, ID);
-    grid_add_column(grid, by == BY_THREAD ? "tid" : "pid", GRID_NUMBER, ID);
-    grid_add_column(grid, "threads", GRID_NUMBER, ID);
+    sheet_add_column(sheet, "rank", SHEET_NUMBER, ID);
+    sheet_add_column(sheet, by == BY_THREAD ? "tid" : "pid", SHEET_NUMBER, ID);
+    sheet_add_column(sheet, "threads", SHEET_NUMBER, ID);
     for (size_t i = 0; i < table->column_count; i++)
         add_number_heading(table, table->columns[i], i ? OTHERS + (unsigned)i : CPU);
     heading = must_format(
         "%s, last %s", display_history_column(display)->heading,
         words_time((double)display->follower->activity.period_ns * HISTORY_PERIODS).text);
     char *padded = must_format("%-*s", HISTORY_PERIODS, heading);
-    grid_add_column(grid, padded, GRID_TEXT, HISTORY);
+    sheet_add_column(sheet, padded, SHEET_TEXT, HISTORY);
     free(padded);
     free(heading);
 }
@@ -129,57 +129,57 @@ static void add_history(struct table *table, const struct row *row)
         size_t level = amount > 0 ? (size_t)fmax(1, round(8 * amount / peak)) : 0;
         text_add(&text, (table->display->screen->has_unicode ? blocks : ascii)[level]);
     }
-    grid_add_text(&table->grid, buffer);
+    sheet_add_text(&table->sheet, buffer);
 }
 
-static void add_id(struct grid *grid, bool applies, int64_t id)
+static void add_id(struct sheet *sheet, bool applies, int64_t id)
 {
     char buffer[24];
     struct text text = TEXT_IN(buffer);
     if (applies)
         text_add_signed(&text, id);
-    grid_add_text(grid, buffer);
+    sheet_add_text(sheet, buffer);
 }
 
 static void add_number(struct table *table, const struct row *row, const struct column *column)
 {
-    struct value value = view_value(table->view, row, column);
+    struct figure value = view_value(table->view, row, column);
     enum unit unit = unit_of(column->is_time, column->kind == COLUMN_METRIC);
     if (value.present && !table->display->totals && column->kind != COLUMN_METRIC) {
         double per_ns = value.number / (double)table->display->follower->activity.period_ns;
         double rate = rate_for_people(column, per_ns);
-        value = value_real(column->is_time || rate < 1 ? rate : round(rate), value.marks);
+        value = figure_real(column->is_time || rate < 1 ? rate : round(rate), value.marks);
         unit = column->is_time ? UNIT_PERCENT : UNIT_COUNT;
     }
-    grid_add_value(&table->grid, value, unit);
+    sheet_add_value(&table->sheet, value, unit);
 }
 
 static void add_row(struct table *table, const struct row *row)
 {
     const struct view *view = table->view;
-    struct grid *grid = &table->grid;
+    struct sheet *sheet = &table->sheet;
     enum grouping by = view->options.by;
     bool is_total = row == &view->total;
     int64_t threads = activity_extra(view, row, EXTRA_THREADS);
     int64_t running = activity_extra(view, row, EXTRA_RUNNING);
     bool has_id = !is_total && (by == BY_PROCESS || (by == BY_THREAD && threads == 1));
     const struct process *process = has_id ? row->image->process : NULL;
-    grid_add_row(grid, STYLE_PLAIN);
+    sheet_add_row(sheet, STYLE_PLAIN);
     bool is_marked = !is_total && !running && !table->display->follower->has_ended;
     char *label = must_format("%s%s", is_total ? "total" : row->label, is_marked ? " (ended)" : "");
-    grid_add_text(grid, label);
+    sheet_add_text(sheet, label);
     free(label);
-    add_id(grid, has_id && process->rank != NO_RANK, has_id ? process->rank : 0);
-    add_id(grid, has_id, by == BY_THREAD || !has_id ? row->tid : process->pid);
-    add_id(grid, by != BY_THREAD || (!is_total && threads > 1),
+    add_id(sheet, has_id && process->rank != NO_RANK, has_id ? process->rank : 0);
+    add_id(sheet, has_id, by == BY_THREAD || !has_id ? row->tid : process->pid);
+    add_id(sheet, by != BY_THREAD || (!is_total && threads > 1),
            table->display->totals ? threads : running);
     for (size_t i = 0; i < table->column_count; i++)
         add_number(table, row, table->columns[i]);
     add_history(table, row);
 }
 
-/* Of a grid that needs several blocks on a narrow screen, only the first is shown. */
-static void put_grid(struct table *table, size_t line)
+/* Of a sheet that needs several blocks on a narrow screen, only the first is shown. */
+static void put_sheet(struct table *table, size_t line)
 {
     const struct display *display = table->display;
     const struct view *view = table->view;
@@ -187,8 +187,8 @@ static void put_grid(struct table *table, size_t line)
     size_t length = 0;
     struct page page = {.stream = must_exist(open_memstream(&text, &length)),
                         .width = display->screen->columns < 40 ? 40 : display->screen->columns};
-    size_t lines = table->grid.row_count + 1;
-    grid_print(&table->grid, &page);
+    size_t lines = table->sheet.row_count + 1;
+    sheet_print(&table->sheet, &page);
     fclose(page.stream);
     char *rest = text + 1;
     for (size_t i = 0; i < lines && rest; i++) {
@@ -221,6 +221,6 @@ void display_draw_table(struct display *display, const struct view *view, size_t
     add_row(&table, &view->total);
     for (size_t i = display->first_row; i < end; i++)
         add_row(&table, view->rows[i]);
-    put_grid(&table, line);
+    put_sheet(&table, line);
     free(table.columns);
 }

@@ -2,29 +2,29 @@
  * A table that fits its page, if need be in several blocks that each repeat the first column.
  * Columns without a value are left out, and so are optional ones that would need another block.
  */
-#ifndef THREADSTAT_OUTPUT_GRID_H
-#define THREADSTAT_OUTPUT_GRID_H
+#ifndef THREADSTAT_OUTPUT_SHEET_H
+#define THREADSTAT_OUTPUT_SHEET_H
 
 #include "tools/output/words.h"
 
-enum grid_role {
-    GRID_NUMBER,
-    GRID_TEXT,
-    GRID_REMARK, /* last in the table; it takes whatever room is left */
-    GRID_NAMED,  /* a number that was asked for, and is shown even if it is always missing */
+enum sheet_role {
+    SHEET_NUMBER,
+    SHEET_TEXT,
+    SHEET_REMARK, /* last in the table; it takes whatever room is left */
+    SHEET_NAMED,  /* a number that was asked for, and is shown even if it is always missing */
 };
 
 struct cell {
     char *text;
     size_t tail; /* columns of marks behind the number, which hang out so that digits line up */
-    struct value value; /* missing for text */
+    struct figure value; /* missing for text */
     enum unit unit;
     enum style style;
 };
 
-struct grid_column {
+struct sheet_column {
     char *heading;
-    enum grid_role role;
+    enum sheet_role role;
     unsigned spare;
     struct cell *cells;
     size_t cell_count;
@@ -34,8 +34,8 @@ struct grid_column {
 };
 
 /* Zero-initialise to start. */
-struct grid {
-    struct grid_column *columns;
+struct sheet {
+    struct sheet_column *columns;
     size_t column_count;
     enum style *row_styles;
     size_t row_count;
@@ -43,19 +43,20 @@ struct grid {
 };
 
 /* Room goes to the columns in order of `spare`, to equals together. Those with 0 always stay. */
-void grid_add_column(struct grid *grid, const char *heading, enum grid_role role, unsigned spare);
+void sheet_add_column(struct sheet *sheet, const char *heading, enum sheet_role role,
+                      unsigned spare);
 /* Starts a row, whose cells are then added from left to right. */
-void grid_add_row(struct grid *grid, enum style style);
-void grid_add_text(struct grid *grid, const char *text);
-void grid_add_value(struct grid *grid, struct value value, enum unit unit);
+void sheet_add_row(struct sheet *sheet, enum style style);
+void sheet_add_text(struct sheet *sheet, const char *text);
+void sheet_add_value(struct sheet *sheet, struct figure value, enum unit unit);
 /* Starts a row that stands for `count` others. */
-void grid_add_more(struct grid *grid, size_t count);
+void sheet_add_more(struct sheet *sheet, size_t count);
 /* Of the cell that was added last. */
-void grid_style_cell(struct grid *grid, enum style style);
+void sheet_style_cell(struct sheet *sheet, enum style style);
 /* Prints a blank line and the table, and releases it. */
-void grid_print(struct grid *grid, struct page *page);
-void grid_release(struct grid *grid);
+void sheet_print(struct sheet *sheet, struct page *page);
+void sheet_release(struct sheet *sheet);
 
-bool grid_column_is_text(const struct grid_column *column);
+bool sheet_column_is_text(const struct sheet_column *column);
 
 #endif

@@ -9,9 +9,11 @@ target_link_libraries(bench_floor PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
 add_executable(bench_workload overhead/workload.c)
 target_link_libraries(bench_workload PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
 
-add_executable(bench_pairs programs/pairs.c)
+add_executable(bench_pairs programs/pairs.c overhead/floor_shim.c)
 target_include_directories(bench_pairs SYSTEM PRIVATE ${PAPI_INCLUDE_DIRS})
 target_link_libraries(bench_pairs PRIVATE ${PAPI_LIBDIR}/libpapi.so)
+
+add_library(bench_empty_tool MODULE programs/empty_tool.c)
 
 find_package(OpenMP COMPONENTS C)
 if(OpenMP_C_FOUND)

@@ -20,6 +20,10 @@ from vm.guest import Guest, guest_obstacle  # noqa: E402
 
 PAIRS = BUILD / "tests/bench/bench_pairs"
 HIGH_LEVEL = Tool("PAPI_hl_region_*", {"PAPI_EVENTS": contest.PAPI_NAMES})
+FLOOR = Tool("two reads and two clocks")
+EMPTY_TOOL = {"LD_PRELOAD": BUILD / "tests/bench/libbench_empty_tool.so"}
+OMPT_FLOORS = [Tool("empty callbacks", EMPTY_TOOL | {"EMPTY_TOOL_LISTENS": 1}),
+               Tool("a tool without callbacks", EMPTY_TOOL)]
 
 
 def number(tool, *command):
@@ -30,12 +34,15 @@ def number(tool, *command):
 def pairs():
     print("A begin and an end: CPU ns, and the share of PAPI's")
     tools = [BARE, *(tool for tool in (KERNEL, PAPI, OS_ONLY) if not tool.obstacle())]
+    if KERNEL in tools:
+        tools.append(FLOOR)
     if reason := machine.papi_obstacle():
         print(f"  left out: {reason}")
     else:
         tools.append(HIGH_LEVEL)
+    kinds = {HIGH_LEVEL: "papi", FLOOR: "bare"}
     times = take_turns(tools, 15, lambda tool: number(
-        tool, PAIRS, "papi" if tool is HIGH_LEVEL else "threadstat", 10_000))
+        tool, PAIRS, kinds.get(tool, "threadstat"), 10_000))
     for tool in tools:
         line = f"  {tool.name:28}{statistics.median(times[tool]):8.1f}"
         if HIGH_LEVEL in tools:
@@ -44,12 +51,18 @@ def pairs():
         print(line)
 
 
-def slowdown(tool, title, goal, *command):
-    times = take_turns([BARE, tool], 41, lambda tool: number(tool, *command))
-    percents = [100 * (a / b - 1) for a, b in zip(times[tool], times[BARE])]
-    low, median, high = statistics.quantiles(percents)
-    print(f"  {title:28}{statistics.median(times[BARE]):8.0f}{median:+7.1f}% "
-          f"({low:+.1f} to {high:+.1f})  {verdict(median, goal, '%')}")
+def slowdown(tool, floors, title, goal, *command):
+    times = take_turns([BARE, tool, *floors], 41, lambda tool: number(tool, *command))
+
+    def show(tool, start, goal=None):
+        percents = [100 * (a / b - 1) for a, b in zip(times[tool], times[BARE])]
+        low, median, high = statistics.quantiles(percents)
+        print(f"  {start:36}{median:+7.1f}% ({low:+.1f} to {high:+.1f})  "
+              f"{verdict(median, goal, '%')}")
+
+    show(tool, f"{title:28}{statistics.median(times[BARE]):8.0f}", goal)
+    for floor in floors:
+        show(floor, f"  floor: {floor.name}")
 
 
 def openmp():
@@ -63,7 +76,8 @@ def openmp():
                 print(f"  left out: {compiler} cannot build OpenMP programs")
                 continue
             for what, threads in [("regions", 2), ("regions", 1), ("barriers", 2), ("tasks", 2)]:
-                slowdown(tool, f"{compiler}, {what}, team of {threads}",
+                slowdown(tool, OMPT_FLOORS if compiler == "clang" else [],
+                         f"{compiler}, {what}, team of {threads}",
                          2 if what == "regions" else None, tiny, what, threads, 50_000)
 
 

@@ -1,11 +1,14 @@
-/* usage: pairs threadstat|papi|read COUNT. Prints the CPU nanoseconds that one pair takes. */
+/* usage: pairs threadstat|papi|read|bare COUNT. Prints the CPU nanoseconds that one takes. */
 #include <papi.h>
 #include <string.h>
 
+#include "base/system.h"
 #include "preload/include/threadstat.h"
+#include "tests/bench/overhead/yardstick.h"
 #include "tests/programs/work.h"
 
 static threadstat_set set;
+static struct counting group;
 
 static void threadstat_pair(void)
 {
@@ -24,6 +27,15 @@ static void read_pair(void)
     CHECK(threadstat_set_read(set, values) == 0 && threadstat_set_read(set, values) == 0);
 }
 
+static void bare_pair(void)
+{
+    uint64_t answer[1 + EVENT_COUNT];
+    for (int edge = 0; edge < 2; edge++) {
+        clock_ns(CLOCK_MONOTONIC);
+        CHECK(SYSTEM_CALL(SYS_read, group.handles[0], answer, sizeof(answer)) == sizeof(answer));
+    }
+}
+
 int main(int argc, char **argv)
 {
     CHECK(argc == 3);
@@ -31,6 +43,9 @@ int main(int argc, char **argv)
     if (strcmp(argv[1], "read") == 0) {
         CHECK(threadstat_set_create(&set, "cpu_ns") == 0 && threadstat_set_start(set) == 0);
         pair = read_pair;
+    } else if (strcmp(argv[1], "bare") == 0) {
+        counting_start(&group);
+        pair = bare_pair;
     }
     long count = strtol(argv[2], NULL, 10);
     pair();

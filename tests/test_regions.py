@@ -153,6 +153,13 @@ def test_lost_counters_give_no_number(tmp_path):
     assert 10 * MS < across["counts"]["cpu_ns"] < 500 * MS
 
 
+@pytest.mark.needs_perf_events
+@pytest.mark.parametrize("scenario", ["pipe_at_counter", "zeros_at_counter"])
+def test_a_file_at_a_counters_number_is_not_taken_for_it(tmp_path, scenario):
+    across = by_name(run(tmp_path, scenario, events="page-faults"))["across"]
+    assert across["counts"]["page-faults"] is None and "raw" in across["missing"]["page-faults"]
+
+
 @pytest.mark.parametrize("scenario", ["arithmetic", "many", "readings", "owners", "rates"])
 def test_sets_and_rates(tmp_path, engine, scenario):
     result = measure(tmp_path, [program("sets"), scenario, engine.faults], **engine.settings)

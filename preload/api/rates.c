@@ -56,7 +56,7 @@ static int measure(struct ledger *ledger, const struct rate_request *request,
     probe_copy(*since, ledger->now);
     struct value count = probe_value(ledger->span, (size_t)counted);
     struct value divisor = probe_value(ledger->span, (size_t)per);
-    *rate = (struct threadstat_rate){ledger->span->slots[OS_WALL_NS],
+    *rate = (struct threadstat_rate){probe_value(ledger->span, OS_WALL_NS).count,
                                      ledger->span->slots[OS_CPU_NS], THREADSTAT_MISSING, 0, 0};
     if (count.state == VALUE_MISSING)
         return events_fail_missing(ledger, (size_t)counted, &count);

@@ -3,7 +3,6 @@
 #include <link.h>
 #include <sys/auxv.h>
 
-#include "base/array.h"
 #include "preload/include/threadstat.h"
 #include "preload/process.h"
 #include "preload/regions/openmp.h"
@@ -46,16 +45,14 @@ static void create(struct thread *thread)
     if (!ledger)
         return;
     *ledger = (struct ledger){.id = ++created, .arena = arena};
-    struct reading **readings[] = {&ledger->now, &ledger->span, &ledger->probe.left_out,
-                                   &ledger->probe.frozen, &ledger->probe.warm};
-    for (size_t i = 0; i < ARRAY_LENGTH(readings); i++) {
-        if (!(*readings[i] = probe_new_reading(&ledger->arena))) {
-            arena = ledger->arena;
-            arena_release(&arena);
-            return;
-        }
+    ledger->now = probe_new_reading(&ledger->arena);
+    ledger->span = probe_new_reading(&ledger->arena);
+    if (ledger->now && ledger->span && probe_create(&ledger->probe, &ledger->arena)) {
+        attach(ledger, thread);
+    } else {
+        arena = ledger->arena;
+        arena_release(&arena);
     }
-    attach(ledger, thread);
 }
 
 /* The gate also holds the thread back while the last lines are written, so that they agree. */

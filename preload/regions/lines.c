@@ -39,7 +39,7 @@ static void close_copy(const struct writer *writer, const struct region *region)
 {
     const struct ledger *ledger = writer->thread->ledger;
     struct totals *totals = writer->totals;
-    totals_span(totals, &ledger->probe, writer->now, writer->span);
+    probe_span(writer->span, writer->now, totals_since(totals, &ledger->probe));
     bool counts = writer->span->slots[OS_WALL_NS] || (region->site && !ledger->probe.paused);
     bool over = region->site && openmp_end_open_phase(ledger, totals, writer->span,
                                                       writer->thread->latest->slots[OS_WALL_NS]);
@@ -52,9 +52,6 @@ static void fill_values(const struct writer *writer, enum phase phase, struct va
 {
     struct reading *sum = totals_part(writer->totals, PART_SUM + phase);
     sum->os_unread = OS_ALL & ~writer->thread->ledger->probe.region_columns;
-    /* The two clocks are not read at the same instant. */
-    if (sum->slots[OS_WALL_NS] < sum->slots[OS_CPU_NS])
-        sum->slots[OS_WALL_NS] = sum->slots[OS_CPU_NS];
     for (size_t column = 0; column < column_count(&run.plan); column++)
         values[column] = probe_value(sum, column);
 }

@@ -3,13 +3,14 @@
 #include "base/hash.h"
 #include "preload/include/threadstat.h"
 #include "preload/regions/ledger.h"
+#include "preload/regions/probe_read.h"
 #include "preload/regions/warnings.h"
 #include "preload/run.h"
 
 /* Programs seldom look at what these calls return, so a mistake also goes into the record. */
 #define COMPLAIN(ledger, error, ...) complain(ledger, LEDGER_FAIL(ledger, error, __VA_ARGS__))
 
-static int complain(struct ledger *ledger, int error)
+__attribute__((cold)) static int complain(struct ledger *ledger, int error)
 {
     struct aside aside;
     ledger_aside_begin(ledger, &aside);
@@ -28,11 +29,20 @@ static int check_name(struct ledger *ledger, const char *name)
     return THREADSTAT_OK;
 }
 
+/* For names of the usual length, this is done before a call of strcmp would have begun. */
+static inline bool is_named(const struct region *region, const char *name)
+{
+    const char *own = region->name;
+    while (*own && *own == *name)
+        own++, name++;
+    return *own == *name;
+}
+
 static struct region *find(const struct ledger *ledger, uintptr_t key, const char *name)
 {
     struct region *region = ledger_bucket(ledger, key);
     while (region && (region->key != key || region->site || region->outer != ledger->innermost ||
-                      strcmp(region->name, name) != 0))
+                      !is_named(region, name)))
         region = region->next_in_bucket;
     return region;
 }
@@ -59,7 +69,8 @@ static int add(struct ledger *ledger, uintptr_t key, const char *name, struct re
     return THREADSTAT_OK;
 }
 
-static int find_or_add(struct ledger *ledger, const char *name, struct region **region)
+__attribute__((noinline)) static int find_or_add(struct ledger *ledger, const char *name,
+                                                 struct region **region)
 {
     int error = check_name(ledger, name);
     if (error)
@@ -81,47 +92,49 @@ static int begin(struct ledger *ledger, const char *name)
     /* In a loop, regions begin in the same order each time. */
     struct region *region = ledger->latest_begun ? ledger->latest_begun->begun_next : NULL;
     if (!region || region->outer != ledger->innermost || ledger->refused_depth || !name ||
-        strcmp(region->name, name) != 0) {
+        !is_named(region, name)) {
         int error = find_or_add(ledger, name, &region);
         if (error)
             return error;
     }
     ledger->latest_begun = region;
     ledger->innermost = region;
-    struct totals *draft = region_draft(region);
-    draft->phase = PHASE_WORK;
-    probe_read(&ledger->probe, totals_part(draft, PART_SINCE), ledger->probe.region_columns,
-               EDGE_BEGIN);
-    draft->since_warm_up = ledger->probe.warming_up;
-    region_publish(region);
+    probe_read_inline(&ledger->probe, totals_part(region_totals(region), PART_SINCE),
+                      ledger->probe.region_columns, EDGE_BEGIN);
+    region_open(region, ledger->probe.warming_up);
     return THREADSTAT_OK;
 }
 
 /* At `ledger->now`. A call that lay wholly in a pause or in the warm-up is no call. */
-static void close_innermost(struct ledger *ledger, bool unclosed)
+PROBE_INLINE void close_innermost(struct ledger *ledger, bool unclosed)
 {
     struct region *region = ledger->innermost;
-    struct totals *draft = region_draft(region);
-    totals_span(draft, &ledger->probe, ledger->now, ledger->span);
-    if (!ledger->probe.warming_up && ledger->span->slots[OS_WALL_NS]) {
-        reading_add(&run.plan, totals_part(draft, PART_SUM), ledger->span);
-        draft->measured_calls++;
-        draft->unclosed |= unclosed;
-    }
-    draft->phase = PHASE_CLOSED;
+    const struct totals *totals = region_totals(region);
+    const struct reading *since = totals_since(totals, &ledger->probe);
+    const struct reading *now = ledger->now;
+    bool counts = !ledger->probe.warming_up &&
+                  (int64_t)(now->slots[OS_WALL_NS] - since->slots[OS_WALL_NS]) > 0;
+    struct totals *draft = region_spare(region);
+    *draft = (struct totals){.measured_calls = totals->measured_calls + counts,
+                             .phase = PHASE_CLOSED,
+                             .unclosed = totals->unclosed || (unclosed && counts)};
+    if (counts)
+        probe_add_span(totals_part(draft, PART_SUM), totals_part(totals, PART_SUM), now, since);
+    else
+        probe_copy(totals_part(draft, PART_SUM), totals_part(totals, PART_SUM));
     region_publish(region);
     ledger->innermost = region->outer;
 }
 
 /* The usual cause is an early return that skipped the ends of the inner regions. */
-static int end_out_of_turn(struct ledger *ledger, const char *name)
+__attribute__((noinline)) static int end_out_of_turn(struct ledger *ledger, const char *name)
 {
     int error = check_name(ledger, name);
     if (error)
         return error;
     const struct region *innermost = ledger->innermost;
     const struct region *ending = innermost;
-    while (ending && strcmp(ending->name, name) != 0)
+    while (ending && !is_named(ending, name))
         ending = ending->outer;
     if (!ending)
         return COMPLAIN(ledger, THREADSTAT_ERROR_MISMATCH, "the end of region '", name,
@@ -139,8 +152,8 @@ static int end(struct ledger *ledger, const char *name)
         ledger->refused_depth -= !error;
         return error ? error : LEDGER_FAIL(ledger, THREADSTAT_ERROR_LIMIT, NULL);
     }
-    probe_read(&ledger->probe, ledger->now, ledger->probe.region_columns, EDGE_END);
-    if (!name || !ledger->innermost || strcmp(ledger->innermost->name, name) != 0)
+    probe_read_inline(&ledger->probe, ledger->now, ledger->probe.region_columns, EDGE_END);
+    if (!name || !ledger->innermost || !is_named(ledger->innermost, name))
         return end_out_of_turn(ledger, name);
     close_innermost(ledger, false);
     return THREADSTAT_OK;

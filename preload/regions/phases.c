@@ -57,7 +57,8 @@ static void read_shares(struct ledger *ledger, uint64_t released_ns)
     thread->reads++;
     probe_clear(ledger->span);
     if (thread->innermost && !ledger->probe.warming_up)
-        totals_span(region_totals(thread->innermost), &ledger->probe, ledger->now, ledger->span);
+        probe_span(ledger->span, ledger->now,
+                   totals_since(region_totals(thread->innermost), &ledger->probe));
     if (released_ns && thread->phase == PHASE_WAIT)
         cut_at_release(released_ns, ledger->span, clock_ns(CLOCK_MONOTONIC));
     probe_copy(thread->shares[thread->phase], ledger->span);

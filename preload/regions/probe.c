@@ -1,10 +1,6 @@
-#include "preload/regions/probe.h"
+#include "preload/regions/probe_read.h"
 
-#include "base/system.h"
-#include "preload/counters/kernel.h"
 #include "preload/guard/gate.h"
-#include "preload/run.h"
-#include "preload/sampler.h"
 
 struct reading *probe_new_reading(struct arena *arena)
 {
@@ -24,8 +20,16 @@ void probe_clear(struct reading *reading)
     memset(reading, 0, reading_size(&run.plan));
 }
 
+void probe_span(struct reading *span, const struct reading *later, const struct reading *earlier)
+{
+    probe_add_span(span, NULL, later, earlier);
+}
+
 struct value probe_value(const struct reading *reading, size_t column)
 {
+    /* The two clocks are not read at the same instant. */
+    if (column == OS_WALL_NS && reading->slots[OS_WALL_NS] < reading->slots[OS_CPU_NS])
+        column = OS_CPU_NS;
     if (column < OS_COLUMN_COUNT || run.plan.events[column - OS_COLUMN_COUNT].source != SOURCE_PAPI)
         return reading_value(&run.plan, reading, column);
     struct plan_event event = run.plan.events[column - OS_COLUMN_COUNT];
@@ -35,22 +39,32 @@ struct value probe_value(const struct reading *reading, size_t column)
     return reading_value(&plan, reading, OS_COLUMN_COUNT);
 }
 
-static inline __attribute__((always_inline)) void read_events(const struct probe *probe,
-                                                              struct reading *reading)
+static bool could_be_taken(const struct plan_group *group, const struct descriptor *descriptors)
 {
-    struct counter_set *set = probe->counters;
-    reading->failure = set->failure;
-    for (size_t i = 0; i < run.plan.group_count && !reading->failure; i++) {
-        const struct plan_group *group = &run.plan.groups[i];
-        if (probe->pages && user_pages_read(probe->pages, group, reading->slots))
-            continue;
-        int error = kernel_group_read(&run.plan, group, set->descriptors, false, reading->slots);
-        if (error)
-            reading->failure = set->failure ? set->failure : kernel_failure(error);
+    size_t copies = group->on_each_core_type ? run.plan.core_type_count : 1;
+    const struct descriptor *leader = descriptors + group->first_descriptor;
+    for (; copies--; leader += group->counter_count) {
+        int fd = leader->fd;
+        if (fd && !descriptor_matches(leader, fd, NULL))
+            return true;
     }
+    return false;
 }
 
-static void read_run_queue(struct probe *probe, struct reading *reading)
+int probe_read_untrusted(struct probe *probe, const struct plan_group *group, uint64_t *slots)
+{
+    struct descriptor *descriptors = probe->counters->descriptors;
+    if (!could_be_taken(group, descriptors))
+        return kernel_group_read(&run.plan, group, descriptors, false, slots);
+    /* Or another thread was just moving it. */
+    struct gate_pass pass;
+    gate_enter_shared(&pass);
+    int error = kernel_group_read(&run.plan, group, descriptors, true, slots);
+    gate_leave(&pass);
+    return error;
+}
+
+void probe_read_run_queue(struct probe *probe, struct reading *reading)
 {
     if (run_queue_recall(&probe->run_queue, reading))
         return;
@@ -60,17 +74,6 @@ static void read_run_queue(struct probe *probe, struct reading *reading)
     gate_leave(&pass);
 }
 
-static bool has_time_enabled(const struct reading *reading)
-{
-    return run.plan.group_count && !reading->failure;
-}
-
-static uint64_t time_enabled_ns(const struct reading *reading)
-{
-    return reading->slots[run.plan.groups[0].first_slot + GROUP_ENABLED_NS];
-}
-
-/* A group's time enabled is the thread's CPU time, and comes at no cost. */
 static uint64_t cpu_time_ns(const struct probe *probe, const struct reading *reading)
 {
     return has_time_enabled(reading) ? time_enabled_ns(reading)
@@ -78,7 +81,7 @@ static uint64_t cpu_time_ns(const struct probe *probe, const struct reading *rea
 }
 
 /* The two clocks drift apart, and the change from one to the other must not turn time back. */
-static uint64_t read_cpu_clock(struct probe *probe, struct reading *reading, bool has_usage)
+uint64_t probe_read_cpu_clock(struct probe *probe, struct reading *reading, bool has_usage)
 {
     if (!has_usage)
         os_read_clocks(probe->counters->tid, reading->slots);
@@ -87,46 +90,9 @@ static uint64_t read_cpu_clock(struct probe *probe, struct reading *reading, boo
     return cpu_time_ns(probe, reading);
 }
 
-/*
- * From the outside in: the run queue, real time, the other OS columns, the events. Inlined, since a
- * system call wipes the CPU's predictions, and each return after it is slow.
- */
-static inline __attribute__((always_inline)) void
-read_raw(struct probe *probe, struct reading *reading, unsigned columns, enum edge edge)
-{
-    bool has_usage = columns & ~OS_CLOCKS;
-    bool has_queue = columns & OS_BIT(OS_RUN_QUEUE_NS);
-    reading->os_unread = OS_ALL & ~(columns | OS_CLOCKS);
-    reading->os_failed = 0;
-    if (has_queue && edge == EDGE_BEGIN) {
-        os_read_self(reading->slots);
-        read_run_queue(probe, reading);
-    }
-    uint64_t wall_ns = edge == EDGE_BEGIN ? clock_ns(CLOCK_MONOTONIC) : 0;
-    if (has_usage && edge == EDGE_BEGIN)
-        os_read_self(reading->slots);
-    read_events(probe, reading);
-    if (has_usage && edge == EDGE_END)
-        os_read_self(reading->slots);
-    probe->latest_cpu_ns = has_time_enabled(reading) ? time_enabled_ns(reading)
-                                                     : read_cpu_clock(probe, reading, has_usage);
-    reading->slots[OS_CPU_NS] = probe->latest_cpu_ns;
-    reading->slots[OS_WALL_NS] = edge == EDGE_BEGIN ? wall_ns : clock_ns(CLOCK_MONOTONIC);
-    if (has_queue && edge == EDGE_END)
-        read_run_queue(probe, reading);
-}
-
 void probe_read(struct probe *probe, struct reading *reading, unsigned columns, enum edge edge)
 {
-    /* Asked first, so that a reading which is not of the warm-up is later than `warm`. */
-    probe->warming_up = sampler_is_warming_up();
-    if (probe->paused) {
-        probe_copy(reading, probe->frozen);
-        reading->os_unread = OS_ALL & ~(columns | OS_CLOCKS);
-        return;
-    }
-    read_raw(probe, reading, columns, edge);
-    reading_subtract(&run.plan, reading, probe->left_out);
+    probe_read_inline(probe, reading, columns, edge);
 }
 
 void probe_convert(const struct probe *probe, struct reading *view, const struct reading *raw)
@@ -148,7 +114,7 @@ bool probe_pause(struct probe *probe)
 
 void probe_resume(struct probe *probe)
 {
-    read_raw(probe, probe->left_out, OS_ALL, EDGE_BEGIN);
+    probe_read_raw(probe, probe->left_out, OS_ALL, EDGE_BEGIN);
     reading_subtract(&run.plan, probe->left_out, probe->frozen);
     probe->paused = false;
 }
@@ -176,6 +142,15 @@ static unsigned choose_region_columns(void)
     return needs_usage ? columns | (OS_ALL & ~OS_BIT(OS_RUN_QUEUE_NS)) : columns;
 }
 
+bool probe_create(struct probe *probe, struct arena *arena)
+{
+    probe->answers = arena_alloc(arena, run.plan.group_count * sizeof(*probe->answers));
+    probe->left_out = probe_new_reading(arena);
+    probe->frozen = probe_new_reading(arena);
+    probe->warm = probe_new_reading(arena);
+    return probe->answers && probe->left_out && probe->frozen && probe->warm;
+}
+
 void probe_open(struct probe *probe, struct thread *thread)
 {
     probe->counters = thread->counters;
@@ -187,7 +162,8 @@ void probe_open(struct probe *probe, struct thread *thread)
     probe_clear(probe->warm);
 
     struct reading *first = probe->left_out;
-    read_events(probe, first);
+    memset(probe->answers, 0, run.plan.group_count * sizeof(*probe->answers));
+    probe_read_events(probe, first, clock_ns(CLOCK_MONOTONIC));
     os_read_clocks(thread->tid, first->slots);
     probe->cpu_clock_lead_ns =
         has_time_enabled(first) ? first->slots[OS_CPU_NS] - time_enabled_ns(first) : 0;

@@ -12,9 +12,16 @@
 /* The events are read nearest to what is measured, so that little of ours is in them. */
 enum edge { EDGE_BEGIN, EDGE_END };
 
+/* When a group was last read through its descriptor, and its time enabled then. */
+struct group_answer {
+    uint64_t wall_ns;
+    uint64_t enabled_ns;
+};
+
 struct probe {
     struct counter_set *counters;
     struct user_pages *pages;
+    struct group_answer *answers;
     unsigned region_columns;    /* the OS_BITs that regions get */
     bool warming_up;            /* at the latest reading */
     struct run_queue run_queue; /* not the set's, which may assume a young thread's to be zero */
@@ -32,23 +39,31 @@ struct probe {
 struct reading *probe_new_reading(struct arena *arena);
 void probe_copy(struct reading *to, const struct reading *from);
 void probe_clear(struct reading *reading);
+
 /* `later` minus `earlier`. Two threads' or two methods' readings may cross, so it stops at zero. */
-static inline void probe_span(struct reading *span, const struct reading *later,
-                              const struct reading *earlier)
+void probe_span(struct reading *span, const struct reading *later, const struct reading *earlier);
+
+/* The same on top of `before`, which may be NULL. */
+static inline void probe_add_span(struct reading *sum, const struct reading *before,
+                                  const struct reading *later, const struct reading *earlier)
 {
-    span->os_unread = later->os_unread | earlier->os_unread;
-    span->os_failed = later->os_failed | earlier->os_failed;
-    span->failure = later->failure ? later->failure : earlier->failure;
+    const char *failure = later->failure ? later->failure : earlier->failure;
+    sum->os_unread = later->os_unread | earlier->os_unread | (before ? before->os_unread : 0);
+    sum->os_failed = later->os_failed | earlier->os_failed | (before ? before->os_failed : 0);
+    sum->failure = before && before->failure ? before->failure : failure;
     for (size_t slot = 0, count = run.plan.slot_count; slot < count; slot++) {
         uint64_t difference = later->slots[slot] - earlier->slots[slot];
-        span->slots[slot] = (int64_t)difference < 0 ? 0 : difference;
+        sum->slots[slot] =
+            (before ? before->slots[slot] : 0) + ((int64_t)difference < 0 ? 0 : difference);
     }
 }
 
 /* As `reading_value`, for readings that PAPI had no part in. */
 struct value probe_value(const struct reading *reading, size_t column);
 
-/* Inside the gate. The probe starts paused, at zero. Its readings must be there. */
+/* Gives a zeroed probe its memory, or returns false. */
+bool probe_create(struct probe *probe, struct arena *arena);
+/* Inside the gate. The probe starts paused, at zero. */
 void probe_open(struct probe *probe, struct thread *thread);
 void probe_close(struct probe *probe);
 

@@ -62,11 +62,11 @@ static inline struct reading *totals_part(const struct totals *totals, unsigned 
     return (struct reading *)(void *)(totals->readings + part * reading_size(&run.plan));
 }
 
-/* What the present phase has counted up to `now`. */
-static inline void totals_span(const struct totals *totals, const struct probe *probe,
-                               const struct reading *now, struct reading *span)
+/* The view from which the present phase counts. */
+static inline const struct reading *totals_since(const struct totals *totals,
+                                                 const struct probe *probe)
 {
-    probe_span(span, now, totals->since_warm_up ? probe->warm : totals_part(totals, PART_SINCE));
+    return totals->since_warm_up ? probe->warm : totals_part(totals, PART_SINCE);
 }
 
 static inline const struct totals *region_totals(const struct region *region)
@@ -76,19 +76,37 @@ static inline const struct totals *region_totals(const struct region *region)
 
 /* Inside the gate. Starts from zero, in `phase`. */
 void region_clear(struct region *region, enum phase phase);
-/* A copy of the totals, to change and then publish. */
-static inline struct totals *region_draft(struct region *region)
+/* The other totals, to fill and then publish. */
+static inline struct totals *region_spare(struct region *region)
 {
     unsigned version = atomic_load_explicit(&region->version, memory_order_relaxed);
     /* A reader who still copies this buffer must see the version that retired it. */
     atomic_thread_fence(memory_order_release);
-    return memcpy(region->totals[~version & 1], region->totals[version & 1], totals_size(region));
+    return region->totals[~version & 1];
+}
+
+/* The same, as a copy of those that stand. */
+static inline struct totals *region_draft(struct region *region)
+{
+    return memcpy(region_spare(region), region_totals(region), totals_size(region));
 }
 
 static inline void region_publish(struct region *region)
 {
     unsigned version = atomic_load_explicit(&region->version, memory_order_relaxed);
     atomic_store_explicit(&region->version, version + 1, memory_order_release);
+}
+
+/* Opens a closed region in place, once PART_SINCE, which meant nothing until now, is filled. */
+static inline void region_open(struct region *region, bool since_warm_up)
+{
+    unsigned version = atomic_load_explicit(&region->version, memory_order_relaxed);
+    struct totals *totals = region->totals[version & 1];
+    totals->since_warm_up = since_warm_up;
+    /* A reader who finds it open must have copied the whole of that, or else copies again. */
+    atomic_store_explicit(&region->version, version + 2, memory_order_release);
+    atomic_thread_fence(memory_order_release);
+    totals->phase = PHASE_WORK;
 }
 
 /* For any thread. `copy` takes `totals_size`. */

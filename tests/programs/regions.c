@@ -1,6 +1,7 @@
 /* usage: regions SCENARIO. Uses named regions around work of a known size. */
 #include <errno.h>
 #include <fcntl.h>
+#include <linux/perf_event.h>
 #include <signal.h>
 #include <stdatomic.h>
 #include <string.h>
@@ -203,6 +204,38 @@ static void counters_lost(void)
     END("across");
 }
 
+static int first_counter(void)
+{
+    uint64_t id = 0;
+    int fd = 3;
+    while (SYSTEM_CALL(SYS_ioctl, fd, PERF_EVENT_IOC_ID, &id) != 0)
+        CHECK(++fd < 2000);
+    return fd;
+}
+
+static void pipe_at_counter(void)
+{
+    int ends[2];
+    char bytes[1000] = "";
+    CHECK(pipe(ends) == 0 && write(ends[1], bytes, sizeof(bytes)) == sizeof(bytes));
+    BEGIN("across");
+    CHECK(SYSTEM_CALL(SYS_dup3, ends[0], first_counter(), 0) > 0);
+    usleep(200);
+    END("across");
+    CHECK(close(ends[1]) == 0 && read(ends[0], bytes, sizeof(bytes)) == sizeof(bytes));
+}
+
+/* So quickly that the descriptor is still trusted. */
+static void zeros_at_counter(void)
+{
+    int zeros = open("/dev/zero", O_RDONLY);
+    int counter = first_counter();
+    touch_in("across", 0);
+    BEGIN("across");
+    CHECK(SYSTEM_CALL(SYS_dup3, zeros, counter, 0) > 0);
+    END("across");
+}
+
 static void run_in(const char *name, uint64_t count)
 {
     BEGIN(name);
@@ -259,12 +292,12 @@ static void count_reads(void)
 int main(int argc, char **argv)
 {
     static const struct scenario scenarios[] = {
-        SCENARIO(nested),       SCENARIO(timed),       SCENARIO(million),
-        SCENARIO(names),        SCENARIO(mistakes),    SCENARIO(limits),
-        SCENARIO(paused),       SCENARIO(forked),      SCENARIO(delayed),
-        SCENARIO(alive),        SCENARIO(failed_exec), SCENARIO(interrupted),
-        SCENARIO(instructions), SCENARIO(count_reads), SCENARIO(counters_lost),
-        SCENARIO(killed)};
+        SCENARIO(nested),       SCENARIO(timed),           SCENARIO(million),
+        SCENARIO(names),        SCENARIO(mistakes),        SCENARIO(limits),
+        SCENARIO(paused),       SCENARIO(forked),          SCENARIO(delayed),
+        SCENARIO(alive),        SCENARIO(failed_exec),     SCENARIO(interrupted),
+        SCENARIO(instructions), SCENARIO(count_reads),     SCENARIO(counters_lost),
+        SCENARIO(killed),       SCENARIO(pipe_at_counter), SCENARIO(zeros_at_counter)};
     touch_pages(1);
     return run_scenario(scenarios, ARRAY_LENGTH(scenarios), argc, argv);
 }

@@ -52,7 +52,7 @@ static int open_counter(const struct counter_spec *spec, uint32_t core_type, int
         .exclude_user = spec->exclude_user,
         .exclude_kernel = spec->exclude_kernel,
         .exclude_hv = spec->exclude_kernel || spec->exclude_user,
-        .exclude_guest = spec->exclude_guest,
+        .exclude_guest = spec->exclude_guest && counter_spec_is_hardware(spec),
     };
 #if defined(__aarch64__)
     /* Arm's PMU lets a thread read a counter itself only on request. Other PMUs have other bits. */
@@ -75,13 +75,14 @@ static size_t copy_count(const struct plan *plan, const struct plan_group *group
 int kernel_group_open(const struct plan *plan, const struct plan_group *group,
                       struct descriptor *descriptors)
 {
+    const struct counter_spec *specs = group->counters + group->clock_is_time;
+    size_t count = group_opened_count(group);
     int error = 0;
     for (size_t copy = 0; copy < copy_count(plan, group) && !error; copy++) {
-        struct descriptor *members =
-            descriptors + group->first_descriptor + copy * group->counter_count;
+        struct descriptor *members = descriptors + group->first_descriptor + copy * count;
         uint32_t core_type = group->on_each_core_type ? plan->core_types[copy] : 0;
-        for (size_t i = 0; i < group->counter_count && !error; i++)
-            error = open_counter(&group->counters[i], core_type, i ? members->fd : -1, &members[i]);
+        for (size_t i = 0; i < count && !error; i++)
+            error = open_counter(&specs[i], core_type, i ? members->fd : -1, &members[i]);
         if (!error)
             error = (int)SYSTEM_CALL(SYS_ioctl, members->fd, PERF_EVENT_IOC_ENABLE, 0);
     }
@@ -115,7 +116,7 @@ void kernel_group_close(const struct plan *plan, const struct plan_group *group,
                         struct descriptor *descriptors)
 {
     /* Leaders last, or the kernel makes a group of each orphan first. */
-    for (size_t i = group->counter_count * copy_count(plan, group); i--;)
+    for (size_t i = group_opened_count(group) * copy_count(plan, group); i--;)
         descriptor_close(&descriptors[group->first_descriptor + i]);
 }
 

@@ -22,9 +22,12 @@ static inline __attribute__((always_inline)) bool kernel_read_leader(const struc
     if (verify && descriptor_verify(leader, NULL) < 0)
         return false;
     uint64_t borrowed = counts[-1];
-    size_t size = (1 + GROUP_FIRST_COUNT + group->counter_count) * sizeof(*counts);
-    long length = descriptor_read(leader, counts - 1, size);
+    size_t size = (1 + GROUP_FIRST_COUNT + group_opened_count(group)) * sizeof(*counts);
+    /* One word further on, the time running lands in the first counter's slot. */
+    long length = descriptor_read(leader, counts - 1 + group->clock_is_time, size);
     counts[-1] = borrowed;
+    if (group->clock_is_time)
+        counts[GROUP_ENABLED_NS] = counts[GROUP_RUNNING_NS];
     return length == (long)size;
 }
 

@@ -26,9 +26,16 @@ struct plan_group {
     size_t counter_count;
     bool on_each_core_type; /* opened once for each, and added up */
     bool through_papi;
+    /* The first counter is task-clock and is never opened: the others' time running equals it. */
+    bool clock_is_time;
     size_t first_slot;
     size_t first_descriptor;
 };
+
+static inline size_t group_opened_count(const struct plan_group *group)
+{
+    return group->counter_count - group->clock_is_time;
+}
 
 struct plan_event {
     const char *name;

@@ -155,24 +155,19 @@ static void find_event(struct resolver *resolver, size_t index)
     }
 }
 
-static bool is_software(const struct counter_spec *spec, uint64_t config)
-{
-    return spec->type == PERF_TYPE_SOFTWARE && spec->config == config;
-}
-
 static bool is_clock(const struct counter_spec *spec)
 {
-    return is_software(spec, PERF_COUNT_SW_TASK_CLOCK) ||
-           is_software(spec, PERF_COUNT_SW_CPU_CLOCK);
+    return counter_spec_is_software(spec, PERF_COUNT_SW_TASK_CLOCK) ||
+           counter_spec_is_software(spec, PERF_COUNT_SW_CPU_CLOCK);
 }
 
 /* Without the kernel these would read zero, whatever happened. */
 static bool happens_only_in_kernel(const struct counter_spec *spec)
 {
     enum { CGROUP_SWITCHES = 11 };
-    return spec->type == PERF_TYPE_TRACEPOINT || is_software(spec, CGROUP_SWITCHES) ||
-           is_software(spec, PERF_COUNT_SW_CONTEXT_SWITCHES) ||
-           is_software(spec, PERF_COUNT_SW_CPU_MIGRATIONS);
+    return spec->type == PERF_TYPE_TRACEPOINT || counter_spec_is_software(spec, CGROUP_SWITCHES) ||
+           counter_spec_is_software(spec, PERF_COUNT_SW_CONTEXT_SWITCHES) ||
+           counter_spec_is_software(spec, PERF_COUNT_SW_CPU_MIGRATIONS);
 }
 
 static void choose_domain(struct counter_spec *spec, bool given, enum domain domain)

@@ -123,13 +123,22 @@ static bool join_any(struct schedule *schedule, const struct party *party)
     return join(schedule, plan->group_count, party);
 }
 
+/* It goes first in its group, where it may need no counter of its own. */
+static bool is_task_clock(const struct schedule *schedule, size_t event)
+{
+    return counter_spec_is_software(&schedule->recipes[event].terms[0], PERF_COUNT_SW_TASK_CLOCK);
+}
+
 struct plan_group *schedule_papi_events(struct schedule *schedule)
 {
     struct plan *plan = schedule->plan;
     struct party party = {0};
     for (size_t i = 0; i < plan->event_count; i++) {
-        if (plan->events[i].source == SOURCE_PAPI)
-            party.events[party.count++] = i;
+        if (plan->events[i].source != SOURCE_PAPI)
+            continue;
+        size_t place = is_task_clock(schedule, i) ? 0 : party.count;
+        party.events[party.count++] = party.events[place];
+        party.events[place] = i;
     }
     size_t index = plan->group_count;
     return party.count && join(schedule, index, &party) ? &plan->groups[index] : NULL;
@@ -167,6 +176,10 @@ void schedule_kernel_events(struct schedule *schedule, const struct settings *se
     struct plan *plan = schedule->plan;
     for (size_t i = 0; i < settings->metric_count; i++)
         place_metric(schedule, settings->metrics[i].formula);
+    for (size_t i = 0; i < plan->event_count; i++) {
+        if (plan->events[i].source == SOURCE_KERNEL && is_task_clock(schedule, i))
+            join_any(schedule, &(struct party){{i}, 1});
+    }
     for (size_t i = 0; i < plan->event_count; i++) {
         struct plan_event *event = &plan->events[i];
         if (event->source == SOURCE_KERNEL && !schedule->placed[i] &&

@@ -30,6 +30,11 @@ static inline bool counter_spec_same_event(const struct counter_spec *a,
            a->config2 == b->config2;
 }
 
+static inline bool counter_spec_is_software(const struct counter_spec *spec, uint64_t config)
+{
+    return spec->type == PERF_TYPE_SOFTWARE && spec->config == config;
+}
+
 /* Whether it takes one of the PMU's few counters. */
 static inline bool counter_spec_is_hardware(const struct counter_spec *spec)
 {

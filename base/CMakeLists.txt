@@ -1,1 +1,2 @@
-add_library(threadstat_base STATIC arena.c environment.c packer.c sparse.c spelling.c text.c)
+add_library(threadstat_base STATIC arena.c environment.c loaded.c packer.c sparse.c
+  spelling.c text.c)

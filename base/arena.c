@@ -1,6 +1,7 @@
 #include "base/arena.h"
 
 #include <stdarg.h>
+#include <stdatomic.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -8,17 +9,55 @@
 #include "base/system.h"
 
 enum { BLOCK_SIZE = 64 * 1024, ALIGNMENT = 16 };
+enum { LARGEST_PAGE = 64 * 1024, RESERVE_SIZE = 26 * LARGEST_PAGE };
 
 struct arena_block {
     struct arena_block *previous;
     size_t size;
 };
 
-void *pages_map(size_t size)
+static void *map(size_t size)
 {
     long address = SYSTEM_CALL(SYS_mmap, NULL, size, PROT_READ | PROT_WRITE,
                                MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
     return address < 0 ? NULL : (void *)address;
+}
+
+static void *map_small_pages(size_t size)
+{
+    void *pages = map(size);
+    if (pages)
+        SYSTEM_CALL(SYS_madvise, pages, size, MADV_NOHUGEPAGE);
+    return pages;
+}
+
+/* A mapping costs as much as several pages, so one serves all that a process needs to start. */
+static void *take_from_reserve(size_t size)
+{
+    static atomic_flag tried = ATOMIC_FLAG_INIT;
+    static _Atomic(char *) reserve;
+    static atomic_size_t used;
+    if (!atomic_flag_test_and_set(&tried))
+        reserve = map_small_pages(RESERVE_SIZE);
+    char *start = reserve;
+    for (size_t seen = used; start && size <= RESERVE_SIZE - seen;) {
+        size_t rounded = (size + LARGEST_PAGE - 1) / LARGEST_PAGE * LARGEST_PAGE;
+        if (atomic_compare_exchange_weak(&used, &seen, seen + rounded))
+            return start + seen;
+    }
+    return NULL;
+}
+
+void *pages_map(size_t size)
+{
+    void *pages = take_from_reserve(size);
+    return pages ? pages : map(size);
+}
+
+void *pages_map_thinly(size_t size)
+{
+    void *pages = take_from_reserve(size);
+    return pages ? pages : map_small_pages(size);
 }
 
 void pages_unmap(void *pages, size_t size)

@@ -38,7 +38,7 @@ add_library(threadstat_shim MODULE accounts.c ending.c execs.c forks.c messages.
 target_sources(threadstat_shim PRIVATE api/api.c api/events.c api/rates.c api/set_pool.c api/sets.c
   regions/ledger.c regions/lines.c regions/named.c regions/openmp.c regions/pace.c regions/phases.c
   regions/probe.c regions/region.c regions/sites.c regions/symbols.c regions/warnings.c
-  openmp/gomp.c openmp/gomp_runtime.c openmp/loaded.c openmp/ompt.c openmp/stubs.c
+  openmp/gomp.c openmp/gomp_runtime.c openmp/ompt.c openmp/stubs.c
   hooks/gomp_hooks.c)
 target_link_libraries(threadstat_shim PRIVATE threadstat_record)
 # Bound at load, since lazy binding needs kilobytes of stack and is unsafe in a signal handler.

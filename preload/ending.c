@@ -27,6 +27,8 @@ static atomic_int ender;          /* the thread whose ending is in the record */
 static atomic_uint attempts;      /* threads between `ending_attempt` and `ending_retract` */
 static atomic_int attempt_writer; /* the one of them whose lines are in the record */
 static uint64_t ending_offset;    /* where the lines of the latest ending start */
+/* Spares this thread the remaining copies of the handler. */
+static THREAD_LOCAL bool has_ended_at_exit;
 
 static void write_live_threads(const struct thread_sink *sink)
 {
@@ -91,7 +93,7 @@ static void end_program(void *argument, struct text *scratch)
         memcpy(entry.of, this_thread->latest->slots, sizeof(entry));
     }
     struct balance balance = {0};
-    struct value values[MOST_COLUMNS];
+    struct value *values = VALUES_ON_STACK(&run.plan);
     bool has_process_values = find_process_values(ending, values);
     struct tally *tally = ending->continues ? NULL : process.tally;
     if (tally && attempt_writer)
@@ -221,7 +223,7 @@ void ending_retract(struct gate_pass *pass)
 
 void ending_forget_parent(void)
 {
-    dying_of_signal = finished = false;
+    dying_of_signal = finished = has_ended_at_exit = false;
     ender = attempt_writer = 0;
     attempts = 0;
 }
@@ -229,7 +231,7 @@ void ending_forget_parent(void)
 /* Registered before the program's start-up code registers the destructors, so it runs later. */
 static void end_at_exit(int status, void *unused)
 {
-    if (sandbox_has_shut_us_out())
+    if (sandbox_has_shut_us_out() || has_ended_at_exit)
         return;
     if (!finished)
         on_exit(end_at_exit, unused);
@@ -243,6 +245,7 @@ static void end_at_exit(int status, void *unused)
     if (!is_our_process())
         SYSTEM_CALL(SYS_exit_group, status);
     end_for_good((struct ending){.kind = ENDING_EXIT, .number = status, .orderly = true});
+    has_ended_at_exit = true;
 }
 
 /* at_quick_exit would tie the handler to this library, and drop it when the destructors run. */

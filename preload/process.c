@@ -1,5 +1,6 @@
 #include "preload/process.h"
 
+#include <alloca.h>
 #include <pthread.h>
 #include <unistd.h>
 
@@ -11,7 +12,6 @@
 #include "preload/forks.h"
 #include "preload/guard/gate.h"
 #include "preload/guard/workspace.h"
-#include "preload/hooks/real.h"
 #include "preload/messages.h"
 #include "preload/record/notes.h"
 #include "preload/regions/regions.h"
@@ -92,23 +92,28 @@ static void find_program(void)
         process.launch = (struct launch){-1, -1, -1};
 }
 
+/* Adds no more of `string` than fits in `room` bytes with its NUL. Returns how many it took. */
+static size_t add_json_within(struct text *text, const char *string, size_t room)
+{
+    size_t length = strnlen(string, room - 1);
+    char *piece = memcpy(alloca(length + 1), string, length);
+    piece[length] = '\0';
+    text_add_json(text, piece);
+    return length;
+}
+
 static void keep_command(struct text scratch)
 {
-    char piece[LONGEST_COMMAND];
-    struct text name = text_in(piece, NAME_MAX + 1);
-    text_add(&name, process.program);
     text_add(&scratch, ",\"program\":");
-    text_add_json(&scratch, piece);
+    add_json_within(&scratch, process.program, NAME_MAX + 1);
     text_add(&scratch, ",\"command\":[");
-    size_t room = sizeof(piece);
+    size_t room = LONGEST_COMMAND;
     bool cut = false;
     for (char *const *argument = process.arguments; *argument && !cut; argument++) {
-        struct text text = text_in(piece, room);
-        text_add(&text, *argument);
         text_add(&scratch, argument == process.arguments ? "" : ",");
-        text_add_json(&scratch, piece);
-        room -= text.length + 1;
-        cut = text.overflowed || (!room && argument[1]);
+        size_t length = add_json_within(&scratch, *argument, room);
+        room -= length + 1;
+        cut = (*argument)[length] || (!room && argument[1]);
     }
     text_add(&scratch, cut ? "],\"command_cut\":true" : "]");
     const char *copy = arena_strndup(&run_memory, scratch.data, scratch.length);
@@ -203,7 +208,6 @@ void process_start(void)
     int cancel_state = 0;
     pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
 
-    real_functions_find();
     bool prepared = false;
     workspace_run(prepare, &prepared);
     if (prepared) {

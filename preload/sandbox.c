@@ -15,7 +15,6 @@
 #include "preload/counters/kernel.h"
 #include "preload/ending.h"
 #include "preload/guard/filter.h"
-#include "preload/hooks/real.h"
 #include "preload/process.h"
 #include "preload/sampler.h"
 #include "preload/signals.h"
@@ -150,7 +149,6 @@ bool sandbox_is_inherited(void)
     const char *handover = environment_get(environ, PROCESS_VARIABLE);
     if (!handover || strcmp(handover, SHUT_OUT) != 0)
         return false;
-    real_functions_find();
     shut_out = true;
     process.phase = PHASE_ENDED;
     return true;

@@ -60,7 +60,7 @@ static struct portrait portray(struct thread *thread)
 
 void thread_line_add_sample(struct text *lines, struct thread *thread)
 {
-    struct value values[MOST_COLUMNS];
+    struct value *values = VALUES_ON_STACK(&run.plan);
     struct portrait portrait = portray(thread);
     reading_values(&run.plan, portrait.counts, values);
     add_line(lines, "sample", &portrait, values);
@@ -79,7 +79,7 @@ static struct usage deliver(const struct portrait *portrait, const struct thread
 {
     if (sampler_is_warming_up())
         return (struct usage){0};
-    struct value values[MOST_COLUMNS];
+    struct value *values = VALUES_ON_STACK(&run.plan);
     reading_values(&run.plan, portrait->counts, values);
     struct text line = text_in(sink->scratch->data, sink->scratch->capacity);
     add_line(&line, "thread", portrait, values);
@@ -128,10 +128,6 @@ static void write_if_foreign(void *sink, const char *entry)
 void thread_line_write_foreign(const struct thread_sink *sink)
 {
     /* If the caller has had all of the process's time, there is no need to look. */
-    struct usage all = {0};
-    struct usage own = {0};
-    os_read_process(all.of);
-    os_read_self(own.of);
-    if (all.of[OS_CPU_NS] > own.of[OS_CPU_NS] || !this_thread)
+    if (!this_thread || os_others_have_run())
         proc_visit_directory("/proc/self/task", write_if_foreign, (void *)sink);
 }

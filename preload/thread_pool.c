@@ -1,8 +1,6 @@
 #include "preload/thread_pool.h"
 
-#include <sys/mman.h>
-
-#include "base/system.h"
+#include "base/arena.h"
 
 enum { READINGS_PER_THREAD = 3, LARGEST_CHUNK = 64, CACHE_LINE = 64 };
 
@@ -33,10 +31,9 @@ static struct thread_chunk *add_chunk(const struct plan *plan)
     slot_size = (slot_size + CACHE_LINE - 1) / CACHE_LINE * CACHE_LINE;
     size_t stacks_size = capacity * SIGNAL_STACK_SIZE;
     size_t size = stacks_size + sizeof(struct thread_chunk) + capacity * slot_size;
-    char *memory = pages_map(size);
+    char *memory = pages_map_thinly(size);
     if (!memory)
         return NULL;
-    SYSTEM_CALL(SYS_madvise, memory, size, MADV_NOHUGEPAGE);
     struct thread_chunk *chunk = (struct thread_chunk *)(void *)(memory + stacks_size);
     chunk->next = chunks;
     chunk->capacity = capacity;

@@ -1,26 +1,18 @@
 #include "preload/counters/imports.h"
 
 #include <dlfcn.h>
-#include <link.h>
 #include <string.h>
 #include <sys/auxv.h>
 #include <sys/mman.h>
 
-static uintptr_t dynamic_value(const struct link_map *map, Elf64_Sxword tag)
-{
-    for (const Elf64_Dyn *entry = map->l_ld; entry->d_tag != DT_NULL; entry++) {
-        if (entry->d_tag == tag)
-            return entry->d_un.d_val;
-    }
-    return 0;
-}
+#include "base/loaded.h"
 
-/* The loader relocates these in place, unless the dynamic section is read-only. */
-static const void *dynamic_table(const struct link_map *map, Elf64_Sxword tag)
-{
-    uintptr_t address = dynamic_value(map, tag);
-    return (const void *)(address < map->l_addr ? address + map->l_addr : address);
-}
+struct replacement {
+    struct link_map *map;
+    const char *name;
+    void *function;
+    bool done;
+};
 
 static bool is_sealed(const struct link_map *map, uintptr_t page, uintptr_t page_size)
 {
@@ -48,25 +40,18 @@ static bool overwrite(const struct link_map *map, void **entry, void *replacemen
     return true;
 }
 
+static bool replace_if_named(void *context, const char *name, void **slot)
+{
+    struct replacement *replacement = context;
+    if (strcmp(name, replacement->name) == 0)
+        replacement->done |= overwrite(replacement->map, slot, replacement->function);
+    return false;
+}
+
 bool imports_replace(void *library, const char *name, void *replacement)
 {
-    /* Calls go through the PLT's table, or with -fno-plt through the ordinary one. */
-    static const Elf64_Sxword tables[][2] = {{DT_JMPREL, DT_PLTRELSZ}, {DT_RELA, DT_RELASZ}};
-    struct link_map *map = NULL;
-    if (dlinfo(library, RTLD_DI_LINKMAP, &map) != 0)
-        return false;
-    const Elf64_Sym *symbols = dynamic_table(map, DT_SYMTAB);
-    const char *strings = dynamic_table(map, DT_STRTAB);
-    bool replaced = false;
-    for (size_t table = 0; table < 2; table++) {
-        const Elf64_Rela *relocations = dynamic_table(map, tables[table][0]);
-        size_t count = dynamic_value(map, tables[table][1]) / sizeof(*relocations);
-        for (size_t i = 0; i < count; i++) {
-            size_t symbol = ELF64_R_SYM(relocations[i].r_info);
-            if (symbol && strcmp(strings + symbols[symbol].st_name, name) == 0)
-                replaced |=
-                    overwrite(map, (void **)(map->l_addr + relocations[i].r_offset), replacement);
-        }
-    }
-    return replaced;
+    struct replacement wanted = {.name = name, .function = replacement};
+    if (dlinfo(library, RTLD_DI_LINKMAP, &wanted.map) == 0)
+        loaded_visit_imports(loaded_from_map(wanted.map), replace_if_named, &wanted);
+    return wanted.done;
 }

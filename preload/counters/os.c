@@ -57,6 +57,15 @@ void os_read_process(uint64_t *slots)
     read_usage(CLOCK_PROCESS_CPUTIME_ID, RUSAGE_SELF, slots);
 }
 
+bool os_others_have_run(void)
+{
+    struct usage all;
+    struct usage own;
+    read_clocks(CLOCK_PROCESS_CPUTIME_ID, all.of);
+    read_clocks(CLOCK_THREAD_CPUTIME_ID, own.of);
+    return all.of[OS_CPU_NS] > own.of[OS_CPU_NS];
+}
+
 /* The kernel names a thread's scheduler clock by its inverted tid, above three bits of kind. */
 enum { CLOCK_KIND_BITS = 3, THREAD_SCHEDULER_CLOCK = 6 };
 

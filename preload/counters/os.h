@@ -26,6 +26,8 @@ struct usage {
 /* All columns but the run queue, which is left alone. */
 void os_read_self(uint64_t *slots);
 void os_read_process(uint64_t *slots);
+/* Whether the process has had more CPU time than the caller. */
+bool os_others_have_run(void);
 
 pid_t os_tid_of(pthread_t thread);
 

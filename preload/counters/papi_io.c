@@ -10,6 +10,7 @@
 
 /* Above the highest number that the kernel gives out. */
 enum { STAND_IN = 0x7ffffff0 };
+enum { MOST_LENT = 1024 };
 
 static THREAD_LOCAL struct papi_call *current;
 
@@ -17,7 +18,7 @@ static THREAD_LOCAL struct papi_call *current;
 static struct {
     int number;
     struct descriptor descriptor;
-} lent[1024];
+} * lent;
 static size_t lent_count;
 
 struct papi_call *papi_io_set_call(struct papi_call *call)
@@ -33,10 +34,9 @@ static int lend(long fd)
     size_t entry = 0;
     while (entry < lent_count && lent[entry].number)
         entry++;
-    if (entry == ARRAY_LENGTH(lent) && fd >= 0)
+    if (entry == MOST_LENT && fd >= 0)
         SYSTEM_CALL(SYS_close, fd);
-    if (entry == ARRAY_LENGTH(lent) ||
-        descriptor_adopt(&lent[entry].descriptor, fd, DESCRIPTOR_LENT) < 0)
+    if (entry == MOST_LENT || descriptor_adopt(&lent[entry].descriptor, fd, DESCRIPTOR_LENT) < 0)
         return -1;
     lent_count += entry == lent_count;
     return lent[entry].number = lent[entry].descriptor.fd;
@@ -158,6 +158,8 @@ bool papi_io_install(void *library)
         {"fopen", redirected_fopen, false},    {"fopen64", redirected_fopen, false},
         {"fclose", redirected_fclose, false},
     };
+    if (!(lent = pages_map(MOST_LENT * sizeof(*lent))))
+        return false;
     for (size_t i = 0; i < ARRAY_LENGTH(redirections); i++) {
         if (!imports_replace(library, redirections[i].name, redirections[i].replacement) &&
             redirections[i].essential)

@@ -20,7 +20,7 @@ static struct {
     size_t event_count;
     uint8_t counter_of_native[GROUP_MAX_COUNTERS];
     size_t native_count;
-} pattern;
+} * pattern;
 
 /* Both are taken only inside the gate, so fork finds them free. */
 static pthread_mutex_t building_lock = PTHREAD_MUTEX_INITIALIZER;
@@ -66,30 +66,32 @@ static struct papi_set *wrap(int handle, bool complete)
 static bool match_natives(const struct papi_natives *natives, const struct plan_group *group,
                           const struct plan_event *event)
 {
-    for (; pattern.native_count < natives->count; pattern.native_count++) {
-        const struct counter_spec *native = &natives->specs[pattern.native_count];
+    for (; pattern->native_count < natives->count; pattern->native_count++) {
+        const struct counter_spec *native = &natives->specs[pattern->native_count];
         size_t term = 0;
         while (term < event->term_count &&
                !counter_spec_same_event(native, &group->counters[event->terms[term]]))
             term++;
         if (term == event->term_count)
             return false;
-        pattern.counter_of_native[pattern.native_count] = event->terms[term];
+        pattern->counter_of_native[pattern->native_count] = event->terms[term];
     }
     return natives->count > 0;
 }
 
 bool papi_sets_prepare(const struct plan *plan, const struct plan_group *group, const int *codes)
 {
+    if (!pattern && !(pattern = arena_alloc(&set_memory, sizeof(*pattern))))
+        return false;
     struct papi_natives natives = {0};
     struct papi_call *outer = papi_io_set_call(&(struct papi_call){.natives = &natives});
     int handle = PAPI_NULL;
     bool complete = papi.PAPI_create_eventset(&handle) == PAPI_OK;
-    pattern.event_count = pattern.native_count = 0;
+    pattern->event_count = pattern->native_count = 0;
     for (size_t i = 0; i < plan->event_count && complete; i++) {
         if (plan->events[i].source != SOURCE_PAPI)
             continue;
-        pattern.codes[pattern.event_count++] = codes[i];
+        pattern->codes[pattern->event_count++] = codes[i];
         complete = papi.PAPI_add_event(handle, codes[i]) == PAPI_OK &&
                    match_natives(&natives, group, &plan->events[i]);
     }
@@ -113,8 +115,8 @@ static void build(void *result, struct text *scratch)
     int handle = PAPI_NULL;
     bool complete =
         papi_library_register_thread() == PAPI_OK && papi.PAPI_create_eventset(&handle) == PAPI_OK;
-    for (size_t i = 0; i < pattern.event_count && complete; i++)
-        complete = papi.PAPI_add_event(handle, pattern.codes[i]) == PAPI_OK;
+    for (size_t i = 0; i < pattern->event_count && complete; i++)
+        complete = papi.PAPI_add_event(handle, pattern->codes[i]) == PAPI_OK;
     *(struct papi_set **)result = wrap(handle, complete);
     pthread_mutex_unlock(&building_lock);
     pthread_setcancelstate(cancel_state, NULL);
@@ -131,8 +133,8 @@ int papi_set_start(struct papi_set **set, const struct plan *plan, const struct 
     taken->call = (struct papi_call){.plan = plan,
                                      .group = group,
                                      .descriptors = descriptors,
-                                     .counter_of_native = pattern.counter_of_native,
-                                     .native_count = pattern.native_count,
+                                     .counter_of_native = pattern->counter_of_native,
+                                     .native_count = pattern->native_count,
                                      .zero = taken->zero};
     struct papi_call call = taken->call;
     struct papi_call *outer = papi_io_set_call(&call);
@@ -151,7 +153,7 @@ void papi_set_reset(struct papi_set *set, uint64_t *slots)
     const struct plan_group *group = set->call.group;
     memcpy(set->zero, slots + group->first_slot + GROUP_FIRST_COUNT,
            group->counter_count * sizeof(*slots));
-    memset(slots + set->call.plan->first_papi_slot, 0, pattern.event_count * sizeof(*slots));
+    memset(slots + set->call.plan->first_papi_slot, 0, pattern->event_count * sizeof(*slots));
 }
 
 int papi_set_read(const struct papi_set *set, bool verify, uint64_t *slots)

@@ -5,6 +5,8 @@
 #ifndef THREADSTAT_READING_H
 #define THREADSTAT_READING_H
 
+#include <alloca.h>
+
 #include "preload/counters/os.h"
 #include "preload/counters/plan.h"
 
@@ -45,6 +47,9 @@ static inline size_t column_count(const struct plan *plan)
 const char *column_name(const struct plan *plan, size_t column);
 
 enum { MOST_COLUMNS = OS_COLUMN_COUNT + SETTINGS_MAX_EVENTS };
+
+/* Room for a value for each column. MOST_COLUMNS of them would spread the stack over more pages. */
+#define VALUES_ON_STACK(plan) ((struct value *)alloca(column_count(plan) * sizeof(struct value)))
 
 /* Fills a value for each column, from the difference of two readings. */
 void reading_values(const struct plan *plan, const struct reading *reading, struct value *values);

@@ -1,11 +1,9 @@
 #include "preload/guard/workspace.h"
 
 #include <stdatomic.h>
-#include <sys/mman.h>
 
 #include "base/arena.h"
 #include "base/array.h"
-#include "base/system.h"
 
 enum { STACK_SIZE = 256 * 1024, WORKSPACE_SIZE = STACK_SIZE + WORKSPACE_TEXT_SIZE };
 
@@ -54,11 +52,7 @@ static char *take(void)
         if (workspace)
             return workspace;
     }
-    char *workspace = pages_map(WORKSPACE_SIZE);
-    /* Neighbouring workspaces merge into one mapping, which could otherwise earn a 2 MB page. */
-    if (workspace)
-        SYSTEM_CALL(SYS_madvise, workspace, WORKSPACE_SIZE, MADV_NOHUGEPAGE);
-    return workspace;
+    return pages_map_thinly(WORKSPACE_SIZE);
 }
 
 static void give_back(char *workspace)

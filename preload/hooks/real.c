@@ -1,31 +1,26 @@
 #include "preload/hooks/real.h"
 
-#include <dlfcn.h>
-#include <errno.h>
-#include <stdbool.h>
+#include "base/loaded.h"
 
-/* The linker provides the bounds of a section. */
-extern struct real_function first_function[] __asm__("__start_real_functions");
-extern struct real_function end_of_functions[] __asm__("__stop_real_functions");
-
-static atomic_bool all_sought;
-
-void *real_function_find(struct real_function *function)
+static void *first_definition(const struct link_map *from, const struct link_map *end,
+                              const char *name)
 {
-    if (all_sought)
-        return function->address;
-    int saved_errno = errno;
-    void *address = dlsym(RTLD_NEXT, function->name);
-    if (!address)
-        dlerror();
-    errno = saved_errno;
-    function->address = address;
+    void *address = NULL;
+    for (; from != end && !address; from = from->l_next)
+        address = loaded_function(loaded_from_map(from), name);
     return address;
 }
 
-void real_functions_find(void)
+/*
+ * The loader's list is in the order of its search. It is safe to walk without the lock as far as
+ * libc, since the modules of a program's start are never unloaded.
+ */
+void *real_function_find(_Atomic(void *) *known, const char *name)
 {
-    for (struct real_function *function = first_function; function != end_of_functions; function++)
-        real_function_address(function);
-    all_sought = true;
+    const struct link_map *ours = _r_debug.r_map;
+    while (ours && ours->l_ld != _DYNAMIC)
+        ours = ours->l_next;
+    void *address = ours ? first_definition(ours->l_next, NULL, name) : NULL;
+    /* After a dlopen of the shim, libc comes before it. */
+    return *known = address ? address : first_definition(_r_debug.r_map, ours, name);
 }

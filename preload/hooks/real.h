@@ -5,29 +5,19 @@
 #include <stdatomic.h>
 #include <stddef.h>
 
-struct real_function {
-    const char *name;
-    _Atomic(void *) address;
-};
+/* Declares that this file calls the next definition of `name`, which libc must have. */
+#define REAL_FUNCTION(name) static _Atomic(void *) real_##name
 
-/* Declares that this file calls the next definition of `name`. */
-#define REAL_FUNCTION(name)                         \
-    __attribute__((section("real_functions"), used, \
-                   aligned(16))) static struct real_function real_##name = {#name, NULL}
+/* Each is found at its first call: most programs use a few of them. Async-signal-safe. */
+__attribute__((cold)) void *real_function_find(_Atomic(void *) *known, const char *name);
 
-/* Finds them all. Later, dlsym would be unsafe in a signal handler, and would clear `dlerror`. */
-void real_functions_find(void);
-/* For a call that comes before that. */
-void *real_function_find(struct real_function *function);
-
-static inline void *real_function_address(struct real_function *function)
+static inline void *real_function_address(_Atomic(void *) *known, const char *name)
 {
-    void *address = atomic_load_explicit(&function->address, memory_order_relaxed);
-    return __builtin_expect(address != NULL, 1) ? address : real_function_find(function);
+    void *address = atomic_load_explicit(known, memory_order_relaxed);
+    return address ? address : real_function_find(known, name);
 }
 
-/* NULL if this libc has no such function. */
-#define REAL_POINTER(name) real_function_address(&real_##name)
+#define REAL_POINTER(name) real_function_address(&real_##name, #name)
 #define REAL(name) ((__typeof__(&(name)))REAL_POINTER(name))
 
 /*

@@ -4,8 +4,8 @@
 #include <errno.h>
 
 #include "base/arena.h"
+#include "base/loaded.h"
 #include "preload/hooks/real.h"
-#include "preload/openmp/loaded.h"
 #include "preload/process.h"
 #include "preload/regions/sites.h"
 
@@ -48,9 +48,10 @@ static int survey_module(struct dl_phdr_info *module, size_t size, void *context
                                 .dlpi_phnum = module->dlpi_phnum};
     if (survey->caller_address && loaded_contains(module, survey->caller_address))
         survey->caller = copy;
-    if (!loaded_function(module, "GOMP_barrier") && !loaded_function(module, "GOMP_parallel"))
+    struct loaded loaded = loaded_from_segments(module);
+    if (!loaded_function(loaded, "GOMP_barrier") && !loaded_function(loaded, "GOMP_parallel"))
         return 0;
-    if (!loaded_function(module, "omp_get_thread_num"))
+    if (!loaded_function(loaded, "omp_get_thread_num"))
         survey->other_tool = copy;
     else if (survey->runtime_count < MOST_RUNTIMES)
         survey->runtimes[survey->runtime_count++] = copy;
@@ -66,10 +67,10 @@ static bool choose_owner(struct survey *survey, const void *address)
     return survey->chosen;
 }
 
-static bool choose_by_import(void *survey, const char *name, const void *target)
+static bool choose_by_import(void *survey, const char *name, void **slot)
 {
     return (strncmp(name, "omp_", 4) == 0 || strncmp(name, "GOMP_", 5) == 0) &&
-           choose_owner(survey, target);
+           choose_owner(survey, *slot);
 }
 
 /* As the loader would bind an import now: in the global scope, and then in the caller's. */
@@ -93,7 +94,7 @@ static void choose(struct survey *survey)
         survey->chosen = &survey->runtimes[0];
     } else if (survey->caller.dlpi_phdr && !choose_owner(survey, survey->caller_address)) {
         /* The caller's other imports may have been bound when the global scope held less. */
-        loaded_visit_imports(&survey->caller, choose_by_import, survey);
+        loaded_visit_imports(loaded_from_segments(&survey->caller), choose_by_import, survey);
         if (!survey->chosen)
             choose_by_scope(survey);
     }
@@ -104,7 +105,7 @@ static void *find_function(const struct survey *survey, const char *name)
     void *next = survey->other_tool.dlpi_phdr ? dlsym(RTLD_NEXT, name) : NULL;
     if (survey->other_tool.dlpi_phdr && !next)
         dlerror();
-    return next ? next : loaded_function(survey->chosen, name);
+    return next ? next : loaded_function(loaded_from_segments(survey->chosen), name);
 }
 
 /* With no lock, so that fork cannot find one held. Two threads may each add the same. */
@@ -139,9 +140,9 @@ const struct gomp_runtime *gomp_runtime_find(const void *caller)
     if (survey.chosen) {
 #define FIND(name) runtime.name = find_function(&survey, "GOMP_" #name);
         GOMP_FUNCTIONS(FIND)
-        runtime.measured = run.settings.openmp && process.measured &&
-                           !survey.other_tool.dlpi_phdr &&
-                           !loaded_function(survey.chosen, "__kmpc_fork_call");
+        runtime.measured =
+            run.settings.openmp && process.measured && !survey.other_tool.dlpi_phdr &&
+            !loaded_function(loaded_from_segments(survey.chosen), "__kmpc_fork_call");
     }
     errno = saved_errno;
     return survey.chosen ? remember(&runtime) : NULL;

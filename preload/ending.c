@@ -26,7 +26,7 @@ static atomic_bool finished;      /* nothing more will be written */
 static atomic_int ender;          /* the thread whose ending is in the record */
 static atomic_uint attempts;      /* threads between `ending_attempt` and `ending_retract` */
 static atomic_int attempt_writer; /* the one of them whose lines are in the record */
-static uint64_t ending_offset;    /* where the lines of the latest ending start */
+static uint64_t ending_offset;    /* where the lines of the latest attempt start */
 /* Spares this thread the remaining copies of the handler. */
 static THREAD_LOCAL bool has_ended_at_exit;
 
@@ -99,7 +99,7 @@ static void end_program(void *argument, struct text *scratch)
     if (tally && attempt_writer)
         tally = tally_copy(tally);
     if (process.measured) {
-        ending_offset = record_file_size(&process.record);
+        ending_offset = attempt_writer ? record_file_size(&process.record) : 0;
         write_live_threads(&(struct thread_sink){scratch, &balance, tally});
         struct usage now = {0};
         os_read_self(now.of);

@@ -19,8 +19,8 @@ void messages_let_go(void)
 
 void messages_write(const struct text *text)
 {
-    int fd = text->length ? descriptor_verify(&standard_error, NULL) : -1;
-    if (fd < 0 && text->length && descriptor_matches(&standard_error, STDERR_FILENO, NULL))
+    int fd = text->length ? descriptor_verify(&standard_error) : -1;
+    if (fd < 0 && text->length && descriptor_matches(&standard_error, STDERR_FILENO))
         fd = STDERR_FILENO;
     if (fd >= 0)
         output_stream(fd, text->data, text->length);

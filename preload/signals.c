@@ -28,7 +28,7 @@ static struct shown {
     uint64_t mask;
     void (*restorer)(void);
     _Atomic(full_handler *) wrapped;
-} shown[LAST_SIGNAL + 1];
+} * shown;
 static THREAD_LOCAL const char *lent_stack;
 static THREAD_LOCAL bool aborting;
 
@@ -157,6 +157,8 @@ static void watch_only(uint64_t wanted)
 
 void signals_watch(void)
 {
+    if (!shown && !(shown = arena_alloc(&run_memory, (LAST_SIGNAL + 1) * sizeof(*shown))))
+        return;
     uint64_t for_samples = run.settings.signal ? SIGNAL_BIT(run.settings.signal) : 0;
     watch_only((process.self.owner.pid == 1 ? FAULTS : ~NOT_OURS) | for_samples);
 }

@@ -101,9 +101,14 @@ struct thread *thread_pool_next(struct thread_cursor *cursor)
     return NULL;
 }
 
-void thread_pool_abandon(void)
+void thread_pool_start_afresh(struct thread *own)
 {
     pthread_mutex_init(&lock, NULL);
-    chunks = NULL;
     free_threads = NULL;
+    if (own && chunks->used == 1 && !chunks->next) {
+        own->live = false;
+        thread_pool_give_back(own);
+    } else {
+        chunks = NULL;
+    }
 }

@@ -53,7 +53,10 @@ struct thread_cursor {
 /* The next live thread, or NULL. Async-signal-safe. */
 struct thread *thread_pool_next(struct thread_cursor *cursor);
 
-/* In a forked child: starts afresh. The old memory stays, as a signal stack may lie in it. */
-void thread_pool_abandon(void);
+/*
+ * In a forked child. If `own`, the caller's slot or NULL, was the only one, it serves again. Any
+ * other memory is abandoned but stays, as a signal stack may lie in it.
+ */
+void thread_pool_start_afresh(struct thread *own);
 
 #endif

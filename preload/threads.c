@@ -51,8 +51,7 @@ static void begin(struct thread *thread, const struct usage *entry)
     threads_note_tid(thread->tid);
     pthread_setspecific(ending_key, thread);
     signals_lend_stack(thread->signal_stack);
-    counter_set_open(thread->counters, &run.plan, thread->tid,
-                     thread->tid == process.self.owner.pid);
+    counter_set_open(thread->counters, &run.plan, thread->tid, process.self.owner.pid);
 
     uint64_t age_ns = clock_ns(CLOCK_MONOTONIC) - thread->created_ns;
     counter_set_read_baseline(thread->counters, thread->baseline,
@@ -62,7 +61,7 @@ static void begin(struct thread *thread, const struct usage *entry)
     thread->sampled_cpu_ns = thread->began.of[OS_CPU_NS];
     thread->sampled_whole_ns = 0;
     thread->sampled_partly = false;
-    thread->entered = entry->of[OS_WALL_NS] ? *entry : thread->began;
+    thread->entered = *entry;
     this_thread = thread;
     thread->live = true;
 }
@@ -103,14 +102,15 @@ void thread_create_failed(struct thread *thread)
 __attribute__((noinline)) static void begin_created(struct thread *thread)
 {
     struct gate_pass pass;
-    struct usage entry = {0};
+    uint64_t entry_ns = clock_ns(CLOCK_MONOTONIC);
     if (run.plan.uses_papi)
         papi_library_make_thread_locals();
     gate_enter_shared(&pass);
-    /* With no counters to open, the set-up is shorter than a reading of it would be. */
-    if (run.plan.group_count)
-        os_read_self(entry.of);
-    begin(thread, &entry);
+    begin(thread, &(struct usage){0});
+    /* So young a thread needs no first reading: all but its first moments on a core are ours. */
+    uint64_t cpu_ns = thread->began.of[OS_CPU_NS];
+    uint64_t ours_ns = thread->began.of[OS_WALL_NS] - entry_ns;
+    thread->entered.of[OS_CPU_NS] = cpu_ns > ours_ns ? cpu_ns - ours_ns : 0;
     gate_leave(&pass);
 }
 
@@ -192,9 +192,9 @@ void threads_forget_parents(void)
         counter_set_close(this_thread->counters);
     descriptors_close_all(DESCRIPTOR_COUNTER);
     descriptors_close_all(DESCRIPTOR_LENT);
+    thread_pool_start_afresh(this_thread);
     this_thread = NULL;
     pthread_setspecific(ending_key, NULL);
-    thread_pool_abandon();
     sparse_clear(&known_tids);
 }
 

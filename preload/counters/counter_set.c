@@ -10,11 +10,11 @@ size_t counter_set_size(const struct plan *plan)
     return sizeof(struct counter_set) + plan->descriptor_count * sizeof(struct descriptor);
 }
 
-void counter_set_open(struct counter_set *set, const struct plan *plan, pid_t tid, bool is_main)
+void counter_set_open(struct counter_set *set, const struct plan *plan, pid_t tid, pid_t pid)
 {
     set->plan = plan;
     set->tid = tid;
-    set->own_name_in_proc = is_main ? PROC_MAIN_THREAD : 0;
+    set->own_name_in_proc = tid == pid ? PROC_MAIN_THREAD : 0;
     int error = 0;
     for (size_t i = 0; i < plan->group_count && !error; i++) {
         const struct plan_group *group = &plan->groups[i];

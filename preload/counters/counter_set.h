@@ -25,7 +25,7 @@ struct counter_set {
 size_t counter_set_size(const struct plan *plan);
 
 /* Starts counting on the calling thread. A failure shows in the readings. */
-void counter_set_open(struct counter_set *set, const struct plan *plan, pid_t tid, bool is_main);
+void counter_set_open(struct counter_set *set, const struct plan *plan, pid_t tid, pid_t pid);
 void counter_set_close(struct counter_set *set);
 
 /*

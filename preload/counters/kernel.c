@@ -78,6 +78,7 @@ int kernel_group_open(const struct plan *plan, const struct plan_group *group,
     const struct counter_spec *specs = group->counters + group->clock_is_time;
     size_t count = group_opened_count(group);
     int error = 0;
+    descriptors_borrow_begin();
     for (size_t copy = 0; copy < copy_count(plan, group) && !error; copy++) {
         struct descriptor *members = descriptors + group->first_descriptor + copy * count;
         uint32_t core_type = group->on_each_core_type ? plan->core_types[copy] : 0;
@@ -86,6 +87,7 @@ int kernel_group_open(const struct plan *plan, const struct plan_group *group,
         if (!error)
             error = (int)SYSTEM_CALL(SYS_ioctl, members->fd, PERF_EVENT_IOC_ENABLE, 0);
     }
+    descriptors_borrow_end();
     if (error)
         kernel_group_close(plan, group, descriptors);
     return error;

@@ -19,7 +19,7 @@ static inline __attribute__((always_inline)) bool kernel_read_leader(const struc
                                                                      struct descriptor *leader,
                                                                      bool verify, uint64_t *counts)
 {
-    if (verify && descriptor_verify(leader, NULL) < 0)
+    if (verify && descriptor_verify(leader) < 0)
         return false;
     uint64_t borrowed = counts[-1];
     size_t size = (1 + GROUP_FIRST_COUNT + group_opened_count(group)) * sizeof(*counts);

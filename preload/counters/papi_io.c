@@ -55,7 +55,7 @@ static void take_back(int fd)
 bool papi_io_lost_descriptor(void)
 {
     for (size_t entry = 0; entry < lent_count; entry++) {
-        if (lent[entry].number && descriptor_verify(&lent[entry].descriptor, NULL) < 0)
+        if (lent[entry].number && descriptor_verify(&lent[entry].descriptor) < 0)
             return true;
     }
     return false;

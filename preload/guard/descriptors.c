@@ -5,7 +5,7 @@
 #include <limits.h>
 #include <linux/magic.h>
 #include <linux/perf_event.h>
-#include <sys/resource.h>
+#include <sys/stat.h>
 #include <sys/statfs.h>
 
 #include "base/sparse.h"
@@ -16,41 +16,37 @@
 enum { USUAL_LOWEST_NUMBER = 1024, ROOMY_LIMIT = 1280 };
 /* For libc's own opens, as in getaddrinfo or dlopen, which we cannot make room for on demand. */
 enum { RESERVE = 8 };
+/* A file's signal for asynchronous I/O. It is never sent, and glibc denies this one to programs. */
+enum { MARK = 33 };
 
 /* Set in an owner's address while it closes the number, which another thread can then be given. */
 #define CLOSING ((uintptr_t)1)
 
 static struct sparse owners;
+static atomic_int lowest_number = INT_MAX; /* of all that were ever ours */
 static atomic_int highest_number;
 static atomic_int crowded_from = INT_MAX;
 
 static struct descriptor *owner_of(int fd)
 {
-    return fd > highest_number ? NULL
-                               : (struct descriptor *)(sparse_get(&owners, (size_t)fd) & ~CLOSING);
+    if (fd < lowest_number || fd > highest_number)
+        return NULL;
+    return (struct descriptor *)(sparse_get(&owners, (size_t)fd) & ~CLOSING);
 }
 
-static int number_limit(void)
+static bool identify(int fd, uint64_t *identity)
 {
-    struct rlimit limit = {0};
-    SYSTEM_CALL(SYS_prlimit64, 0, RLIMIT_NOFILE, NULL, &limit);
-    return limit.rlim_cur < INT_MAX ? (int)limit.rlim_cur : INT_MAX;
-}
-
-static bool identify(int fd, struct stat *status, uint64_t *identity)
-{
-    struct stat unwanted = {0};
-    status = status ? status : &unwanted;
-    if (SYSTEM_CALL(SYS_fstat, fd, status) < 0)
+    struct stat status = {0};
+    if (SYSTEM_CALL(SYS_fstat, fd, &status) < 0)
         return false;
-    *identity = status->st_ino ^ (uint64_t)status->st_dev << 40;
+    *identity = status.st_ino ^ (uint64_t)status.st_dev << 40;
     return true;
 }
 
 /* Returns the number of a registered copy of `fd`, or a negative errno. */
 static int copy_high(struct descriptor *descriptor, int fd)
 {
-    int limit = number_limit();
+    int limit = numbers_limit();
     int lowest = limit >= ROOMY_LIMIT ? USUAL_LOWEST_NUMBER : limit < 6 ? 3 : limit / 2;
     long copy = SYSTEM_CALL(SYS_fcntl, fd, F_DUPFD_CLOEXEC, lowest);
     if (copy < 0)
@@ -71,6 +67,8 @@ static int copy_high(struct descriptor *descriptor, int fd)
     int number = (int)copy;
     if (closed_unseen && closed_unseen != descriptor)
         atomic_compare_exchange_strong(&closed_unseen->fd, &number, 0);
+    for (int seen = lowest_number; seen > copy;)
+        atomic_compare_exchange_weak(&lowest_number, &seen, (int)copy);
     for (int seen = highest_number; seen < copy;)
         atomic_compare_exchange_weak(&highest_number, &seen, (int)copy);
     return (int)copy;
@@ -79,7 +77,8 @@ static int copy_high(struct descriptor *descriptor, int fd)
 int descriptor_copy(struct descriptor *descriptor, int fd, enum descriptor_kind kind)
 {
     descriptor->kind = (uint8_t)kind;
-    if (kind != DESCRIPTOR_COUNTER && !identify(fd, NULL, &descriptor->identity))
+    descriptor->marked = false;
+    if (kind != DESCRIPTOR_COUNTER && !identify(fd, &descriptor->identity))
         return -EBADF;
     descriptors_borrow_begin();
     int copy = copy_high(descriptor, fd);
@@ -98,6 +97,11 @@ int descriptor_adopt(struct descriptor *descriptor, long fd, enum descriptor_kin
     return error;
 }
 
+void descriptor_mark(struct descriptor *descriptor)
+{
+    descriptor->marked = SYSTEM_CALL(SYS_fcntl, descriptor->fd, F_SETSIG, MARK) == 0;
+}
+
 static void unregister(struct descriptor *descriptor, int fd)
 {
     /* Once the number is closed, another thread may already have registered it again. */
@@ -113,19 +117,21 @@ void descriptor_disown(struct descriptor *descriptor)
         unregister(descriptor, fd);
 }
 
-bool descriptor_matches(const struct descriptor *descriptor, int fd, struct stat *status)
+bool descriptor_matches(const struct descriptor *descriptor, int fd)
 {
     uint64_t identity = 0;
+    if (descriptor->marked)
+        return SYSTEM_CALL(SYS_fcntl, fd, F_GETSIG) == MARK;
     /* Only a counter answers this. The program's own would have to be at the very same number. */
     if (descriptor->kind == DESCRIPTOR_COUNTER)
         return SYSTEM_CALL(SYS_ioctl, fd, PERF_EVENT_IOC_ID, &identity) == 0;
-    return identify(fd, status, &identity) && identity == descriptor->identity;
+    return identify(fd, &identity) && identity == descriptor->identity;
 }
 
-int descriptor_verify(struct descriptor *descriptor, struct stat *status)
+int descriptor_verify(struct descriptor *descriptor)
 {
     int fd = descriptor->fd;
-    if (fd && descriptor_matches(descriptor, fd, status))
+    if (fd && descriptor_matches(descriptor, fd))
         return fd;
     /* Another thread may be opening it again by now. */
     if (fd && atomic_compare_exchange_strong(&descriptor->fd, &fd, 0))
@@ -148,7 +154,7 @@ static void replace_number(struct descriptor *descriptor, int next)
 
 void descriptor_close(struct descriptor *descriptor)
 {
-    if (descriptor_verify(descriptor, NULL) > 0)
+    if (descriptor_verify(descriptor) > 0)
         replace_number(descriptor, 0);
 }
 
@@ -166,9 +172,10 @@ long read_small_file(const char *path, char *buffer, size_t size)
 
 long descriptors_next(unsigned first)
 {
-    for (long fd = first; fd <= highest_number; fd++) {
+    long lowest = lowest_number;
+    for (long fd = first > lowest ? first : lowest; fd <= highest_number; fd++) {
         struct descriptor *owner = owner_of((int)fd);
-        if (owner && descriptor_verify(owner, NULL) == fd)
+        if (owner && descriptor_verify(owner) == fd)
             return fd;
     }
     return -1;
@@ -179,7 +186,7 @@ bool descriptors_close_all(enum descriptor_kind kind)
     bool closed = false;
     if (kind == DESCRIPTOR_COUNTER)
         crowded_from = INT_MAX;
-    for (int fd = highest_number; fd > 0; fd--) {
+    for (int fd = highest_number; fd >= lowest_number; fd--) {
         struct descriptor *owner = owner_of(fd);
         if (owner && owner->kind == kind) {
             descriptor_close(owner);
@@ -191,8 +198,8 @@ bool descriptors_close_all(enum descriptor_kind kind)
 
 bool descriptors_take_room(enum descriptor_kind kind)
 {
-    int limit = number_limit();
-    for (int fd = highest_number < limit ? highest_number : limit - 1; fd > 0; fd--) {
+    int limit = numbers_limit();
+    for (int fd = highest_number < limit ? highest_number : limit - 1; fd >= lowest_number; fd--) {
         struct descriptor *owner = owner_of(fd);
         if (owner && owner->kind == kind)
             return true;
@@ -204,7 +211,7 @@ bool descriptors_crowd(int fd)
 {
     if (fd < crowded_from)
         return false;
-    int from = number_limit() - RESERVE;
+    int from = numbers_limit() - RESERVE;
     crowded_from = fd < from ? from : INT_MAX;
     return fd >= from;
 }
@@ -212,7 +219,7 @@ bool descriptors_crowd(int fd)
 void descriptors_forget_other_threads(void)
 {
     numbers_forget_other_threads();
-    for (int fd = highest_number; fd > 0; fd--) {
+    for (int fd = highest_number; fd >= lowest_number; fd--) {
         struct descriptor *owner = owner_of(fd);
         if (owner && owner->readers)
             owner->readers = 0;
@@ -241,8 +248,8 @@ bool descriptors_hide(int fd)
     struct gate_pass pass;
     gate_enter_alone(&pass);
     struct descriptor *owner = owner_of(fd);
-    bool hidden = owner ? descriptor_verify(owner, NULL) == fd
-                        : SYSTEM_CALL(SYS_fcntl, fd, F_GETFD) == -EBADF;
+    bool hidden =
+        owner ? descriptor_verify(owner) == fd : SYSTEM_CALL(SYS_fcntl, fd, F_GETFD) == -EBADF;
     gate_leave(&pass);
     return hidden;
 }
@@ -252,7 +259,7 @@ static void move_away(int fd)
     struct gate_pass pass;
     gate_enter_alone(&pass);
     struct descriptor *owner = owner_of(fd);
-    if (owner && descriptor_verify(owner, NULL) == fd) {
+    if (owner && descriptor_verify(owner) == fd) {
         int copy = owner->kind == DESCRIPTOR_LENT ? 0 : copy_high(owner, fd);
         replace_number(owner, copy < 0 ? 0 : copy);
     } else if (owner) {

@@ -10,7 +10,6 @@
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
-#include <sys/stat.h>
 
 #include "base/system.h"
 
@@ -27,6 +26,7 @@ struct descriptor {
     atomic_int fd;
     atomic_ushort readers;
     uint8_t kind;
+    atomic_bool marked;
     uint64_t identity;
 };
 
@@ -34,14 +34,20 @@ struct descriptor {
 int descriptor_copy(struct descriptor *descriptor, int fd, enum descriptor_kind kind);
 /* The same for a borrowed `fd`, which it closes. A negative `fd` is an error to pass on. */
 int descriptor_adopt(struct descriptor *descriptor, long fd, enum descriptor_kind kind);
+/*
+ * For a file that we opened, and often write: lets it be checked without fstat. That makes NFS
+ * flush the file, Lustre ask its servers, and a local file system update the inode at the next
+ * write.
+ */
+void descriptor_mark(struct descriptor *descriptor);
 
 /*
  * The number, or -EBADF. Checks that it is still the file that we opened: a raw system call can
- * close it unseen. Fills `status`, if given, for anything but a counter.
+ * close it unseen.
  */
-int descriptor_verify(struct descriptor *descriptor, struct stat *status);
+int descriptor_verify(struct descriptor *descriptor);
 /* Whether `fd` is open on the file that this descriptor is or last was. */
-bool descriptor_matches(const struct descriptor *descriptor, int fd, struct stat *status);
+bool descriptor_matches(const struct descriptor *descriptor, int fd);
 /* Safe outside the gate, and does not verify. */
 static inline long descriptor_read(struct descriptor *descriptor, void *buffer, size_t size)
 {

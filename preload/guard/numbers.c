@@ -1,6 +1,8 @@
 #include "preload/guard/numbers.h"
 
+#include <limits.h>
 #include <stdatomic.h>
+#include <sys/resource.h>
 
 #include "base/system.h"
 #include "preload/guard/gate.h"
@@ -18,6 +20,7 @@ enum {
 static atomic_int table_pid;
 static atomic_uint borrowers;
 static THREAD_LOCAL unsigned borrow_depth;
+static THREAD_LOCAL int limit_while_borrowing;
 static atomic_int courtesy_left = COURTESY_NAPS;
 /*
  * The calls under way in the low half, and their ticket in the high half. A call can block, or be
@@ -46,6 +49,7 @@ void descriptors_borrow_begin(void)
 {
     if (borrow_depth++)
         return;
+    limit_while_borrowing = 0;
     if (!table_pid)
         table_pid = (pid_t)SYSTEM_CALL(SYS_getpid);
     borrowers++;
@@ -62,6 +66,15 @@ void descriptors_borrow_end(void)
 {
     if (!--borrow_depth)
         borrowers--;
+}
+
+int numbers_limit(void)
+{
+    if (borrow_depth && limit_while_borrowing)
+        return limit_while_borrowing;
+    struct rlimit limit = {0};
+    SYSTEM_CALL(SYS_prlimit64, 0, RLIMIT_NOFILE, NULL, &limit);
+    return limit_while_borrowing = limit.rlim_cur < INT_MAX ? (int)limit.rlim_cur : INT_MAX;
 }
 
 bool descriptors_share_table(void)

@@ -13,6 +13,8 @@
 /* Inside the gate, these bracket the time for which we hold a low number. They nest. */
 void descriptors_borrow_begin(void);
 void descriptors_borrow_end(void);
+/* The first number that is too high to open. Asked of the kernel once in a bracket. */
+int numbers_limit(void);
 /* False in a child of vfork or of a raw clone, which has a table of its own. */
 bool descriptors_share_table(void);
 /* Whether another thread may hold one now. */

@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <pthread.h>
 #include <sys/resource.h>
+#include <sys/stat.h>
 #include <sys/utsname.h>
 
 #include "base/system.h"
@@ -100,39 +101,45 @@ static long open_by_name(const struct record_file *file, int flags)
 #define APPEND_FLAGS (O_RDWR | O_APPEND | O_CREAT)
 
 /* The file is opened again if the program has needed or taken its descriptor. */
-static int find_descriptor(struct record_file *file, struct stat *status)
+static int find_descriptor(struct record_file *file)
 {
-    int fd = descriptor_verify(&file->descriptor, status);
+    int fd = descriptor_verify(&file->descriptor);
     if (fd >= 0)
         return fd;
     pthread_mutex_lock(&opening_lock);
     descriptors_borrow_begin();
-    int error = file->descriptor.fd
-                    ? 0
-                    : descriptor_adopt(&file->descriptor, open_by_name(file, APPEND_FLAGS),
-                                       DESCRIPTOR_FILE);
+    int error = 0;
+    if (!file->descriptor.fd &&
+        !(error = descriptor_adopt(&file->descriptor, open_by_name(file, APPEND_FLAGS),
+                                   DESCRIPTOR_FILE)))
+        descriptor_mark(&file->descriptor);
     descriptors_borrow_end();
     pthread_mutex_unlock(&opening_lock);
-    return error ? error : descriptor_verify(&file->descriptor, status);
+    return error ? error : descriptor_verify(&file->descriptor);
+}
+
+static uint64_t size_of(int fd)
+{
+    struct stat status = {0};
+    SYSTEM_CALL(SYS_fstat, fd, &status);
+    return (uint64_t)status.st_size;
 }
 
 /* After a short write the disk is full, so the stump should still be the end of the file. */
 static bool cut_off_stump(int fd, long length)
 {
-    struct stat status = {0};
+    uint64_t size = size_of(fd);
     char last = '\n';
-    SYSTEM_CALL(SYS_fstat, fd, &status);
-    SYSTEM_CALL(SYS_pread64, fd, &last, 1, status.st_size - 1);
-    return last != '\n' && SYSTEM_CALL(SYS_ftruncate, fd, status.st_size - length) == 0;
+    SYSTEM_CALL(SYS_pread64, fd, &last, 1, size - 1);
+    return last != '\n' && SYSTEM_CALL(SYS_ftruncate, fd, size - (uint64_t)length) == 0;
 }
 
-static int write_lines(struct record_file *file, int fd, const struct stat *status,
-                       const struct text *lines)
+static int write_lines(struct record_file *file, int fd, const struct text *lines)
 {
     /* The kernel would write as much as the limit allows, and so tear a line. */
     struct rlimit limit = {RLIM_INFINITY, RLIM_INFINITY};
     SYSTEM_CALL(SYS_prlimit64, 0, RLIMIT_FSIZE, NULL, &limit);
-    if ((rlim_t)status->st_size + lines->length > limit.rlim_cur)
+    if (limit.rlim_cur != RLIM_INFINITY && size_of(fd) + lines->length > limit.rlim_cur)
         return -EFBIG;
     if (file->torn && output_write(fd, "\n", 1) == 1)
         file->torn = false;
@@ -151,7 +158,7 @@ static int write_lines(struct record_file *file, int fd, const struct stat *stat
 struct errand {
     struct record_file *file;
     int flags;
-    long (*job)(const struct errand *errand, int fd, const struct stat *status);
+    long (*job)(const struct errand *errand, int fd);
     const void *details;
     long result;
 };
@@ -159,13 +166,18 @@ struct errand {
 static void do_errand(void *argument)
 {
     struct errand *errand = argument;
-    struct stat status = {0};
     long fd = errand->result = open_by_name(errand->file, errand->flags);
     if (fd < 0)
         return;
-    SYSTEM_CALL(SYS_fstat, fd, &status);
-    errand->result = errand->job(errand, (int)fd, &status);
+    errand->result = errand->job(errand, (int)fd);
     SYSTEM_CALL(SYS_close, fd);
+}
+
+/* Apart, so that the usual errand does not reach past this stack to fresh pages. */
+__attribute__((noinline)) static void do_errand_with_room(struct errand *errand)
+{
+    _Alignas(16) char stack[32 * 1024];
+    numbers_run_with_room(do_errand, errand, stack + sizeof(stack));
 }
 
 static long run_errand(struct errand errand)
@@ -173,24 +185,22 @@ static long run_errand(struct errand errand)
     descriptors_borrow_begin();
     do_errand(&errand);
     descriptors_borrow_end();
-    _Alignas(16) char stack[32 * 1024];
     if (errand.result == -EMFILE)
-        numbers_run_with_room(do_errand, &errand, stack + sizeof(stack));
+        do_errand_with_room(&errand);
     return errand.result;
 }
 
-static long append_errand(const struct errand *errand, int fd, const struct stat *status)
+static long append_errand(const struct errand *errand, int fd)
 {
-    return write_lines(errand->file, fd, status, errand->details);
+    return write_lines(errand->file, fd, errand->details);
 }
 
 int record_file_append(struct record_file *file, const struct text *lines)
 {
     if (!file->directory)
         return 0;
-    struct stat status = {0};
-    int fd = lines->overflowed ? -E2BIG : find_descriptor(file, &status);
-    int error = fd >= 0 ? write_lines(file, fd, &status, lines) : fd;
+    int fd = lines->overflowed ? -E2BIG : find_descriptor(file);
+    int error = fd >= 0 ? write_lines(file, fd, lines) : fd;
     if (fd == -EMFILE)
         error = (int)run_errand((struct errand){file, APPEND_FLAGS, append_errand, lines, 0});
     gate_note_progress();
@@ -208,20 +218,19 @@ void record_file_close(struct record_file *file)
     descriptor_close(&file->descriptor);
 }
 
-static long size_errand(const struct errand *errand, int fd, const struct stat *status)
+static long size_errand(const struct errand *errand, int fd)
 {
     (void)errand;
-    (void)fd;
-    return status->st_size;
+    return (long)size_of(fd);
 }
 
 uint64_t record_file_size(struct record_file *file)
 {
-    struct stat status = {0};
     if (!file->directory)
         return 0;
-    if (find_descriptor(file, &status) >= 0)
-        return (uint64_t)status.st_size;
+    int fd = find_descriptor(file);
+    if (fd >= 0)
+        return size_of(fd);
     long size = run_errand((struct errand){file, O_RDONLY, size_errand, NULL, 0});
     return size < 0 ? 0 : (uint64_t)size;
 }
@@ -236,14 +245,14 @@ struct visit {
 };
 
 /* Only up to the size at the start: other processes may write faster than we read. */
-static long visit_errand(const struct errand *errand, int fd, const struct stat *status)
+static long visit_errand(const struct errand *errand, int fd)
 {
     const struct visit *visit = errand->details;
     char *chunk = visit->chunk;
+    uint64_t size = size_of(fd);
     bool at_line_start = true;
     /* Each read runs a head's length past its chunk, so that a line's head is always whole. */
-    for (uint64_t offset = visit->offset; offset < (uint64_t)status->st_size;
-         offset += CHUNK_SIZE) {
+    for (uint64_t offset = visit->offset; offset < size; offset += CHUNK_SIZE) {
         long length = SYSTEM_CALL(SYS_pread64, fd, chunk, CHUNK_SIZE + HEAD_SIZE, offset);
         if (length <= 0)
             break;

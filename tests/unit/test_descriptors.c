@@ -70,7 +70,7 @@ static void a_number_taken_unseen_is_left_alone(void **state)
     int fd = ours.fd;
     assert_int_equal(dup2(STDOUT_FILENO, fd), fd);
     assert_false(descriptors_hide(fd));
-    assert_int_equal(descriptor_verify(&ours, NULL), -EBADF);
+    assert_int_equal(descriptor_verify(&ours), -EBADF);
     descriptor_close(&ours);
     assert_int_equal(close(fd), 0);
 }

@@ -19,7 +19,7 @@ static sem_t worked;
 
 static void *count_and_stay(void *set)
 {
-    counter_set_open(set, &plan, 0, false);
+    counter_set_open(set, &plan, 0, getpid());
     touch_pages(PAGES);
     sem_post(&worked);
     pause();

@@ -54,7 +54,8 @@ static struct value derived_value(const struct event_recipe *recipe, const uint6
 {
     struct plan_event event = {
         .source = SOURCE_KERNEL, .term_count = recipe->term_count, .postfix = recipe->postfix};
-    struct plan_group group = {.counter_count = recipe->term_count};
+    struct plan_group group = {(struct counter_spec *)recipe->terms,
+                               .counter_count = recipe->term_count};
     struct plan plan = {.events = &event, .event_count = 1, .groups = &group, .group_count = 1};
     for (unsigned i = 0; i < recipe->term_count; i++)
         event.terms[i] = (uint8_t)i;

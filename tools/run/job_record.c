@@ -1,6 +1,7 @@
 #include "tools/run/job_record.h"
 
 #include <stdlib.h>
+#include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
 

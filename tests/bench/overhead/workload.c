@@ -2,6 +2,8 @@
  * The benchmark's workloads. Each prints one number.
  *
  *   threads COUNT LIVE CREATORS   ns to start and join a thread, while LIVE others wait
+ *   waiters COUNT                 the same for threads that block once, as most do
+ *   forks COUNT [COMMAND...]      median ns to fork a child that runs a command, or else exits
  *   memory COUNT LIVE             resident bytes, after COUNT threads have come and gone
  *   spawn COUNT [NAME=VALUE...] COMMAND...   median ns to run a command, with more variables
  *   sampler BUSY MS               the share of a core that the sampler takes beside BUSY threads
@@ -89,6 +91,30 @@ static double time_threads(long count, long live, long creator_count)
     return (now_ns() - start) / (double)(each * creator_count);
 }
 
+static void *wait_once(void *go)
+{
+    sem_post(&started);
+    sem_wait(go);
+    return NULL;
+}
+
+static double time_waiters(long count)
+{
+    sem_t go;
+    sem_init(&started, 0, 0);
+    sem_init(&go, 0, 0);
+    CHECK(count <= MOST_SAMPLES);
+    for (long i = 0; i < count; i++) {
+        double start = now_ns();
+        pthread_t thread = start_thread(wait_once, &go);
+        sem_wait(&started);
+        sem_post(&go);
+        join_thread(thread);
+        samples[i] = now_ns() - start;
+    }
+    return median_sample((size_t)count);
+}
+
 static double resident_bytes(long count, long live)
 {
     park_threads(live);
@@ -137,16 +163,30 @@ static double sampler_share(long busy, long ms)
     return (thread_time_ns(sampler) - used) / (now_ns() - start);
 }
 
-static double time_spawns(long count, char **command)
+static pid_t spawn_child(char **command)
+{
+    pid_t child;
+    CHECK(posix_spawnp(&child, *command, NULL, NULL, command, environ) == 0);
+    return child;
+}
+
+static pid_t fork_child(char **command)
+{
+    pid_t child = fork();
+    if (child == 0)
+        _exit(*command ? execvp(*command, command) : 0);
+    return child;
+}
+
+static double time_children(long count, pid_t (*start_child)(char **), char **command)
 {
     CHECK(count <= MOST_SAMPLES);
-    for (; strchr(*command, '='); command++)
+    for (; *command && strchr(*command, '='); command++)
         putenv(*command);
     for (long i = 0; i < count; i++) {
         double start = now_ns();
-        pid_t child;
+        pid_t child = start_child(command);
         int status;
-        CHECK(posix_spawnp(&child, *command, NULL, NULL, command, environ) == 0);
         CHECK(waitpid(child, &status, 0) == child && status == 0);
         samples[i] = now_ns() - start;
     }
@@ -189,7 +229,11 @@ int main(int argc, char **argv)
     else if (argc == 4 && strcmp(argv[1], "memory") == 0)
         printf("%f\n", resident_bytes(atol(argv[2]), atol(argv[3])));
     else if (argc >= 4 && strcmp(argv[1], "spawn") == 0)
-        printf("%f\n", time_spawns(atol(argv[2]), argv + 3));
+        printf("%f\n", time_children(atol(argv[2]), spawn_child, argv + 3));
+    else if (argc >= 3 && strcmp(argv[1], "forks") == 0)
+        printf("%f\n", time_children(atol(argv[2]), fork_child, argv + 3));
+    else if (argc == 3 && strcmp(argv[1], "waiters") == 0)
+        printf("%f\n", time_waiters(atol(argv[2])));
     else if (argc == 4 && strcmp(argv[1], "sampler") == 0)
         printf("%f\n", sampler_share(atol(argv[2]), atol(argv[3])));
     else if (argc == 3 && strcmp(argv[1], "call") == 0)

@@ -17,12 +17,6 @@ REAL_FUNCTION(execve);
 REAL_FUNCTION(execvpe);
 REAL_FUNCTION(fexecve);
 
-void execs_prepare(void)
-{
-    REAL_POINTER(execve);
-    REAL_POINTER(execvpe);
-}
-
 static int call_real(const struct exec_call *call, char *const *environment)
 {
     switch (call->kind) {

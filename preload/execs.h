@@ -15,7 +15,4 @@ struct exec_call {
  */
 int execs_run(const struct exec_call *call);
 
-/* Before a fork: each child would otherwise fault in libc's symbol table to find these. */
-void execs_prepare(void);
-
 #endif

@@ -4,7 +4,6 @@
 
 #include "base/system.h"
 #include "preload/ending.h"
-#include "preload/execs.h"
 #include "preload/guard/gate.h"
 #include "preload/hooks/real.h"
 #include "preload/process.h"
@@ -37,7 +36,6 @@ void forks_prepare(void)
                        process.self.owner.pid == SYSTEM_CALL(SYS_getpid) && run.plan_entry;
     if (!forking.followed)
         return;
-    execs_prepare();
     gate_enter_alone(&forking.pass);
     forking.start_ns = clock_ns(CLOCK_MONOTONIC);
     errno = 0; /* our handler is the first to run afterwards, and sees whether the fork failed */

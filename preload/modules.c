@@ -5,6 +5,7 @@
 #include <link.h>
 
 #include "base/system.h"
+#include "preload/hooks/real.h"
 #include "preload/record/file.h"
 
 struct module {
@@ -23,12 +24,12 @@ struct found_object {
     uint64_t more[16];
 };
 
-extern int find_object(const void *address, struct found_object *found) __asm__("_dl_find_object")
-    __attribute__((weak, visibility("default")));
+REAL_FUNCTION(_dl_find_object);
 
 static const struct link_map *find_map(const void *address)
 {
     /* dladdr takes the loader's lock, and searches the symbols, which we do not need. */
+    int (*find_object)(const void *, struct found_object *) = REAL_POINTER(_dl_find_object);
     struct found_object found;
     Dl_info unwanted;
     if (find_object)

@@ -12,6 +12,7 @@
 #include "preload/forks.h"
 #include "preload/guard/gate.h"
 #include "preload/guard/workspace.h"
+#include "preload/hooks/real.h"
 #include "preload/messages.h"
 #include "preload/record/notes.h"
 #include "preload/regions/regions.h"
@@ -208,6 +209,7 @@ void process_start(void)
     int cancel_state = 0;
     pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
 
+    real_functions_find();
     bool prepared = false;
     workspace_run(prepare, &prepared);
     if (prepared) {

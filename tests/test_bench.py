@@ -18,7 +18,8 @@ def benchmark(*sections):
 @pytest.mark.needs_commands("xz", "make")
 def test_every_section_gives_a_table():
     tables = re.findall(r"^## (\w+): .*\n\n\|.*\n\|---.*\n\|.*\d", benchmark(), re.M)
-    assert tables == "threads first children scaling memory calls sampler running build".split()
+    assert tables == ("threads waiters first children forks scaling memory calls sampler running "
+                      "build").split()
 
 
 @pytest.mark.needs_commands("time")

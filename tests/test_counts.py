@@ -67,6 +67,24 @@ def test_sources_agree_and_never_give_a_false_zero(user, engine_name):
 
 
 @pytest.mark.needs_perf_events
+@pytest.mark.parametrize("events", [
+    "task-clock,cpu-clock,page-faults:u", "page-faults:u,cpu-clock,task-clock",
+    pytest.param("perf::PAGE-FAULTS:u=1,perf::CPU-CLOCK,perf::TASK-CLOCK",
+                 marks=pytest.mark.needs_papi)])
+def test_task_clock_needs_no_counter_beside_other_software_events(tmp_path, events):
+    name = {event.lower().removeprefix("perf::")[:4]: event for event in events.split(",")}
+    run = measure(tmp_path, [CREW, "w,cpu=30,nap=100,pages=500", "s,cpu=30,pages=500,stay"],
+                  events=events)
+    for thread in run.record.thread("w"), run.record.thread("s"):
+        counts = thread["counts"]
+        assert "estimated" not in thread and 500 <= counts[name["page"]] <= 500 + FEW
+        assert counts[name["task"]] > 29e6
+        assert counts[name["task"]] == pytest.approx(counts[name["cpu-"]], rel=0.05)
+    listing = measure(tmp_path / "fds", ["ls", "-l", "/proc/self/fd/"], events=events).stdout
+    assert listing.count("[perf_event]") == 2
+
+
+@pytest.mark.needs_perf_events
 def test_a_modifier_chooses_the_domain(user):
     run = user.measure([CREW, "w,pages=500,read=700"], events="page-faults:u")
     assert 500 <= run.record.thread("w")["counts"]["page-faults:u"] <= 500 + FEW

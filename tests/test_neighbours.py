@@ -1,11 +1,12 @@
 """The program's own PAPI, inih, allocator and sanitizer work as they do bare, and so do we."""
 
+import sys
 from pathlib import Path
 
 import pytest
 
 import machine
-from harness import execute, measure, program
+from harness import SHIM, Record, execute, measure, program
 from unharmed import build_guest, compare, once, system_library
 
 ALLOCATORS = ["libjemalloc.so.2", "libtcmalloc_minimal.so.4"]
@@ -66,6 +67,21 @@ def test_an_allocator_that_locks_for_fork_while_threads_start(tmp_path, engine, 
     run = compare(tmp_path, engine, [program("load"), "forks_amid_threads", 100], stray=1000,
                   after=installed_library(allocator))
     assert run.workers() == {"child:10": 100}
+
+
+@pytest.mark.parametrize("order", ["before", "after"])
+@pytest.mark.parametrize("hash_style", ["gnu", "sysv"])
+def test_another_interposer_still_gets_its_calls(tmp_path, engine, hash_style, order):
+    library = build_guest(tmp_path / "neighbour.so", "neighbour.c", "-shared", "-fPIC", "-ldl",
+                          f"-Wl,--hash-style={hash_style}")
+    run = compare(tmp_path, engine, ["bash", "-c", "true | true"], **{order: library})
+    assert run.stdout.startswith("pipe\n")
+
+
+def test_a_program_that_loads_the_shim_late(tmp_path):
+    script = "import ctypes, os, sys; ctypes.CDLL(sys.argv[1]); os.kill(os.getpid(), 15)"
+    done = execute([sys.executable, "-c", script, SHIM], cwd=tmp_path)
+    assert done.returncode == -15 and Record.read(tmp_path).of_type("exit", signal=15)
 
 
 def test_a_programs_own_malloc(tmp_path, engine):

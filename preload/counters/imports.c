@@ -51,7 +51,9 @@ static bool replace_if_named(void *context, const char *name, void **slot)
 bool imports_replace(void *library, const char *name, void *replacement)
 {
     struct replacement wanted = {.name = name, .function = replacement};
-    if (dlinfo(library, RTLD_DI_LINKMAP, &wanted.map) == 0)
-        loaded_visit_imports(loaded_from_map(wanted.map), replace_if_named, &wanted);
+    if (dlinfo(library, RTLD_DI_LINKMAP, &wanted.map) != 0)
+        return false;
+    struct loaded module = loaded_from_map(wanted.map);
+    loaded_visit_imports(&module, replace_if_named, &wanted);
     return wanted.done;
 }

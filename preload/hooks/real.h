@@ -5,19 +5,28 @@
 #include <stdatomic.h>
 #include <stddef.h>
 
-/* Declares that this file calls the next definition of `name`, which libc must have. */
-#define REAL_FUNCTION(name) static _Atomic(void *) real_##name
+struct real_function {
+    const char *name;
+    _Atomic(void *) address;
+};
 
-/* Each is found at its first call: most programs use a few of them. Async-signal-safe. */
-__attribute__((cold)) void *real_function_find(_Atomic(void *) *known, const char *name);
+/* Declares that this file calls the next definition of `name`. */
+#define REAL_FUNCTION(name)                         \
+    __attribute__((section("real_functions"), used, \
+                   aligned(16))) static struct real_function real_##name = {#name, NULL}
 
-static inline void *real_function_address(_Atomic(void *) *known, const char *name)
+/* Finds them all, the first time. Later, the search would be charged to the program. */
+void real_functions_find(void);
+
+static inline void *real_function_address(struct real_function *function)
 {
-    void *address = atomic_load_explicit(known, memory_order_relaxed);
-    return address ? address : real_function_find(known, name);
+    if (__builtin_expect(!atomic_load_explicit(&function->address, memory_order_relaxed), 0))
+        real_functions_find();
+    return atomic_load_explicit(&function->address, memory_order_relaxed);
 }
 
-#define REAL_POINTER(name) real_function_address(&real_##name, #name)
+/* NULL if this libc has no such function. */
+#define REAL_POINTER(name) real_function_address(&real_##name)
 #define REAL(name) ((__typeof__(&(name)))REAL_POINTER(name))
 
 /*

@@ -36,6 +36,12 @@ HOOK(int, dlclose, void *handle)
     return result;
 }
 
+static void *function_of(const struct dl_phdr_info *segments, const char *name)
+{
+    struct loaded module = loaded_from_segments(segments);
+    return loaded_function(&module, name);
+}
+
 static int survey_module(struct dl_phdr_info *module, size_t size, void *context)
 {
     (void)size;
@@ -48,10 +54,9 @@ static int survey_module(struct dl_phdr_info *module, size_t size, void *context
                                 .dlpi_phnum = module->dlpi_phnum};
     if (survey->caller_address && loaded_contains(module, survey->caller_address))
         survey->caller = copy;
-    struct loaded loaded = loaded_from_segments(module);
-    if (!loaded_function(loaded, "GOMP_barrier") && !loaded_function(loaded, "GOMP_parallel"))
+    if (!function_of(module, "GOMP_barrier") && !function_of(module, "GOMP_parallel"))
         return 0;
-    if (!loaded_function(loaded, "omp_get_thread_num"))
+    if (!function_of(module, "omp_get_thread_num"))
         survey->other_tool = copy;
     else if (survey->runtime_count < MOST_RUNTIMES)
         survey->runtimes[survey->runtime_count++] = copy;
@@ -94,7 +99,8 @@ static void choose(struct survey *survey)
         survey->chosen = &survey->runtimes[0];
     } else if (survey->caller.dlpi_phdr && !choose_owner(survey, survey->caller_address)) {
         /* The caller's other imports may have been bound when the global scope held less. */
-        loaded_visit_imports(loaded_from_segments(&survey->caller), choose_by_import, survey);
+        struct loaded caller = loaded_from_segments(&survey->caller);
+        loaded_visit_imports(&caller, choose_by_import, survey);
         if (!survey->chosen)
             choose_by_scope(survey);
     }
@@ -105,7 +111,7 @@ static void *find_function(const struct survey *survey, const char *name)
     void *next = survey->other_tool.dlpi_phdr ? dlsym(RTLD_NEXT, name) : NULL;
     if (survey->other_tool.dlpi_phdr && !next)
         dlerror();
-    return next ? next : loaded_function(loaded_from_segments(survey->chosen), name);
+    return next ? next : function_of(survey->chosen, name);
 }
 
 /* With no lock, so that fork cannot find one held. Two threads may each add the same. */
@@ -140,9 +146,9 @@ const struct gomp_runtime *gomp_runtime_find(const void *caller)
     if (survey.chosen) {
 #define FIND(name) runtime.name = find_function(&survey, "GOMP_" #name);
         GOMP_FUNCTIONS(FIND)
-        runtime.measured =
-            run.settings.openmp && process.measured && !survey.other_tool.dlpi_phdr &&
-            !loaded_function(loaded_from_segments(survey.chosen), "__kmpc_fork_call");
+        runtime.measured = run.settings.openmp && process.measured &&
+                           !survey.other_tool.dlpi_phdr &&
+                           !function_of(survey.chosen, "__kmpc_fork_call");
     }
     errno = saved_errno;
     return survey.chosen ? remember(&runtime) : NULL;

@@ -32,6 +32,11 @@ def threads(tools, size):
     return shares(costs, {PAPI: 0.7, KERNEL: 0.3, OS_ONLY: 0.1})
 
 
+def waiters(tools, size):
+    """Starting and ending a thread that blocks once"""
+    return shares(added(tools, size(31, 1), lambda tool: tool.number("waiters", size(501, 5))), {})
+
+
 def first(tools, size):
     """The first process"""
     costs = added(tools, size(21, 1),
@@ -42,6 +47,12 @@ def first(tools, size):
 def children(tools, size):
     """Each child process"""
     costs = added(tools, size(21, 1), lambda tool: tool.number("spawn", size(41, 3), "true"))
+    return shares(costs, {PAPI: 0.06, KERNEL: 0.06, OS_ONLY: 0.06})
+
+
+def forks(tools, size):
+    """Each child process that is forked before its exec, as shells do"""
+    costs = added(tools, size(21, 1), lambda tool: tool.number("forks", size(41, 3), "true"))
     return shares(costs, {PAPI: 0.06, KERNEL: 0.06, OS_ONLY: 0.06})
 
 
@@ -153,4 +164,5 @@ def build(tools, size):
 
 
 SECTIONS = {section.__name__: section for section in
-            (threads, first, children, scaling, memory, calls, sampler, running, build)}
+            (threads, waiters, first, children, forks, scaling, memory, calls, sampler, running,
+             build)}

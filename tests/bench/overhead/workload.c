@@ -3,9 +3,9 @@
  *
  *   threads COUNT LIVE CREATORS   ns to start and join a thread, while LIVE others wait
  *   waiters COUNT                 the same for threads that block once, as most do
- *   forks COUNT [COMMAND...]      median ns to fork a child that runs a command, or else exits
  *   memory COUNT LIVE             resident bytes, after COUNT threads have come and gone
  *   spawn COUNT [NAME=VALUE...] COMMAND...   median ns to run a command, with more variables
+ *   forks COUNT COMMAND...        the same by fork and exec
  *   sampler BUSY MS               the share of a core that the sampler takes beside BUSY threads
  *   call close|syscall|sigaction  ns that a call takes beyond libc's own
  */
@@ -100,6 +100,10 @@ static void *wait_once(void *go)
 
 static double time_waiters(long count)
 {
+    /* On two cores, whether the thread blocks would be a race that the tool's cost decides. */
+    cpu_set_t one_core = {0};
+    CPU_SET(sched_getcpu(), &one_core);
+    CHECK(sched_setaffinity(0, sizeof(one_core), &one_core) == 0);
     sem_t go;
     sem_init(&started, 0, 0);
     sem_init(&go, 0, 0);
@@ -174,14 +178,14 @@ static pid_t fork_child(char **command)
 {
     pid_t child = fork();
     if (child == 0)
-        _exit(*command ? execvp(*command, command) : 0);
+        _exit(execvp(*command, command));
     return child;
 }
 
 static double time_children(long count, pid_t (*start_child)(char **), char **command)
 {
     CHECK(count <= MOST_SAMPLES);
-    for (; *command && strchr(*command, '='); command++)
+    for (; strchr(*command, '='); command++)
         putenv(*command);
     for (long i = 0; i < count; i++) {
         double start = now_ns();
@@ -230,7 +234,7 @@ int main(int argc, char **argv)
         printf("%f\n", resident_bytes(atol(argv[2]), atol(argv[3])));
     else if (argc >= 4 && strcmp(argv[1], "spawn") == 0)
         printf("%f\n", time_children(atol(argv[2]), spawn_child, argv + 3));
-    else if (argc >= 3 && strcmp(argv[1], "forks") == 0)
+    else if (argc >= 4 && strcmp(argv[1], "forks") == 0)
         printf("%f\n", time_children(atol(argv[2]), fork_child, argv + 3));
     else if (argc == 3 && strcmp(argv[1], "waiters") == 0)
         printf("%f\n", time_waiters(atol(argv[2])));

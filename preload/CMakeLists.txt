@@ -45,8 +45,8 @@ target_link_libraries(threadstat_shim PRIVATE threadstat_record)
 target_link_options(threadstat_shim PRIVATE
   LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/versions.map LINKER:--exclude-libs,ALL
   LINKER:-z,now LINKER:-z,relro LINKER:-z,nodelete LINKER:-z,defs LINKER:--gc-sections)
-# Every child process maps the shim, and this halves the number of mappings.
-target_link_options(threadstat_shim PRIVATE LINKER:-z,noseparate-code)
+# Every child process loads the shim. These halve its mappings, and drop imports that C never needs.
+target_link_options(threadstat_shim PRIVATE LINKER:-z,noseparate-code -nostartfiles)
 set_target_properties(threadstat_shim PROPERTIES
   OUTPUT_NAME threadstat
   LIBRARY_OUTPUT_DIRECTORY ${THREADSTAT_BUILD_LIBDIR}

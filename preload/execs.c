@@ -107,7 +107,7 @@ int execs_run(const struct exec_call *call)
     }
 
     struct gate_pass pass;
-    char handover[320];
+    char handover[384];
     ending_attempt((struct ending){.kind = ENDING_EXEC, .continues = continues}, &pass);
     if (continues) {
         struct text text = TEXT_IN(handover);

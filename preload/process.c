@@ -55,6 +55,8 @@ static void pack_handover(struct handover *handover, struct packer *packer)
     PACK(packer, handover->first);
     for (size_t column = 0; column < OS_COLUMN_COUNT; column++)
         PACK(packer, handover->used.of[column]);
+    PACK(packer, handover->run_queue.switches);
+    PACK(packer, handover->run_queue.ns);
 }
 
 void process_add_handover(struct text *entry)
@@ -62,6 +64,8 @@ void process_add_handover(struct text *entry)
     struct handover next = process.self;
     next.image += process.measured;
     next.used = accounts_kernel_total();
+    next.run_queue =
+        this_thread ? this_thread->counters->run_queue : (struct run_queue){RUN_QUEUE_UNKNOWN, 0};
     text_add(entry, PROCESS_VARIABLE "=");
     pack_handover(&next, &(struct packer){.output = entry});
 }

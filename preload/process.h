@@ -2,6 +2,7 @@
 #ifndef THREADSTAT_PROCESS_H
 #define THREADSTAT_PROCESS_H
 
+#include "preload/counters/counter_set.h"
 #include "preload/record/line.h"
 #include "preload/record/tally.h"
 #include "preload/run.h"
@@ -13,7 +14,8 @@ struct handover {
     struct line_owner owner;
     unsigned image;
     bool first;
-    struct usage used; /* by earlier programs, as the kernel's totals never start again */
+    struct usage used;          /* by earlier programs, as the kernel's totals never start again */
+    struct run_queue run_queue; /* of the thread that calls exec */
 };
 
 struct process {

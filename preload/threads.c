@@ -54,9 +54,10 @@ static void begin(struct thread *thread, const struct usage *entry)
     counter_set_open(thread->counters, &run.plan, thread->tid, process.self.owner.pid);
 
     uint64_t age_ns = clock_ns(CLOCK_MONOTONIC) - thread->created_ns;
-    counter_set_read_baseline(thread->counters, thread->baseline,
-                              age_ns < entry->of[OS_CPU_NS] + PROMPT_START_NS &&
-                                  thread->created_ns);
+    bool fresh = thread->created_ns && age_ns < entry->of[OS_CPU_NS] + PROMPT_START_NS;
+    bool follows_exec = process.self.image && thread->tid == process.self.owner.pid;
+    counter_set_read_baseline(thread->counters, thread->baseline, fresh,
+                              follows_exec ? &process.self.run_queue : NULL);
     memcpy(thread->began.of, thread->baseline->slots, sizeof(thread->began));
     thread->sampled_cpu_ns = thread->began.of[OS_CPU_NS];
     thread->sampled_whole_ns = 0;

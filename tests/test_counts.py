@@ -99,6 +99,16 @@ def test_waiting_for_a_core_is_measured(tmp_path):
         assert counts["run_queue_ns"] + counts["cpu_ns"] <= counts["wall_ns"]
 
 
+def test_a_wait_before_exec_is_not_charged_again(tmp_path):
+    one_core = {"preexec_fn": lambda: os.sched_setaffinity(0, {min(os.sched_getaffinity(0))})}
+    script = f"""{CREW} 4+rival,cpu=150 & while kill -0 $! 2>&-; do :; done
+                 exec sh -c 'sleep 0.5; read _ waited _ </proc/self/schedstat; echo $waited'"""
+    run = measure(tmp_path, ["bash", "-c", script], options=one_core)
+    pid = run.record.lines[0]["pid"]
+    before, after = (thread["counts"]["run_queue_ns"] for thread in run.record.threads(pid=pid))
+    assert before > 100e6 and before + after < int(run.stdout) + before / 2
+
+
 def test_rows_add_up_to_what_the_kernel_says(tmp_path, engine):
     child = subprocess.Popen([CREW, "4+w,pages=3000,cpu=20", "200*short", "late,pages=50,stay"],
                              env=shim_environment(summary="none", **engine.settings), cwd=tmp_path)

@@ -67,7 +67,8 @@ static void read_run_queue(pid_t tid, struct reading *reading)
 
 static void remember_run_queue(struct run_queue *known, const struct reading *reading)
 {
-    *known = (struct run_queue){switches(reading), reading->slots[OS_RUN_QUEUE_NS]};
+    *known = (struct run_queue){reading->os_failed ? RUN_QUEUE_UNKNOWN : switches(reading),
+                                reading->slots[OS_RUN_QUEUE_NS]};
 }
 
 bool run_queue_recall(const struct run_queue *known, struct reading *reading)
@@ -80,20 +81,28 @@ void run_queue_refresh(struct run_queue *known, const struct counter_set *set,
                        struct reading *reading)
 {
     read_run_queue(set->own_name_in_proc, reading);
-    if (!reading->os_failed)
-        remember_run_queue(known, reading);
+    remember_run_queue(known, reading);
 }
 
-void counter_set_read_baseline(struct counter_set *set, struct reading *reading, bool fresh)
+/* Real time is the outer clock at both ends, so that it is never less than CPU time. */
+static void read_first_usage(struct reading *reading)
 {
-    reading->os_unread = reading->os_failed = 0;
-    reading->slots[OS_RUN_QUEUE_NS] = 0;
-    if (!fresh)
-        read_run_queue(set->own_name_in_proc, reading);
-    /* Real time is the outer clock at both ends, so that it is never less than CPU time. */
     uint64_t wall_ns = clock_ns(CLOCK_MONOTONIC);
     os_read_self(reading->slots);
     reading->slots[OS_WALL_NS] = wall_ns;
+}
+
+void counter_set_read_baseline(struct counter_set *set, struct reading *reading, bool fresh,
+                               const struct run_queue *before_exec)
+{
+    reading->os_unread = reading->os_failed = 0;
+    reading->slots[OS_RUN_QUEUE_NS] = 0;
+    if (fresh || before_exec)
+        read_first_usage(reading);
+    if (!fresh && !(before_exec && run_queue_recall(before_exec, reading))) {
+        read_run_queue(set->own_name_in_proc, reading);
+        read_first_usage(reading);
+    }
     remember_run_queue(&set->run_queue, reading);
     read_groups(set, reading, false, false);
     if (set->papi)

@@ -11,6 +11,8 @@ struct run_queue {
     uint64_t ns;
 };
 
+#define RUN_QUEUE_UNKNOWN UINT64_MAX /* in `switches` */
+
 /* Takes `counter_set_size` zeroed bytes. */
 struct counter_set {
     const struct plan *plan;
@@ -30,9 +32,10 @@ void counter_set_close(struct counter_set *set);
 
 /*
  * The first reading, by the owner, with the events last so that little of ours follows. `fresh`
- * says that the thread is too young to have waited long for a core.
+ * says that the thread is too young to have waited long for a core. `before_exec` may be NULL.
  */
-void counter_set_read_baseline(struct counter_set *set, struct reading *reading, bool fresh);
+void counter_set_read_baseline(struct counter_set *set, struct reading *reading, bool fresh,
+                               const struct run_queue *before_exec);
 /* Any later one, with the events first. Async-signal-safe, as are those below. */
 void counter_set_read_own(struct counter_set *set, struct reading *reading);
 /* By another thread. Without `whole`, the clocks are the only OS columns. */

@@ -155,7 +155,7 @@ void probe_open(struct probe *probe, struct thread *thread)
 {
     probe->counters = thread->counters;
     probe->region_columns = choose_region_columns();
-    probe->run_queue.switches = UINT64_MAX;
+    probe->run_queue.switches = RUN_QUEUE_UNKNOWN;
     probe->latest_cpu_ns = 0;
     probe->paused = true;
     probe_clear(probe->frozen);

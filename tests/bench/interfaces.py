@@ -13,7 +13,7 @@ from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).resolve().parent.parent))
 from harness import BUILD, SHIM, THREADSTAT, clean_environment  # noqa: E402
-from records import MS, SECOND, Run  # noqa: E402
+from records import MS, ORIGIN, SECOND, Run  # noqa: E402
 from report import generate  # noqa: E402
 from terminals import on_terminal, read_until  # noqa: E402
 from timed_records import crowd, letters  # noqa: E402
@@ -99,6 +99,79 @@ def samples(path, size):
     run.write(path)
 
 
+def full_counts(number, events=()):
+    """Every OS column, as the shim writes them."""
+    cpu = number * 7919 % 100_003 * 1009
+    return {"wall_ns": 2 * cpu, "cpu_ns": cpu, "user_ns": cpu - cpu // 9, "system_ns": cpu // 9,
+            "run_queue_ns": cpu // 77, "minor_faults": cpu % 997, "major_faults": 0,
+            "voluntary_switches": cpu % 31, "involuntary_switches": cpu % 7,
+            **{event: cpu + place for place, event in enumerate(events)}}
+
+
+@made_once
+def events(path, size):
+    run, names = Run(), [f"EVENT_{number}" for number in range(size)]
+    process = run.process(events=names, metrics={
+        f"m{number}": f"event_{number} / cpu_ns" for number in range(size // 2)})
+    for number in range(1000):
+        process.thread(letters(number), full_counts(number, names))
+    process.exit()
+    run.write(path)
+
+
+@made_once
+def regions(path, size):
+    run = Run()
+    process = run.process()
+    for tid in range(11, 15):
+        for number in range(size):
+            counts = full_counts(number + tid)
+            extra = {"kind": "openmp", "wait": counts} if number % 2 else {}
+            process.region(f"solve/step{number}", tid, counts, **extra)
+        process.thread("worker", full_counts(tid), tid=tid)
+    process.exit()
+    run.write(path)
+
+
+@made_once
+def chain(path, size):
+    """Each process is the child of the one before, and calls exec."""
+    run = Run()
+    for number in range(size):
+        for name, how in ("sh", "exec"), ("step", "exit"):
+            process = run.process(name, pid=10 + number, ppid=9 + number, start_ns=number)
+            process.main(full_counts(number), name).exit(how=how)
+    run.write(path)
+
+
+@made_once
+def long_commands(path, size):
+    run = Run()
+    for number in range(size):
+        objects = [f"objects/library{number}/part{part}.o" for part in range(500)]
+        process = run.process("ld", pid=10 + number, command=["ld", *objects, "-o", f"a{number}"])
+        process.main(full_counts(number), "ld").exit()
+    run.write(path)
+
+
+@made_once
+def hosts(path, size):
+    generate(path, max(2, size), 1, 4)
+
+
+@made_once
+def series(path, size):
+    """Each repeat has roles that the others lack."""
+    for number in range(size):
+        run = Run(f"r{number}", origin=ORIGIN + number)
+        process = run.process()
+        for role in range(number * 20, number * 20 + 40):
+            process.thread(letters(role), full_counts(role + number))
+        process.exit()
+        run.command(series="s", repeat=number + 1)
+        run.write(path)
+
+
 @made_once
 def settings(path, size):
     path.write_text("events = task-clock\n[metrics]\n" + "".join(
@@ -122,8 +195,17 @@ def forks(size):
     return f"for n in $(seq {size}); do /bin/true; done"
 
 
-def report(record, options=""):
-    return f"`report {options}`".replace(" `", "`"), command("report", record, *options.split())
+def interface(record, words):
+    """`words` are `top`, `diff` with its options, or the options of `report`."""
+    if words == "top":
+        return "`top`, first screen", lambda size: cost_of_first_screen(record(size))
+    if words.startswith("diff"):
+        return f"`{words}`", command(*words.split(), record, record)
+    return f"`report {words}`".replace(" `", "`"), command("report", record, *words.split())
+
+
+def cases(size, unit, record, *interfaces):
+    return [(size, unit, *interface(record, words)) for words in interfaces]
 
 
 # The usual size, what it counts, the interface, and its cost at a size.
@@ -132,24 +214,21 @@ CASES = [
     (10, "metrics", "INI file", lambda size: preloaded(f"THREADSTAT_CONFIG={settings(size)}")),
     (200, "processes", "`run`", command("run", "sh", "-c", forks)),
     (20, "repeats", "`run --repeat`", command("run", "--repeat", str, "true")),
-    (100_000, "threads", *report(threads)),
-    (100_000, "threads", *report(threads, "--by thread")),
-    (100_000, "threads", *report(threads, "--by thread -f csv")),
-    (100_000, "threads", *report(threads, "--by thread -f json")),
-    (100_000, "threads", *report(threads, "-f html")),
-    (100_000, "threads", *report(threads, "-f trace")),
-    (10_000, "threads", *report(threads, "--by thread --top all")),
-    (10_000, "roles", *report(roles)),
-    (10_000, "processes", *report(build)),
-    (10_000, "processes", *report(build, "--by process")),
-    (1000, "ranks", *report(ranks, "--by rank")),
-    (50_000, "samples", *report(samples, "--from 1s --to 20s")),
-    (50_000, "samples", *report(samples, "-f html")),
-    (50_000, "samples", *report(samples, "-f trace")),
+    *cases(100_000, "threads", threads, "", "--by thread", "--by thread -f csv",
+           "--by thread -f json", "-f html", "-f trace", "top"),
     (100_000, "threads", "`diff`", command("diff", threads, other_threads)),
-    (10_000, "roles", "`diff`", command("diff", roles, roles)),
-    (100_000, "threads", "`top`, first screen", lambda size: cost_of_first_screen(threads(size))),
-    (50_000, "samples", "`top`, first screen", lambda size: cost_of_first_screen(samples(size))),
+    *cases(10_000, "threads", threads, "--by thread --top all"),
+    *cases(10_000, "roles", roles, "", "-f html", "diff", "diff -f csv"),
+    *cases(10_000, "processes", build, "", "--by process", "--by process -f json", "-f html",
+           "top"),
+    *cases(5000, "nested processes", chain, "--by process", "-f html", "-f trace"),
+    *cases(500, "commands of 15 KB", long_commands, "--by process", "--by process -f csv"),
+    *cases(25, "events", events, "", "-f csv", "-f json", "-f html", "diff", "top"),
+    *cases(2000, "regions", regions, "", "-f json", "-f html", "diff"),
+    *cases(1000, "ranks", ranks, "--by rank"),
+    *cases(1000, "hosts", hosts, "--by host", "-f html", "top"),
+    *cases(200, "runs", series, "", "--run r0", "--list-runs", "diff"),
+    *cases(50_000, "samples", samples, "--from 1s --to 20s", "-f html", "-f trace", "top"),
     (None, "", "`list --all`", command("list", "--all")),
     (None, "", "`doctor`", command("doctor")),
 ]

@@ -1,5 +1,8 @@
 """`threadstat diff` on records whose counts are chosen."""
 
+import random
+import statistics
+
 import pytest
 
 from records import MS, ORIGIN, SECOND, Run, as_csv, as_json, cells, findings, threadstat
@@ -178,3 +181,49 @@ def test_a_repeat_that_was_cut_short_marks_the_mean(tmp_path):
     assert change(as_json("diff", tmp_path, tmp_path), "total", "total", "cpu_ns")["new"][
         "marks"] == ["incomplete"]
     threadstat("diff", tmp_path, tmp_path, "--fail-if", "cpu_ns>5%", status=2)
+
+
+@pytest.mark.parametrize("base", [0, 2**60])
+def test_means_and_deviations_of_roles_that_come_and_go(tmp_path, base):
+    chance = random.Random(3)
+    repeats = [{"always": base + chance.randrange(1000)}
+               | {name: chance.randrange(10**9) for name in "abcd" if chance.random() < 0.5}
+               for _ in range(9)]
+    record = write_side(tmp_path / "old", *repeats)
+    document = as_json("diff", record, record)
+    for name in "always", *"abcd":
+        values = [repeat.get(name, 0) for repeat in repeats]
+        assert change(document, "name", name)["old"] == {
+            "runs": 9, "min": min(values), "max": max(values), "marks": [],
+            "mean": pytest.approx(statistics.mean(values), rel=1e-12),
+            "std_dev": pytest.approx(statistics.stdev(values), rel=1e-12)}
+
+
+def test_a_metric_may_be_called_threads(tmp_path):
+    document = as_json("diff", *sides(tmp_path, [100], [200]), "--metric", "threads = INS / 4")
+    for quantity, mean in ("threads", 1), ("metric:threads", 25):
+        old = change(document, "total", "total", quantity)["old"]
+        assert (old["runs"], old["mean"]) == (1, mean)
+
+
+def test_a_named_and_an_openmp_region_of_one_name_stay_apart(tmp_path):
+    run = Run()
+    run.process().region("solve", 10, {"cpu_ns": 10}).region(
+        "solve", 10, {"cpu_ns": 4}, kind="openmp").main({"cpu_ns": 20}).exit()
+    record = run.write(tmp_path)
+    assert sorted((c["old"]["mean"], c["new"]["mean"]) for c in as_json(
+        "diff", record, record, "--columns", "cpu_ns")["changes"] if c["kind"] == "region") == [
+        (4, 4), (10, 10)]
+
+
+def test_a_metric_with_two_formulas_is_not_judged(tmp_path):
+    def side(name, formula):
+        run = Run(name)
+        run.process(metrics={"m": formula}).main({"cpu_ns": 10, "wall_ns": 20}).exit()
+        return run.write(tmp_path / name)
+
+    old, new = side("old", "wall_ns / cpu_ns"), side("new", "cpu_ns / wall_ns")
+    assert findings(as_json("diff", old, new), "formulas_differ")
+    assert "formulas" in threadstat("diff", old, new, "--fail-if", "m>1%", status=2).stderr
+    threadstat("diff", old, new, "--fail-if", "m>1%", "--metric", "m = cpu_ns")
+    threadstat("diff", old, side("respelled", "WALL_NS/cpu_ns"), "--fail-if", "m>1%")

@@ -100,8 +100,8 @@ def test_each_thread_has_its_counts_and_marks(sample):
         assert row["name"] == thread["name"] or thread["name"] == thread["process"]["name"]
         for name in counts_of(row):
             marks = ["estimated"] * (name in thread.get("estimated", {}))
-            assert row["marks"].get(name, []) == marks + ["incomplete"] * (
-                thread["type"] == "sample")
+            cut_short = thread["type"] == "sample" or sample.name == "sandbox"
+            assert row["marks"].get(name, []) == marks + ["incomplete"] * cut_short
 
 
 @every_sample

@@ -8,6 +8,7 @@ import pytest
 from records import (MS, ORIGIN, SECOND, Run, as_csv, as_json, by_name, cells, findings,
                      threadstat)
 from terminals import shown_on_terminal
+from timed_records import letters
 
 ANALYSED = {"dominant_thread", "uneven_role", "uneven_ranks", "waiting_for_core", "uneven_region"}
 
@@ -462,3 +463,26 @@ def test_the_file_of_a_command(tmp_path, command, file):
     run = Run()
     run.process(command=command).main({"cpu_ns": MS}).exit()
     assert as_json("report", run.write(tmp_path), "--by", "process")["rows"][0]["file"] == file
+
+
+def test_a_region_with_sampled_barriers_names_no_share_of_calls(tmp_path):
+    run = Run()
+    run.process().region("solve", 10, {"wall_ns": MS}, kind="openmp",
+                         barriers_sampled=True).main(cpu(1)).exit()
+    [text] = findings(as_json("report", run.write(tmp_path)), "sampled_region")
+    assert "barriers" in text and "%" not in text
+
+
+@pytest.mark.parametrize("by", ["name", "thread"])
+@pytest.mark.parametrize("order", [[], ["-r"], ["-s", "odd"], ["-s", "odd", "-r"]])
+def test_the_top_rows_are_the_first_of_all_rows(tmp_path, by, order):
+    chance = random.Random(7)
+    counts = [cpu(chance.randrange(400), minor_faults=chance.randrange(9)) for _ in range(3000)]
+    record_of(tmp_path, *((letters(n), each) for n, each in enumerate(counts)),
+              metrics={"odd": "(cpu_ns - 2e8) / minor_faults"})
+    rows = as_json("report", tmp_path, "--by", by, *order)["rows"]
+    values = [row["metrics"]["odd"] if "odd" in order else row["counts"]["cpu_ns"] for row in rows]
+    known = sorted((value for value in values if value is not None), reverse="-r" not in order)
+    assert values[:len(known)] == known
+    for top in 1, 20, 1000, 2999:
+        assert as_json("report", tmp_path, "--by", by, "--top", top, *order)["rows"] == rows[:top]

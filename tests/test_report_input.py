@@ -95,6 +95,39 @@ def test_a_file_given_twice_or_copied_counts_once(tmp_path):
     assert as_json("report", tmp_path, path)["total"]["counts"]["cpu_ns"] == 111
 
 
+def on_host(host, pid=10, ppid=1):
+    run = Run(host=host)
+    run.process(pid=pid, ppid=ppid, key=host).main({"cpu_ns": 100}).exit()
+    return run
+
+
+def test_files_that_were_joined_count_once(tmp_path):
+    a, b, c = (on_host(host).write(tmp_path).read_text() for host in "abc")
+    (tmp_path / "all.jsonl").write_text(a + b)
+    assert as_json("report", tmp_path)["total"]["counts"]["cpu_ns"] == 300
+    (tmp_path / "more.jsonl").write_text(b + c)
+    assert "would count twice" in threadstat("report", tmp_path, status=2).stderr
+
+
+def test_a_parent_is_on_the_same_host(tmp_path):
+    (tmp_path / "all.jsonl").write_text(on_host("a").text() + on_host("b", 11, ppid=10).text())
+    assert "└" not in threadstat("report", tmp_path, "--by", "process").stdout
+
+
+@pytest.mark.parametrize("before", ["\ufeff", "  ", '{"type":"thread","pi', "x" * 200_000 + "\r\n"],
+                         ids=["BOM", "indented", "torn", "far"])
+def test_commands_are_found_wherever_their_lines_stand(tmp_path, before):
+    for host in "a", "b":
+        run = Run(host=host)
+        run.process().main({"cpu_ns": 1}).exit()
+        first = run.text()
+        run.process(pid=11, command=["cc", f"{host}.c"]).main({"cpu_ns": 2}).exit()
+        (tmp_path / f"r1.{host}.jsonl").write_text(first + before + run.text()[len(first):])
+    assert [(row["command"], row["file"]) for row in as_json(
+        "report", tmp_path, "--by", "process")["rows"]] == [
+        ("app", None), ("cc a.c", "a.c"), ("app", None), ("cc b.c", "b.c")]
+
+
 @pytest.mark.parametrize("data, message", [
     (b"", "is empty"),
     (b"[threadstat]\nevents = cycles\n", "is not a threadstat record"),
@@ -116,16 +149,43 @@ def test_no_record(tmp_path):
     assert "not a regular file" in threadstat("report", "/dev/null", status=2).stderr
 
 
+def within(megabytes):
+    limit = megabytes << 20
+    return {"preexec_fn": lambda: resource.setrlimit(resource.RLIMIT_DATA, (limit, limit))}
+
+
+def test_memory_does_not_grow_when_processes_take_turns(tmp_path):
+    threads, run = 300_000, Run()
+    run.process(pid=10), run.process(pid=11)
+    with open(run.write(tmp_path), "a") as file:
+        file.writelines(f'{{"type":"thread","key":"{10 + n % 2}-a","tid":{n + 20},"name":"w{n}",'
+                        f'"counts":{{"cpu_ns":1}}}}\n' for n in range(threads))
+    assert as_json("report", tmp_path, **within(12))["rows"][0]["counts"]["cpu_ns"] == threads
+
+
+def test_memory_does_not_grow_with_the_length_of_commands(tmp_path):
+    run = Run()
+    for pid in range(10_000):
+        run.process(pid=pid + 10, command=["cc", f"{pid:0990}"]).main({"cpu_ns": pid}).exit()
+    table = threadstat("report", run.write(tmp_path), "--by", "process", **within(16)).stdout
+    assert "(9980 more)" in table
+
+
+def test_a_table_of_all_threads_takes_little_memory(tmp_path):
+    table = threadstat("report", crowd(30_000).write(tmp_path), "--by", "thread", "--top", "all",
+                       **within(24)).stdout
+    assert table.count("\nworker-") == 30_000
+
+
 @pytest.mark.parametrize("by", ["name", "thread"])
 def test_memory_does_not_grow_with_the_threads(tmp_path, by):
     """At 100 bytes a thread, these would not fit."""
-    threads, limit = 200_000, 16 << 20
+    threads = 200_000
     run = three_threads()
     with open(run.write(tmp_path), "a") as file:
         file.writelines(f'{{"type":"thread","pid":10,"key":"10-a","tid":{n},"name":"w{n}",'
                         f'"counts":{{"cpu_ns":1}}}}\n' for n in range(threads))
-    document = as_json("report", tmp_path, "--by", by, "--top", "5",
-                       preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_DATA, (limit, limit)))
+    document = as_json("report", tmp_path, "--by", by, "--top", "5", **within(16))
     assert document["total"]["counts"]["cpu_ns"] == threads + 111
 
 

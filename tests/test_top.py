@@ -219,6 +219,22 @@ def test_a_killed_run_is_marked_and_a_detached_server_goes_on(terminal):
     terminal.wait_for(r"rates over(.|\n)*^late +12 +99\.9%")
 
 
+def test_a_run_killed_without_samples_is_marked(terminal):
+    run = Run()
+    run.process().thread("done", {"cpu_ns": SECOND})
+    run.command(how="signal", signal=9)
+    terminal.top(run.write(terminal.directory))
+    terminal.wait_for(r"not counted to its end(.|\n)*^total +1\.00s\+")
+
+
+def test_a_thread_that_calls_exec_counts_once(terminal):
+    run = Run()
+    for name, how in ("sh", "exec"), ("cc", "exit"):
+        run.process(name).main({"cpu_ns": SECOND}, name).exit(how=how)
+    terminal.top(run.write(terminal.directory), "--by", "process")
+    terminal.wait_for(r"^ended after .*, 1 thread;(.|\n)*^cc +10 +1 +2\.00s")
+
+
 def test_without_an_interval_it_says_what_it_cannot_see(terminal):
     run = Run(origin=time.time_ns())
     run.process().thread("done", {"cpu_ns": SECOND}, time_ns=2 * SECOND)

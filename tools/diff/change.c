@@ -49,23 +49,44 @@ static struct figure subtract(struct figure new, struct figure old)
     return figure_real(new.number - old.number, new.marks | old.marks);
 }
 
+/* Each side has a `struct quantity` of its own for the name, or none. */
+struct sided_quantity {
+    const struct quantity *either, *sides[SIDES];
+};
+
+static struct sided_quantity find_sides(const struct comparison *comparison,
+                                        const struct quantity *quantity)
+{
+    return (struct sided_quantity){
+        quantity,
+        {repeats_quantity(&comparison->sides[OLD].repeats, quantity->name),
+         repeats_quantity(&comparison->sides[NEW].repeats, quantity->name)}};
+}
+
+/* Fills the sides and their difference. */
+static void find_difference(const struct comparison *comparison, const struct pair *pair,
+                            const struct sided_quantity *quantity, struct change *change)
+{
+    struct figure means[SIDES];
+    for (size_t side = 0; side < SIDES; side++) {
+        const struct repeats *repeats = &comparison->sides[side].repeats;
+        change->sides[side] = repeats_summary(repeats, pair->subjects[side], quantity->sides[side]);
+        means[side] = change->sides[side].mean;
+        if (!pair->subjects[side] && pair->kind >= SUBJECT_ROW && !quantity->either->is_metric)
+            means[side] = figure_whole(0, repeats->gap_marks);
+    }
+    change->difference = subtract(means[NEW], means[OLD]);
+}
+
 struct change comparison_change(const struct comparison *comparison, const struct pair *pair,
                                 const struct quantity *quantity)
 {
     struct change change = {0};
-    struct figure means[SIDES];
-    for (size_t side = 0; side < SIDES; side++) {
-        const struct repeats *repeats = &comparison->sides[side].repeats;
-        change.sides[side] = repeats_summary(repeats, pair->subjects[side],
-                                             repeats_quantity(repeats, quantity->name));
-        means[side] = change.sides[side].mean;
-        if (!pair->subjects[side] && pair->kind >= SUBJECT_ROW && !quantity->is_metric)
-            means[side] = figure_whole(0, repeats->gap_marks);
-    }
-    change.difference = subtract(means[NEW], means[OLD]);
+    struct sided_quantity sided = find_sides(comparison, quantity);
+    find_difference(comparison, pair, &sided, &change);
     if (!change.sides[OLD].runs || !change.sides[NEW].runs)
         return change;
-    struct figure base = figure_real(fabs(means[OLD].number), 0);
+    struct figure base = figure_real(fabs(change.sides[OLD].mean.number), 0);
     change.relative = change.difference.number == 0 ? figure_real(0, change.difference.marks)
                                                     : figure_ratio(change.difference, base);
     change.noise = noise_of(change.sides);
@@ -115,30 +136,35 @@ bool comparison_shows_totals_of(const struct comparison *comparison, const struc
     return pair->kind == SUBJECT_TOTAL || (pair->kind == SUBJECT_COMMAND && has_gaps);
 }
 
-static int compare_differences(const void *left, const void *right)
+static int compare_labels(const void *left, const void *right, void *context)
 {
-    const struct ranked_pair *a = left;
-    const struct ranked_pair *b = right;
-    double sizes[] = {fabs(a->change.difference.number), fabs(b->change.difference.number)};
-    if (sizes[0] != sizes[1])
-        return sizes[0] > sizes[1] ? -1 : 1;
-    return strverscmp(a->pair->label, b->pair->label);
+    (void)context;
+    const struct pair *a = left;
+    const struct pair *b = right;
+    int order = strverscmp(a->label, b->label);
+    return order ? order : COMPARE(a, b);
 }
 
-struct ranked_pair *comparison_rank(const struct comparison *comparison, enum subject_kind kind,
-                                    const struct quantity *quantity, size_t *count)
+struct ranked_pairs comparison_rank(const struct comparison *comparison, enum subject_kind kind,
+                                    const struct quantity *quantity, size_t default_top)
 {
-    struct ranked_pair *ranked = NULL;
-    *count = 0;
+    struct ranked_pairs ranked = {.all_zero = true};
+    struct sided_quantity sided = find_sides(comparison, quantity);
+    struct change change;
     for (size_t i = 0; i < comparison->pair_count; i++) {
         const struct pair *pair = &comparison->pairs[i];
         if (pair->kind != kind)
             continue;
-        struct change change = comparison_change(comparison, pair, quantity);
-        if (change.sides[OLD].runs || change.sides[NEW].runs)
-            *APPEND(ranked, *count) = (struct ranked_pair){pair, change};
+        find_difference(comparison, pair, &sided, &change);
+        if (!change.sides[OLD].runs && !change.sides[NEW].runs)
+            continue;
+        struct figure size = figure_real(fabs(change.difference.number), 0);
+        *APPEND(ranked.items, ranked.count) = (struct ranked){ranking_key(size, true), pair};
+        ranked.all_zero = ranked.all_zero && change.sides[OLD].mean.number == 0 &&
+                          change.sides[NEW].mean.number == 0;
     }
-    if (ranked)
-        qsort(ranked, *count, sizeof(*ranked), compare_differences);
+    size_t top = comparison->request->top ? comparison->request->top : default_top;
+    ranked.shown_count = top < ranked.count ? top : ranked.count;
+    ranking_sort(ranked.items, ranked.count, ranked.shown_count, compare_labels, NULL);
     return ranked;
 }

@@ -1,5 +1,6 @@
 #include "tools/diff/comparison.h"
 
+#include <ctype.h>
 #include <stdlib.h>
 
 #include "base/spelling.h"
@@ -36,9 +37,10 @@ static int add_run(struct comparison *comparison, size_t side, const struct run_
     const struct request *request = comparison->request;
     bool with_rows = request->by != BY_REGION;
     struct model *model = request_new_model(request);
-    model->forgets_commands = true;
+    /* Every row is compared, so `top` only saves ordering the rest. */
     struct view_options options = {.by = with_rows ? request->by : BY_HOST,
-                                   .filter = &request->filter};
+                                   .filter = &request->filter,
+                                   .top = VIEW_TOP_FOR_FINDINGS};
     struct view *rows = view_new(model, options);
     options.by = BY_REGION;
     struct view *regions = view_new(model, options);
@@ -156,6 +158,26 @@ bool comparison_domains_differ(const struct comparison *comparison)
     return old && new &&strcmp(old, new) != 0;
 }
 
+static bool is_same_formula(const char *a, const char *b)
+{
+    for (;; a++, b++) {
+        a += strspn(a, " \t\n");
+        b += strspn(b, " \t\n");
+        if (!*a || tolower((unsigned char)*a) != tolower((unsigned char)*b))
+            return !*a && !*b;
+    }
+}
+
+bool comparison_formulas_differ(const struct comparison *comparison, const char *name)
+{
+    const char *formulas[SIDES];
+    for (size_t side = 0; side < SIDES; side++) {
+        const struct quantity *metric = repeats_quantity(&comparison->sides[side].repeats, name);
+        formulas[side] = metric ? metric->formula : NULL;
+    }
+    return formulas[OLD] && formulas[NEW] && !is_same_formula(formulas[OLD], formulas[NEW]);
+}
+
 static void compare_settings(struct comparison *comparison)
 {
     const struct side *old = &comparison->sides[OLD];
@@ -165,6 +187,15 @@ static void compare_settings(struct comparison *comparison)
         findings_add(findings, FINDING_WARNING, "domains_differ",
                      "Hardware events cannot be compared: the domain was '%s', and is now '%s'.",
                      old->domain, new->domain);
+    for (size_t i = 0; i < old->repeats.quantity_count; i++) {
+        const struct quantity *metric = &old->repeats.quantities[i];
+        if (comparison_formulas_differ(comparison, metric->name))
+            findings_add(findings, FINDING_WARNING, "formulas_differ",
+                         "%s cannot be compared: it was '%s', and is now '%s'; --metric defines it "
+                         "for both sides.",
+                         metric->name, metric->formula,
+                         repeats_quantity(&new->repeats, metric->name)->formula);
+    }
     if (old->delay_ns != new->delay_ns)
         findings_add(findings, FINDING_WARNING, "delays_differ",
                      "The counts cannot be compared: the delay was %s, and is now %s.",

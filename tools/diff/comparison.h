@@ -2,6 +2,7 @@
 #ifndef THREADSTAT_COMPARISON_H
 #define THREADSTAT_COMPARISON_H
 
+#include "tools/model/ranking.h"
 #include "tools/output/parts.h"
 #include "tools/report/request.h"
 
@@ -71,6 +72,8 @@ struct change comparison_change(const struct comparison *comparison, const struc
                                 const struct quantity *quantity);
 double comparison_unrecorded_share(const struct comparison *comparison);
 bool comparison_domains_differ(const struct comparison *comparison);
+/* Whether both sides have a metric of this name, but define it differently. */
+bool comparison_formulas_differ(const struct comparison *comparison, const char *name);
 /* "total", "command", "region", or the grouping's name. */
 const char *pair_kind_name(const struct comparison *comparison, const struct pair *pair);
 
@@ -82,14 +85,17 @@ bool comparison_shows_total(const struct comparison *comparison, const struct qu
 const char *change_remark(const struct change *change, const struct pair *pair);
 enum style change_style(const struct change *change, const struct quantity *quantity);
 
-struct ranked_pair {
-    const struct pair *pair;
-    struct change change;
+/* The pairs of a kind that have a quantity, largest difference first. Free `items`. */
+struct ranked_pairs {
+    struct ranked *items;
+    size_t count;
+    size_t shown_count; /* only these are in order */
+    bool all_zero;      /* on both sides */
 };
 
-/* The pairs of a kind that have the quantity, largest difference first. Free the result. */
-struct ranked_pair *comparison_rank(const struct comparison *comparison, enum subject_kind kind,
-                                    const struct quantity *quantity, size_t *count);
+/* `default_top` applies without --top. */
+struct ranked_pairs comparison_rank(const struct comparison *comparison, enum subject_kind kind,
+                                    const struct quantity *quantity, size_t default_top);
 
 /* Fills `pairs`. */
 void comparison_match(struct comparison *comparison);

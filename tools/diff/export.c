@@ -8,19 +8,21 @@
 enum { DIFF_FORMAT = 1 };
 
 typedef void change_printer(void *out, const struct comparison *comparison,
-                            const struct quantity *quantity, const struct ranked_pair *ranked);
+                            const struct quantity *quantity, const struct pair *pair,
+                            const struct change *change);
 
 static void print_changes(const struct comparison *comparison, change_printer *print, void *out)
 {
-    size_t top = comparison->request->top ? comparison->request->top : TOP_ALL;
     for (enum subject_kind kind = SUBJECT_TOTAL; kind <= SUBJECT_REGION; kind++) {
         for (size_t i = 0; i < comparison->quantity_count; i++) {
             const struct quantity *quantity = &comparison->quantities[i];
-            size_t count = 0;
-            struct ranked_pair *ranked = comparison_rank(comparison, kind, quantity, &count);
-            for (size_t each = 0; each < count && each < top; each++)
-                print(out, comparison, quantity, &ranked[each]);
-            free(ranked);
+            struct ranked_pairs ranked = comparison_rank(comparison, kind, quantity, TOP_ALL);
+            for (size_t each = 0; each < ranked.shown_count; each++) {
+                const struct pair *pair = ranked.items[each].item;
+                struct change change = comparison_change(comparison, pair, quantity);
+                print(out, comparison, quantity, pair, &change);
+            }
+            free(ranked.items);
         }
     }
 }
@@ -33,12 +35,12 @@ static const char *name_of(const struct pair *pair)
 }
 
 static void write_change(void *out, const struct comparison *comparison,
-                         const struct quantity *quantity, const struct ranked_pair *ranked)
+                         const struct quantity *quantity, const struct pair *pair,
+                         const struct change *change)
 {
-    const struct change *change = &ranked->change;
     write_object(out, NULL);
-    write_string(out, "kind", pair_kind_name(comparison, ranked->pair));
-    write_string(out, "name", name_of(ranked->pair));
+    write_string(out, "kind", pair_kind_name(comparison, pair));
+    write_string(out, "name", name_of(pair));
     write_string(out, "quantity", quantity->name);
     for (size_t side = 0; side < SIDES; side++) {
         write_object(out, side_names[side]);
@@ -93,11 +95,11 @@ void diff_print_json(const struct comparison *comparison, FILE *stream)
 }
 
 static void print_csv_change(void *csv, const struct comparison *comparison,
-                             const struct quantity *quantity, const struct ranked_pair *ranked)
+                             const struct quantity *quantity, const struct pair *pair,
+                             const struct change *change)
 {
-    const struct change *change = &ranked->change;
-    csv_text(csv, pair_kind_name(comparison, ranked->pair));
-    csv_text(csv, name_of(ranked->pair));
+    csv_text(csv, pair_kind_name(comparison, pair));
+    csv_text(csv, name_of(pair));
     csv_text(csv, quantity->name);
     for (size_t side = 0; side < SIDES; side++) {
         csv_value(csv, change->sides[side].mean);

@@ -125,6 +125,10 @@ static bool sides_are_alike(const struct gate *gate, const struct comparison *co
     if (sides[OLD].delay_ns != sides[NEW].delay_ns)
         return !cli_error("--fail-if '%s': the sides were counted with different delays",
                           gate->text);
+    if (comparison_formulas_differ(comparison, gate->quantity->name))
+        return !cli_error("--fail-if '%s': the sides have different formulas for it; --metric "
+                          "defines it for both",
+                          gate->text);
     if (comparison_domains_differ(comparison) &&
         (gate->quantity->is_event || gate->quantity->is_metric))
         return !cli_error("--fail-if '%s': the sides were counted in different domains",

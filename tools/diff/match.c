@@ -26,27 +26,23 @@ static int compare_lines(const void *left, const void *right)
                               : strverscmp(a->key, b->key);
 }
 
-static void add_pair(struct comparison *comparison, struct map *paired, const struct subject *old,
-                     const struct subject *new)
+/* `paired` says, for each side, which of its subjects have a pair. */
+static void add_pair(struct comparison *comparison, bool *const paired[SIDES],
+                     const struct subject *old, const struct subject *new)
 {
     const struct subject *named = new ? new : old;
     if (!named)
         return;
     *APPEND(comparison->pairs, comparison->pair_count) =
         (struct pair){named->kind, named->label, {old, new}};
-    const uintptr_t addresses[SIDES] = {(uintptr_t)old, (uintptr_t) new};
-    for (size_t side = 0; side < SIDES; side++)
-        *map_slot(paired, &addresses[side], sizeof(addresses[side])) = paired;
-}
-
-static bool is_paired(const struct map *paired, const struct subject *subject)
-{
-    uintptr_t address = (uintptr_t)subject;
-    return map_get(paired, &address, sizeof(address));
+    if (old)
+        paired[OLD][old->index] = true;
+    if (new)
+        paired[NEW][new->index] = true;
 }
 
 /* An edit moves lines, so a function's regions match in their order if their number is the same. */
-static void match_by_function(struct comparison *comparison, struct map *paired)
+static void match_by_function(struct comparison *comparison, bool *const paired[SIDES])
 {
     struct map functions = {0};
     for (size_t side = 0; side < SIDES; side++) {
@@ -78,18 +74,19 @@ void comparison_match(struct comparison *comparison)
 {
     const struct repeats *old = &comparison->sides[OLD].repeats;
     const struct repeats *new = &comparison->sides[NEW].repeats;
-    struct map paired = {0};
-    add_pair(comparison, &paired, old->subjects[0], new->subjects[0]);
-    match_by_function(comparison, &paired);
+    bool *const paired[SIDES] = {must_allocate(old->subject_count, sizeof(bool)),
+                                 must_allocate(new->subject_count, sizeof(bool))};
+    add_pair(comparison, paired, old->subjects[0], new->subjects[0]);
+    match_by_function(comparison, paired);
     for (size_t i = 0; i < old->subject_count; i++) {
         const struct subject *subject = old->subjects[i];
-        if (!is_paired(&paired, subject))
-            add_pair(comparison, &paired, subject,
-                     repeats_subject(new, subject->kind, subject->key));
+        if (!paired[OLD][i])
+            add_pair(comparison, paired, subject, repeats_counterpart(new, subject));
     }
     for (size_t i = 0; i < new->subject_count; i++) {
-        if (!is_paired(&paired, new->subjects[i]))
-            add_pair(comparison, &paired, NULL, new->subjects[i]);
+        if (!paired[NEW][i])
+            add_pair(comparison, paired, NULL, new->subjects[i]);
     }
-    map_clear(&paired, NULL);
+    free(paired[OLD]);
+    free(paired[NEW]);
 }

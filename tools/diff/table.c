@@ -76,22 +76,23 @@ static bool is_broken_down(const struct comparison *comparison, enum subject_kin
 static void print_breakdown(const struct comparison *comparison, enum subject_kind kind,
                             const struct quantity *quantity, struct page *page)
 {
-    size_t top = comparison->request->top ? comparison->request->top : DEFAULT_ROWS;
-    size_t count = 0;
-    struct ranked_pair *ranked = comparison_rank(comparison, kind, quantity, &count);
-    if (!count)
+    struct ranked_pairs ranked = comparison_rank(comparison, kind, quantity, DEFAULT_ROWS);
+    if (!ranked.count)
         return;
     struct sheet sheet = {0};
-    char *heading =
-        must_format("%s by %s", quantity->heading, pair_kind_name(comparison, ranked[0].pair));
+    char *heading = must_format("%s by %s", quantity->heading,
+                                pair_kind_name(comparison, ranked.items[0].item));
     start_sheet(&sheet, heading);
     free(heading);
-    for (size_t i = 0; i < count && i < top; i++)
-        add_change(&sheet, ranked[i].pair->label, ranked[i].pair, quantity, &ranked[i].change);
-    if (count > top)
-        sheet_add_more(&sheet, count - top);
+    for (size_t i = 0; i < ranked.shown_count; i++) {
+        const struct pair *pair = ranked.items[i].item;
+        struct change change = comparison_change(comparison, pair, quantity);
+        add_change(&sheet, pair->label, pair, quantity, &change);
+    }
+    if (ranked.count > ranked.shown_count)
+        sheet_add_more(&sheet, ranked.count - ranked.shown_count);
     sheet_print(&sheet, page);
-    free(ranked);
+    free(ranked.items);
 }
 
 void diff_print_table(const struct comparison *comparison, FILE *stream)

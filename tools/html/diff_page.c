@@ -78,19 +78,22 @@ static void print_totals(FILE *page, const struct comparison *comparison, const 
 }
 
 static void print_ranked(FILE *page, const struct comparison *comparison,
-                         const struct quantity *quantity, const struct ranked_pair *ranked,
-                         size_t count)
+                         const struct quantity *quantity, const struct ranked_pairs *ranked)
 {
-    size_t top = comparison->request->top ? comparison->request->top : DEFAULT_ROWS;
     double longest = 0;
-    for (size_t i = 0; i < count && i < top; i++)
-        longest = fmax(longest, larger_side(&ranked[i].change));
-    begin_table(page, pair_kind_name(comparison, ranked[0].pair));
-    for (size_t i = 0; i < count && i < top; i++)
-        print_line(page, (struct line){ranked[i].pair->label, ranked[i].pair, quantity,
-                                       &ranked[i].change, longest});
-    if (count > top)
-        html(page, "<tfoot><tr class=aside><td class=text>%zu more", count - top);
+    for (size_t i = 0; i < ranked->shown_count; i++) {
+        struct change change = comparison_change(comparison, ranked->items[i].item, quantity);
+        longest = fmax(longest, larger_side(&change));
+    }
+    begin_table(page, pair_kind_name(comparison, ranked->items[0].item));
+    for (size_t i = 0; i < ranked->shown_count; i++) {
+        const struct pair *pair = ranked->items[i].item;
+        struct change change = comparison_change(comparison, pair, quantity);
+        print_line(page, (struct line){pair->label, pair, quantity, &change, longest});
+    }
+    if (ranked->count > ranked->shown_count)
+        html(page, "<tfoot><tr class=aside><td class=text>%zu more",
+             ranked->count - ranked->shown_count);
     html(page, "</table></div>\n");
 }
 
@@ -100,20 +103,16 @@ static void print_breakdown(FILE *page, const struct comparison *comparison, enu
     enum grouping by = kind == SUBJECT_ROW ? comparison->request->by : BY_REGION;
     for (size_t i = 0; i < comparison->quantity_count; i++) {
         const struct quantity *quantity = &comparison->quantities[i];
-        size_t count = 0;
-        struct ranked_pair *ranked = comparison_rank(comparison, kind, quantity, &count);
-        bool is_zero = true;
-        for (size_t row = 0; row < count; row++)
-            is_zero = is_zero && larger_side(&ranked[row].change) == 0;
-        if (count && (!is_zero || quantity->is_event || quantity->is_metric)) {
+        struct ranked_pairs ranked = comparison_rank(comparison, kind, quantity, DEFAULT_ROWS);
+        if (ranked.count && (!ranked.all_zero || quantity->is_event || quantity->is_metric)) {
             if (!tabs.count)
                 html(page, "<section id=%s><h2>By %s <small>largest difference first</small></h2>",
                      tabs.id, by == BY_NAME ? "role" : grouping_names[by]);
             tabs_add(&tabs, quantity->heading,
                      strcmp(quantity->name, os_columns[OS_CPU_NS].name) == 0);
-            print_ranked(page, comparison, quantity, ranked, count);
+            print_ranked(page, comparison, quantity, &ranked);
         }
-        free(ranked);
+        free(ranked.items);
     }
     tabs_end(&tabs);
     if (tabs.count)

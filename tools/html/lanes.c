@@ -115,8 +115,9 @@ static void print_lane_label(FILE *page, const struct view *view, const struct r
          above && depth < MOST_INDENT; above = above->parent)
         depth++;
     html(page, "<span title=\"%s\" style=\"--depth:%d\"><span>%s</span><small>%s</small></span>",
-         view->options.by == BY_PROCESS ? row->image->command : row->label, depth, row->label,
-         row_detail(view, row).text);
+         view->options.by == BY_PROCESS ? image_command(view->model, row->image)->words
+                                        : row->label,
+         depth, row->label, row_detail(view, row).text);
 }
 
 static void print_lane(const struct lanes *lanes, const struct pictures *pictures,

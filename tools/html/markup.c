@@ -136,20 +136,20 @@ void html_findings(FILE *page, const struct findings *findings)
     html(page, "</ul></section>\n");
 }
 
-static void print_sheet_row(FILE *page, const struct sheet *sheet, size_t row)
+static void print_sheet_row(FILE *page, struct sheet *sheet, size_t row)
 {
     enum style style = sheet->row_styles[row];
     html(page, "<tr%s>", style == STYLE_BOLD ? " class=total" : style ? " class=aside" : "");
     for (size_t i = 0; i < sheet->column_count; i++) {
-        const struct sheet_column *column = &sheet->columns[i];
-        const struct cell *cell = &column->cells[row];
+        struct sheet_column *column = &sheet->columns[i];
+        struct cell cell = sheet_next_cell(column);
         if (!column->has_value)
             continue;
         html(page, "<td%s>", sheet_column_is_text(column) ? " class=text" : "");
-        if (cell->value.present)
-            html_value(page, cell->value, cell->unit);
-        else if (cell->text)
-            html(page, "%s", cell->text);
+        if (cell.value.present)
+            html_value(page, cell.value, cell.unit);
+        else
+            html(page, "%s", cell.text);
     }
     html(page, "\n");
 }
@@ -164,6 +164,7 @@ void html_sheet(FILE *page, struct sheet *sheet, size_t body_rows)
                  column->heading);
     }
     html(page, "<tbody>\n");
+    sheet_rewind(sheet);
     for (size_t row = 0; row < sheet->row_count; row++) {
         if (row == body_rows)
             html(page, "<tfoot>\n");

@@ -24,7 +24,7 @@ void html_value(FILE *page, struct figure value, enum unit unit);
 /* A bar of `length`, from 0 to 1, whose shape shows the marks. `style` is its classes. */
 void html_bar(FILE *page, double length, unsigned marks, const char *style);
 void html_findings(FILE *page, const struct findings *findings);
-/* As a sortable table, whose rows from `body_rows` on stay last. Releases the sheet. */
+/* Sortable, but rows from `body_rows` on stay last. The sheet must keep values; it is released. */
 void html_sheet(FILE *page, struct sheet *sheet, size_t body_rows);
 
 /* Panels of which one shows at a time, without scripts. Set the first two, and zero the rest. */

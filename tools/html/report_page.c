@@ -208,7 +208,7 @@ static void print_tables(FILE *page, const struct report *report)
     const struct page_state *state = report->state;
     html(page, "<section id=table><h2>All counts</h2>\n");
     struct tabs tabs = {page, "table", 0};
-    struct sheet sheet = {0};
+    struct sheet sheet = {.keeps_values = true};
     for (enum grouping by = 0; by <= BY_REGION; by++) {
         const struct view *view = state->views[by];
         if (!has_table(report, view))

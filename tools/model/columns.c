@@ -7,6 +7,12 @@
 #include "preload/record/units.h"
 #include "tools/cli.h"
 
+/* Looked up again only when there are new columns. */
+struct metric_inputs {
+    size_t known_columns;
+    const struct column *items[];
+};
+
 struct column *columns_add(struct columns *columns, const char *name)
 {
     struct column *column = map_get(&columns->by_name, name, strlen(name));
@@ -58,6 +64,9 @@ struct column *columns_add_metric(struct columns *columns, const char *name, con
     column = columns_add(columns, name);
     column->kind = COLUMN_METRIC;
     column->formula = parsed;
+    column->inputs = must_exist(
+        arena_alloc(&columns->formulas,
+                    sizeof(*column->inputs) + formula_input_count(parsed) * sizeof(void *)));
     column->formula_text = map_intern(&columns->strings, formula);
     return column;
 }
@@ -104,6 +113,18 @@ const struct column *columns_require(const struct columns *columns, const char *
     return NULL;
 }
 
+const struct column *columns_input(const struct columns *columns, const struct column *metric,
+                                   size_t place)
+{
+    struct metric_inputs *inputs = metric->inputs;
+    if (inputs->known_columns != columns->count) {
+        inputs->known_columns = columns->count;
+        for (size_t i = 0; i < formula_input_count(metric->formula); i++)
+            inputs->items[i] = columns_find(columns, formula_input_name(metric->formula, i));
+    }
+    return inputs->items[place];
+}
+
 struct figure columns_value(const struct columns *columns, const struct column *column,
                             const struct sums *sums)
 {
@@ -112,7 +133,7 @@ struct figure columns_value(const struct columns *columns, const struct column *
     double inputs[FORMULA_MAX_INPUTS];
     struct figure result = figure_real(0, 0);
     for (size_t i = 0; i < formula_input_count(column->formula); i++) {
-        const struct column *input = columns_find(columns, formula_input_name(column->formula, i));
+        const struct column *input = columns_input(columns, column, i);
         if (!input || !column_is_summed(input))
             return (struct figure){0};
         struct figure value = sums_value(sums, input->index);

@@ -24,6 +24,7 @@ struct column {
     size_t reason_count;
     const char *formula_text;
     const struct formula *formula;
+    struct metric_inputs *inputs;
     bool hides_count; /* the record has a count with this metric's name */
 };
 
@@ -51,6 +52,9 @@ const struct column *columns_find(const struct columns *columns, const char *typ
 const struct column *columns_require(const struct columns *columns, const char *typed,
                                      const char *place);
 
+/* The count that a metric's formula names at that place, or NULL. */
+const struct column *columns_input(const struct columns *columns, const struct column *metric,
+                                   size_t place);
 /* A metric comes from the summed counts, and carries all their marks. */
 struct figure columns_value(const struct columns *columns, const struct column *column,
                             const struct sums *sums);

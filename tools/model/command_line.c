@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/array.h"
+#include "base/hash.h"
 #include "base/text.h"
 
 static void add_shell_word(struct text *text, const char *word)
@@ -31,6 +32,14 @@ void command_line_quote(const struct json *line, char buffer[COMMAND_LINE_SIZE])
         text_add(&text, "...");
 }
 
+uint64_t command_line_hash(const struct json *line)
+{
+    uint64_t hash = 0;
+    JSON_FOR_EACH (word, json_member(line, "command"))
+        hash = hash_string(hash, word->kind == JSON_KIND_STRING ? word->string : "");
+    return hash;
+}
+
 static bool is_source(const char *word)
 {
     /* Not `s`: a compiler hands the assembler a temporary file, and -o says more. */
@@ -40,7 +49,7 @@ static bool is_source(const char *word)
         "scala", "swift", "zig", "hs",  "ml",  "py",  "pl",  "rb",  "sh", "js", "ts",   "tex"};
     const char *dot = *word == '-' ? NULL : strrchr(word, '.');
     for (size_t i = 0; dot && i < ARRAY_LENGTH(suffixes); i++) {
-        if (strcmp(dot + 1, suffixes[i]) == 0)
+        if (dot[1] == *suffixes[i] && strcmp(dot + 1, suffixes[i]) == 0)
             return true;
     }
     return false;

@@ -81,12 +81,14 @@ static int find_local_debuginfo(Dwfl_Module *module, void **data, const char *na
     return dw.dwfl_standard_find_debuginfo(module, data, name, base, path, link, crc, found);
 }
 
-struct debug_file *debug_file_switch(struct debug_file *previous, const char *path)
+bool debug_file_is(const struct debug_file *file_or_null, const char *path)
+{
+    return file_or_null && strcmp(file_or_null->path, path) == 0;
+}
+
+struct debug_file *debug_file_open(const char *path)
 {
     static const Dwfl_Callbacks callbacks = {.find_debuginfo = find_local_debuginfo};
-    if (previous && strcmp(previous->path, path) == 0)
-        return previous;
-    debug_file_close(previous);
     if (!load_libdw())
         return NULL;
     struct debug_file *file = must_allocate(1, sizeof(*file));

@@ -5,8 +5,9 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-/* Closes `previous`, unless it is that file. Returns NULL if the file cannot be used. */
-struct debug_file *debug_file_switch(struct debug_file *previous, const char *path);
+/* Returns NULL if the file cannot be used. */
+struct debug_file *debug_file_open(const char *path);
+bool debug_file_is(const struct debug_file *file_or_null, const char *path);
 void debug_file_close(struct debug_file *file);
 
 /* The symbol of the function that holds the address, or NULL. Valid until the file is closed. */

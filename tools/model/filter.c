@@ -77,6 +77,17 @@ bool filter_accepts(const struct filter *filter, const struct thread *thread,
     return true;
 }
 
+bool filter_admits(const struct filter *filter, const struct image *image)
+{
+    for (size_t i = 0; filter && i < filter->count; i++) {
+        enum field field = filter->conditions[i].field;
+        if ((field == PROGRAM || field == HOST || field == PID || field == RANK) &&
+            !holds(&filter->conditions[i], &(struct thread){.image = image}, NULL))
+            return false;
+    }
+    return true;
+}
+
 void filter_describe(const struct filter *filter, struct text *text)
 {
     for (size_t i = 0; i < filter->count; i++)

@@ -15,6 +15,8 @@ void filter_add(struct filter *filter, const char *text);
 /* `region` is NULL for the thread itself. `filter` may be NULL. */
 bool filter_accepts(const struct filter *filter, const struct thread *thread,
                     const struct region *region);
+/* Whether it would accept any thread of the program. */
+bool filter_admits(const struct filter *filter, const struct image *image);
 /* The conditions as they were typed. */
 void filter_describe(const struct filter *filter, struct text *text);
 void filter_release(struct filter *filter);

@@ -4,6 +4,9 @@
 
 #include "tools/model/view.h"
 
+/* How many rows of a view should be in order, so that findings name the largest first. */
+enum { VIEW_TOP_FOR_FINDINGS = 10 };
+
 enum finding_level {
     FINDING_INSIGHT, /* about the program */
     FINDING_WARNING, /* counts are absent, estimated or incomplete */

@@ -5,7 +5,7 @@
 
 #include "base/system.h"
 #include "tools/cli.h"
-#include "tools/model/command_line.h"
+
 #include "tools/model/findings.h"
 #include "tools/output/words.h"
 
@@ -83,17 +83,19 @@ static void find_costly_step(struct findings *findings, const struct view *roles
     const struct image *image = roles->busiest.image;
     struct figure cpu = sums_value(&roles->busiest.sums, OS_CPU_NS);
     struct figure share = figure_ratio(cpu, sums_value(&roles->total.sums, OS_CPU_NS));
-    if (!is_solid(share) || cpu.number < LEAST_CPU_NS || !image->file)
+    if (!is_solid(share) || cpu.number < LEAST_CPU_NS || !image->file_hash)
         return;
     /* It is a build if one program runs on several files. */
     for (size_t i = 0; i < model->image_count; i++) {
         const struct image *other = model->images[i];
-        if (other->program != image->program || !other->file || other->file == image->file)
+        if (other->program != image->program || !other->file_hash ||
+            other->file_hash == image->file_hash)
             continue;
+        const char *file = image_command(model, image)->file;
         findings_add(findings, FINDING_INSIGHT, "costly_step",
                      "The busiest thread is that of %s (pid %" PRId64
                      ") on %s: %s, %s of the CPU time.",
-                     image->program, image->process->pid, path_tail(image->file),
+                     image->program, image->process->pid, file ? path_tail(file) : "?",
                      words_value(cpu, UNIT_TIME).text, words_value(share, UNIT_PERCENT).text);
         return;
     }

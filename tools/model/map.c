@@ -5,6 +5,10 @@
 #define uthash_malloc(size) must_allocate(1, size)
 #include <uthash.h>
 
+/* In a large map each step along a chain is a cache miss, and uthash would allow ten. */
+#undef HASH_BKT_CAPACITY_THRESH
+#define HASH_BKT_CAPACITY_THRESH 6U
+
 struct map_entry {
     UT_hash_handle hh;
     void *value;
@@ -21,11 +25,14 @@ static struct map_entry *find(const struct map *map, const void *key, size_t siz
 
 static struct map_entry *find_or_add(struct map *map, const void *key, size_t size)
 {
-    struct map_entry *entry = find(map, key, size);
+    struct map_entry *entry = NULL;
+    unsigned hash = 0;
+    HASH_VALUE(key, size, hash);
+    HASH_FIND_BYHASHVALUE(hh, map->head, key, size, hash, entry);
     if (!entry) {
         entry = must_allocate(1, sizeof(*entry) + size + 1);
         memcpy(entry->key, key, size);
-        HASH_ADD_KEYPTR(hh, map->head, entry->key, size, entry);
+        HASH_ADD_KEYPTR_BYHASHVALUE(hh, map->head, entry->key, size, hash, entry);
     }
     return entry;
 }
@@ -48,6 +55,11 @@ void *map_get(const struct map *map, const void *key, size_t size)
 void **map_slot(struct map *map, const void *key, size_t size)
 {
     return &find_or_add(map, key, size)->value;
+}
+
+const char *map_slot_key(void *const *slot)
+{
+    return (const char *)slot - offsetof(struct map_entry, value) + offsetof(struct map_entry, key);
 }
 
 void *map_take(struct map *map, const void *key, size_t size)

@@ -12,6 +12,8 @@ struct map {
 void *map_get(const struct map *map, const void *key, size_t size);
 /* Where the key's value is kept. A new key is copied, and starts with NULL. */
 void **map_slot(struct map *map, const void *key, size_t size);
+/* The map's copy of a slot's key, with a NUL behind it. */
+const char *map_slot_key(void *const *slot);
 /* Removes the key, and returns its value or NULL. */
 void *map_take(struct map *map, const void *key, size_t size);
 /* The map's own copy of the string, so that equal strings have one address. */

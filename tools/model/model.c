@@ -23,6 +23,12 @@ struct model *model_new(void)
     return model;
 }
 
+static void forget_keys(struct file_state *file)
+{
+    map_clear(&file->images_by_key, NULL);
+    map_clear(&file->processes_by_pid, NULL);
+}
+
 void model_free(struct model *model)
 {
     if (!model)
@@ -30,16 +36,12 @@ void model_free(struct model *model)
     struct model_state *state = model->state;
     threads_release(model);
     regions_release(model);
-    for (size_t i = 0; i < state->file_count; i++) {
-        map_clear(&state->files[i].images_by_key, NULL);
-        map_clear(&state->files[i].processes_by_pid, NULL);
-    }
-    for (size_t i = 0; i < model->image_count; i++) {
+    for (size_t i = 0; i < state->file_count; i++)
+        forget_keys(&state->files[i]);
+    for (size_t i = 0; i < model->image_count; i++)
         free(model->images[i]->process_counts.items);
-        free(model->images[i]);
-    }
-    for (size_t i = 0; i < model->process_count; i++)
-        free(model->processes[i]);
+    arena_release(&state->images);
+    reader_release(&state->reader);
     for (size_t i = 0; i < ACCOUNT_COUNT; i++)
         sums_release(&model->accounts[i]);
     sums_release(&model->kernel_totals);
@@ -146,6 +148,7 @@ const char *model_add_line(void *context, const struct input_file *file, const s
     while (state->file_count <= file->index)
         (void)APPEND(state->files, state->file_count);
     struct file_state *file_state = &state->files[file->index];
+    state->line = file->place;
 
     const char *type = json_text(line, "type", NULL);
     if (!type)
@@ -188,9 +191,12 @@ void model_finish(struct model *model)
             model->outcome = image->outcome;
     }
     for (size_t i = 0; i < ACCOUNT_COUNT; i++) {
-        if (model->unfinished_images || model->damaged_lines)
+        if (model->unfinished_images || model->damaged_lines || model_lacks_ranks(model))
             model->accounts[i].marks |= MARK_INCOMPLETE;
     }
+    size_t ranks_with_totals = model->state->ranks_with_totals;
+    if (ranks_with_totals && (int64_t)ranks_with_totals < model->launch_size)
+        model->kernel_totals.marks |= MARK_INCOMPLETE;
 }
 
 static char *symbols_path(const struct run_entry *run)
@@ -210,18 +216,28 @@ void model_adopt(struct model *model, const struct run_entry *run)
     }
 }
 
+static void end_file(void *context, const struct input_file *file)
+{
+    struct model_state *state = ((struct model *)context)->state;
+    if (file->index < state->file_count)
+        forget_keys(&state->files[file->index]);
+}
+
 int model_load(struct model *model, const struct run_entry *run)
 {
     model_adopt(model, run);
-    struct reader reader = {
-        .on_line = model_add_line, .context = model, .quiet = model->quiet, .show_progress = true};
+    struct reader *reader = &model->state->reader;
+    *reader = (struct reader){.on_line = model_add_line,
+                              .on_end = end_file,
+                              .context = model,
+                              .quiet = model->quiet,
+                              .show_progress = true};
     int result = 0;
     for (size_t i = 0; i < run->path_count && result == 0; i++)
-        result = reader_add(&reader, run->paths[i], "");
+        result = reader_add(reader, run->paths[i], "");
     if (result == 0)
-        result = reader_read(&reader);
-    model->damaged_lines = reader.damaged_lines;
-    reader_release(&reader);
+        result = reader_read(reader);
+    model->damaged_lines = reader->damaged_lines;
     model_finish(model);
     return result;
 }
@@ -237,18 +253,25 @@ void model_save_symbols(const struct model *model, const struct run_entry *run)
 
 bool image_may_lack_threads(const struct image *image)
 {
-    return image->lost_lines || (image->outcome.how == ENDING_UNKNOWN && !image->interval_ns);
+    return image->lost_lines || image->outcome.how == ENDING_SANDBOX ||
+           (image->outcome.how == ENDING_UNKNOWN && !image->interval_ns);
+}
+
+bool model_lacks_ranks(const struct model *model)
+{
+    return (int64_t)model->rank_count < model->launch_size;
 }
 
 bool model_has_gaps(const struct model *model)
 {
-    return model->unfinished_images || model->lost_lines || model->damaged_lines ||
-           model->unmeasured.count || (int64_t)model->rank_count < model->launch_size;
+    return model->unfinished_images || model->sandboxed_images || model->lost_lines ||
+           model->damaged_lines || model->unmeasured.count || model_lacks_ranks(model);
 }
 
 struct figure model_elapsed(const struct model *model)
 {
-    bool open_ended = (model->unfinished_images || model->outcome.how == ENDING_UNKNOWN) &&
+    bool open_ended = (model->unfinished_images || model->sandboxed_images ||
+                       model->outcome.how == ENDING_UNKNOWN) &&
                       !model->kernel_totals.members;
     if (model->end_ns <= 0)
         return (struct figure){0};

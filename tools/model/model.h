@@ -7,6 +7,7 @@
 #define THREADSTAT_MODEL_H
 
 #include "tools/model/columns.h"
+#include "tools/model/command_line.h"
 #include "tools/model/symbols.h"
 #include "tools/reader/catalog.h"
 
@@ -21,7 +22,8 @@ struct outcome {
 };
 
 struct process {
-    size_t index; /* a parent's is lower than its children's */
+    uint32_t index; /* a parent's is lower than its children's */
+    bool has_called_exec;
     int64_t pid, ppid, rank;
     const char *host;
     const struct process *parent; /* or NULL */
@@ -31,21 +33,26 @@ struct process {
 
 /* One program that a process ran. */
 struct image {
-    size_t index;
+    uint32_t index;
+    int32_t lost_lines;
     struct process *process;
     const char *program;
-    const char *main_name; /* which threads inherit */
-    const char *command;   /* quoted as for a shell, and cut at about 1000 bytes */
+    const char *main_name;  /* which threads inherit */
+    struct line_place line; /* for image_command: commands would be most of the memory */
     uint64_t command_hash;
-    const char *file; /* that the command works on, or NULL */
     int64_t start_ns, end_ns;
     int64_t origin_ns; /* what its lines' times are measured from */
     int64_t loaded_unix_ns;
     int64_t interval_ns;
-    int64_t lost_lines;
     struct outcome outcome;
+    uint32_t file_hash; /* of the file that the command works on; 0 if there is none */
     bool main_thread_seen;
     struct counts process_counts; /* of the COLUMN_PROCESS_EVENT columns */
+};
+
+struct command_text {
+    char words[COMMAND_LINE_SIZE]; /* quoted as for a shell, and cut to fit */
+    const char *file;              /* that it works on, or NULL */
 };
 
 /* Valid only during the call that passes it, but for `image`. */
@@ -114,8 +121,7 @@ struct model {
     const char *run;
     int64_t start_unix_ns;
     struct window window;
-    bool quiet;            /* about damaged lines */
-    bool forgets_commands; /* of the images; in a build they are most of the memory */
+    bool quiet; /* about damaged lines */
 
     struct columns columns;
     struct process **processes;
@@ -136,8 +142,8 @@ struct model {
     uint64_t damaged_lines;
     /* Known after model_finish. */
     size_t unfinished_images, unfinished_threads;
-    size_t unmeasured_execs;
-    size_t sandboxed_images;    /* processes that went on to a program that left no line */
+    size_t unmeasured_execs; /* processes that went on to a program that left no line */
+    size_t sandboxed_images;
     size_t threads_across_edge; /* of the window, with no sample near it */
     int64_t lost_lines;
 
@@ -160,10 +166,13 @@ int model_load(struct model *model, const struct run_entry *run);
 /* Stores the names of functions beside the run's files, where model_load finds them. */
 void model_save_symbols(const struct model *model, const struct run_entry *run);
 
+/* Reads it from the record again, after model_load. Valid until the next call. */
+const struct command_text *image_command(const struct model *model, const struct image *image);
 /* Its own name, or else its role. */
 const char *thread_label(const struct thread *thread);
 /* Whether threads of this program may have left no line at all. */
 bool image_may_lack_threads(const struct image *image);
+bool model_lacks_ranks(const struct model *model);
 /* Whether the sum of all threads may lack something that no thread's own marks tell of. */
 bool model_has_gaps(const struct model *model);
 /* Real time from the start of the run to its end. */

@@ -72,7 +72,7 @@ void packed_threads_add(struct packed_threads *threads, const struct thread *thr
     for (size_t column = 0; column < thread->counts.size; column++)
         at = put_count(at, thread->counts.items[column]);
     size_t size = (size_t)((char *)at - draft);
-    APPEND(threads->items, threads->count)->bytes =
+    APPEND(threads->items, threads->count)->item =
         memcpy(must_exist(arena_alloc(&threads->arena, size)), draft, size);
     free(draft);
 }
@@ -85,16 +85,16 @@ static struct thread take_identity(const unsigned char **at, const struct model 
     return thread;
 }
 
-struct thread packed_thread_identity(const struct packed_thread *packed, const struct model *model)
+struct thread packed_thread_identity(const void *item, const struct model *model)
 {
-    const unsigned char *at = packed->bytes;
+    const unsigned char *at = item;
     return take_identity(&at, model);
 }
 
 struct thread packed_threads_get(struct packed_threads *threads, size_t index,
                                  const struct model *model)
 {
-    const unsigned char *at = threads->items[index].bytes;
+    const unsigned char *at = threads->items[index].item;
     struct thread thread = take_identity(&at, model);
     thread.role = take_string(&at);
     thread.start_ns = (int64_t)take(&at);

@@ -1,17 +1,13 @@
-/* Finished threads in a sixth of the memory of their rows, for exports that list them all. */
+/* Finished threads in a fraction of the memory of their rows, for a list of them all. */
 #ifndef THREADSTAT_PACKED_THREADS_H
 #define THREADSTAT_PACKED_THREADS_H
 
 #include "tools/model/model.h"
-
-struct packed_thread {
-    double sort_key; /* the caller's */
-    const unsigned char *bytes;
-};
+#include "tools/model/ranking.h"
 
 /* Zero-initialise to start. */
 struct packed_threads {
-    struct packed_thread *items;
+    struct ranked *items; /* the keys are the caller's */
     size_t count;
     struct arena arena;
     struct counts unpacked;
@@ -23,7 +19,7 @@ void packed_threads_add(struct packed_threads *threads, const struct thread *thr
 struct thread packed_threads_get(struct packed_threads *threads, size_t index,
                                  const struct model *model);
 /* Only the label, image and tid. */
-struct thread packed_thread_identity(const struct packed_thread *packed, const struct model *model);
+struct thread packed_thread_identity(const void *item, const struct model *model);
 void packed_threads_release(struct packed_threads *threads);
 
 #endif

@@ -5,7 +5,6 @@
 
 #include "base/hash.h"
 #include "tools/cli.h"
-#include "tools/model/command_line.h"
 
 enum { KEY_SIZE = 128 };
 
@@ -92,13 +91,16 @@ static size_t count_distinct(struct map *seen, const void *key, size_t size)
 static struct process *add_process(struct model *model, struct file_state *file,
                                    const struct json *line)
 {
-    struct process *process = must_allocate(1, sizeof(*process));
-    process->index = model->process_count;
+    struct process *process = must_exist(arena_alloc(&model->state->images, sizeof(*process)));
+    process->index = (uint32_t)model->process_count;
     process->pid = json_whole(line, "pid", 0);
     process->ppid = json_whole(line, "ppid", 0);
     process->rank = NO_RANK;
     process->host = file->host ? file->host : "?";
-    process->parent = map_get(&file->processes_by_pid, &process->ppid, sizeof(process->ppid));
+    const struct process *parent =
+        map_get(&file->processes_by_pid, &process->ppid, sizeof(process->ppid));
+    /* The file may have been joined from those of several hosts. */
+    process->parent = parent && parent->host == process->host ? parent : NULL;
     *map_slot(&file->processes_by_pid, &process->pid, sizeof(process->pid)) = process;
     model->host_count += count_distinct(&model->state->hosts, process->host, strlen(process->host));
     *APPEND(model->processes, model->process_count) = process;
@@ -107,10 +109,10 @@ static struct process *add_process(struct model *model, struct file_state *file,
 
 static struct image *add_image(struct model *model, struct process *process)
 {
-    struct image *image = must_allocate(1, sizeof(*image));
-    image->index = model->image_count;
+    struct image *image = must_exist(arena_alloc(&model->state->images, sizeof(*image)));
+    image->index = (uint32_t)model->image_count;
     image->process = process;
-    image->program = image->main_name = image->command = "?";
+    image->program = image->main_name = "?";
     image->loaded_unix_ns = model->start_unix_ns;
     process->image = image;
     *APPEND(model->images, model->image_count) = image;
@@ -171,12 +173,26 @@ static void read_names(struct model *model, struct image *image, const struct js
     struct text kernel_name = TEXT_IN(buffer);
     text_add(&kernel_name, image->program);
     image->main_name = intern(model, json_text(line, "name", buffer));
-    char command[COMMAND_LINE_SIZE];
-    command_line_quote(line, command);
-    image->command_hash = hash_string(0, command);
-    if (!model->forgets_commands || !model->command)
-        image->command = intern(model, command);
-    image->file = intern(model, command_line_file(line));
+    image->line = model->state->line;
+    image->command_hash = command_line_hash(line);
+    const char *file = command_line_file(line);
+    image->file_hash = file ? (uint32_t)hash_string(0, file) | 1 : 0;
+}
+
+const struct command_text *image_command(const struct model *model, const struct image *image)
+{
+    struct model_state *state = model->state;
+    if (state->command_owner == image)
+        return &state->command;
+    state->command_owner = image;
+    const struct json *line = reader_revisit(&state->reader, image->line);
+    if (line && command_line_hash(line) == image->command_hash) {
+        command_line_quote(line, state->command.words);
+        state->command.file = command_line_file(line);
+    } else {
+        state->command = (struct command_text){.words = "?"};
+    }
+    return &state->command;
 }
 
 static void read_run_facts(struct model *model, struct image *image, const struct json *line)
@@ -189,7 +205,7 @@ static void read_run_facts(struct model *model, struct image *image, const struc
             model->launch_size = json_whole(line, "size", 0);
     }
     if (!model->command)
-        model->command = image->command;
+        model->command = command_of_line(model, line);
     if (!model->domain)
         model->domain = intern(model, json_text(line, "domain", NULL));
     if (!model->delay_ns)
@@ -224,6 +240,7 @@ const char *read_process(struct model *model, struct file_state *file, const str
     image->origin_ns = origin_ns;
     image->start_ns = image->end_ns = origin_ns + start_ns;
     image->interval_ns = interval_ns;
+    process->has_called_exec = continues;
     if (!continues)
         process->start_ns = image->start_ns;
     /* A forked child runs the files that its parent loaded. */
@@ -252,7 +269,7 @@ const char *read_exit(struct model *model, struct image *image, const struct jso
         return fault;
     image->outcome = outcome_of_line(line);
     int64_t lost_lines = json_whole(line, "lost_lines", 0);
-    image->lost_lines = lost_lines < 0 || lost_lines > INT32_MAX ? INT32_MAX : lost_lines;
+    image->lost_lines = lost_lines < 0 || lost_lines > INT32_MAX ? INT32_MAX : (int32_t)lost_lines;
     model->lost_lines += image->lost_lines;
     JSON_FOR_EACH (warning, json_member(line, "warnings")) {
         if (warning->kind == JSON_KIND_STRING)
@@ -279,8 +296,8 @@ const char *read_command(struct model *model, struct file_state *file, const str
         model->outcome = outcome_of_line(line);
     sums_add(totals, &model->state->scratch);
     /* The ranks of a launch each have a line, and run side by side. */
-    if (totals->size > OS_WALL_NS)
-        totals->tallies[OS_WALL_NS].sum = totals->tallies[OS_WALL_NS].max;
+    sums_keep_largest(totals, OS_WALL_NS);
+    model->state->ranks_with_totals += json_whole(line, "rank", NO_RANK) >= 0;
     if (json_text(line, "unmeasured", NULL))
         add_message(model, &model->unmeasured, json_text(line, "unmeasured", ""));
     model_reach(model, NULL, origin_ns + wall_ns);

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "tools/cli.h"
+#include "tools/model/ranking.h"
 
 struct thread_key {
     const struct image *image;
@@ -48,10 +49,20 @@ static void name_region(struct model *model, const struct image *image, const st
     region->line = symbol.line;
     /* The shim's name may be that of a function which holds several regions. */
     bool adds_name = symbol.label && !symbol.function && *name && !strstr(name, "+0x");
-    char *label = adds_name ? must_format("%s (%s)", name, symbol.label)
-                            : must_copy(symbol.label ? symbol.label : name);
-    region->label = map_intern(&model->state->strings, label);
-    free(label);
+    char *both = adds_name ? must_format("%s (%s)", name, symbol.label) : NULL;
+    region->label = map_intern(&model->state->strings, both           ? both
+                                                       : symbol.label ? symbol.label
+                                                                      : name);
+    free(both);
+}
+
+static const char *keep_counts(struct model *model, const struct json *line, const char *key,
+                               struct counts *kept)
+{
+    const char *fault = read_counts(model, line, key, &model->state->scratch);
+    if (!fault)
+        *kept = counts_copy(&model->state->scratch);
+    return fault;
 }
 
 const char *read_region(struct model *model, struct image *image, const struct json *line)
@@ -64,12 +75,11 @@ const char *read_region(struct model *model, struct image *image, const struct j
         return "it has no tid or no number of calls";
     if (model->window.set)
         return NULL;
-    const char *fault = read_counts(model, line, "counts", &region.counts);
+    const char *fault = keep_counts(model, line, "counts", &region.counts);
     if (!fault && json_member(line, "wait"))
-        fault = read_counts(model, line, "wait", &region.wait);
+        fault = keep_counts(model, line, "wait", &region.wait);
     if (fault) {
         free(region.counts.items);
-        free(region.wait.items);
         return fault;
     }
     int64_t measured_calls = json_whole(line, "measured_calls", region.calls);
@@ -92,11 +102,13 @@ const char *read_region(struct model *model, struct image *image, const struct j
     return NULL;
 }
 
+/* Equal labels share an address. */
 static int compare_regions(const void *left, const void *right)
 {
     const struct region *a = left;
     const struct region *b = right;
-    return a->is_openmp != b->is_openmp ? a->is_openmp - b->is_openmp : strcmp(a->label, b->label);
+    return a->is_openmp != b->is_openmp ? a->is_openmp - b->is_openmp
+                                        : COMPARE((uintptr_t)a->label, (uintptr_t)b->label);
 }
 
 static void add_counts(struct counts *sum, const struct counts *other)

@@ -2,6 +2,7 @@
 #ifndef THREADSTAT_REPEATS_H
 #define THREADSTAT_REPEATS_H
 
+#include "tools/model/moments.h"
 #include "tools/model/view.h"
 
 /* Quantities that are no column. */
@@ -16,20 +17,23 @@ struct quantity {
     bool is_time;
     bool is_metric;
     bool is_event;
-    const char *reason; /* why it is missing somewhere, or NULL */
+    const char *reason;  /* why it is missing somewhere, or NULL */
+    const char *formula; /* of a metric, or NULL */
 };
 
 enum subject_kind { SUBJECT_TOTAL, SUBJECT_COMMAND, SUBJECT_ROW, SUBJECT_REGION };
+enum { SUBJECT_KINDS = SUBJECT_REGION + 1 };
 
 /* The total, the kernel's totals for the command, a view's row or a region. */
 struct subject {
     enum subject_kind kind;
+    uint32_t index;
     const char *key, *label;
     const char *function; /* of an OpenMP region, or NULL */
     int line;
-    size_t runs; /* that have it */
-    struct moments *moments;
-    size_t moment_count;
+    uint32_t runs; /* that have it */
+    bool is_openmp;
+    struct observations values; /* by quantity */
 };
 
 /* Zero-initialise to start. It keeps nothing of the models that it is given. */
@@ -42,14 +46,7 @@ struct repeats {
     size_t quantity_count;
     struct subject **subjects;
     size_t subject_count;
-    struct map subjects_by_key, quantities_by_name, strings;
-};
-
-struct summary {
-    struct figure mean; /* exact if every run has the same count */
-    struct figure min, max;
-    struct figure deviation; /* the sample's standard deviation; missing for one run */
-    size_t runs;
+    struct map subjects_by_key[SUBJECT_KINDS], quantities_by_name, strings;
 };
 
 /* Adds a run's totals; with `with_rows`, the view's rows too. `regions` may be NULL. */
@@ -58,6 +55,9 @@ void repeats_add(struct repeats *repeats, const struct view *view, bool with_row
 /* These return NULL if there is none. The key of a total is "". */
 const struct subject *repeats_subject(const struct repeats *repeats, enum subject_kind kind,
                                       const char *key);
+/* The same subject in other repeats. */
+const struct subject *repeats_counterpart(const struct repeats *repeats,
+                                          const struct subject *subject);
 const struct quantity *repeats_quantity(const struct repeats *repeats, const char *name);
 /* A row counts as zero in the runs that have no such row. Either pointer may be NULL. */
 struct summary repeats_summary(const struct repeats *repeats, const struct subject *subject,

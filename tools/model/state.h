@@ -17,6 +17,12 @@ struct model_state {
     bool wants_readings;
     struct file_state *files;
     size_t file_count;
+    struct reader reader;   /* model_load's */
+    struct line_place line; /* the one that is being read */
+    struct command_text command;
+    const struct image *command_owner;
+    struct arena images; /* and processes */
+    size_t ranks_with_totals;
     struct map strings, hosts, ranks;
     struct map tracks;          /* of threads with samples */
     struct map waiting_regions; /* until their thread's line comes */

@@ -22,12 +22,64 @@ struct count *counts_at(struct counts *counts, size_t column)
     return &counts->items[column];
 }
 
-static void make_room(struct sums *sums, size_t size)
+static size_t used_size(const struct counts *counts)
 {
-    if (size > sums->size) {
-        sums->tallies = must_extend(sums->tallies, sums->size, size, sizeof(struct column_sum));
-        sums->size = (uint32_t)size;
+    size_t size = counts->size;
+    while (size && !counts->items[size - 1].present)
+        size--;
+    return size;
+}
+
+struct counts counts_copy(const struct counts *counts)
+{
+    size_t size = used_size(counts);
+    struct counts copy = {must_allocate(size, sizeof(struct count)), size};
+    for (size_t i = 0; i < size; i++)
+        copy.items[i] = counts->items[i];
+    return copy;
+}
+
+#define LONE_MISSING INT64_MIN
+
+struct column_sum sums_column(const struct sums *sums, size_t column)
+{
+    if (column < sums->size && sums->has_tallies)
+        return sums->tallies[column];
+    if (column >= sums->size || sums->lone[column] == LONE_MISSING)
+        return (struct column_sum){0};
+    int64_t value = sums->lone[column];
+    return (struct column_sum){.sum = value, .min = value, .max = value, .counted = 1};
+}
+
+static void make_tallies(struct sums *sums, size_t size)
+{
+    if (sums->has_tallies && size <= sums->size)
+        return;
+    size = size > sums->size ? size : sums->size;
+    struct column_sum *tallies = must_allocate(size, sizeof(*tallies));
+    for (size_t column = 0; column < sums->size; column++)
+        tallies[column] = sums_column(sums, column);
+    free(sums->tallies);
+    sums->tallies = tallies;
+    sums->size = (uint16_t)size;
+    sums->has_tallies = true;
+}
+
+static bool keep_lone(struct sums *sums, const struct counts *counts)
+{
+    size_t size = used_size(counts);
+    for (size_t column = 0; column < size; column++) {
+        const struct count *count = &counts->items[column];
+        if (count->present && (count->marks || count->uncovered || count->value == LONE_MISSING))
+            return false;
     }
+    sums->lone = must_allocate(size, sizeof(*sums->lone));
+    sums->size = (uint16_t)size;
+    for (size_t column = 0; column < size; column++) {
+        const struct count *count = &counts->items[column];
+        sums->lone[column] = count->present ? count->value : LONE_MISSING;
+    }
+    return true;
 }
 
 static inline void tally_merge(struct column_sum *tally, const struct column_sum *other)
@@ -46,8 +98,9 @@ static inline void tally_merge(struct column_sum *tally, const struct column_sum
 
 void sums_add(struct sums *sums, const struct counts *counts)
 {
-    make_room(sums, counts->size);
-    sums->members++;
+    if (!sums->members++ && !sums->has_tallies && keep_lone(sums, counts))
+        return;
+    make_tallies(sums, counts->size);
     for (size_t column = 0; column < counts->size; column++) {
         const struct count *count = &counts->items[column];
         if (count->present)
@@ -59,18 +112,20 @@ void sums_add(struct sums *sums, const struct counts *counts)
 
 void sums_merge(struct sums *sums, const struct sums *other)
 {
-    make_room(sums, other->size);
+    make_tallies(sums, other->size);
     sums->members += other->members;
     sums->marks |= other->marks;
     for (size_t column = 0; column < other->size; column++) {
-        if (other->tallies[column].counted)
-            tally_merge(&sums->tallies[column], &other->tallies[column]);
+        struct column_sum tally = sums_column(other, column);
+        if (tally.counted)
+            tally_merge(&sums->tallies[column], &tally);
     }
 }
 
-struct column_sum sums_column(const struct sums *sums, size_t column)
+void sums_keep_largest(struct sums *sums, size_t column)
 {
-    return column < sums->size ? sums->tallies[column] : (struct column_sum){0};
+    if (sums->has_tallies && column < sums->size)
+        sums->tallies[column].sum = sums->tallies[column].max;
 }
 
 void sums_release(struct sums *sums)

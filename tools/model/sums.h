@@ -34,6 +34,8 @@ struct counts {
 struct count counts_get(const struct counts *counts, size_t column);
 /* Grows as needed. */
 struct count *counts_at(struct counts *counts, size_t column);
+/* Without the missing ones at the end. Free its `items`. */
+struct counts counts_copy(const struct counts *counts);
 
 /* For numbers of calls, which are not negative. */
 static inline int64_t add_saturating(int64_t a, int64_t b)
@@ -52,14 +54,21 @@ struct column_sum {
 
 /* Zero-initialise to start. */
 struct sums {
-    struct column_sum *tallies;
-    uint32_t size;
+    /* Many rows are of one thread, whose exact counts take a quarter of the room of tallies. */
+    union {
+        int64_t *lone;
+        struct column_sum *tallies;
+    };
     uint32_t members;
+    uint16_t size;
     uint8_t marks; /* hold for every column */
+    bool has_tallies;
 };
 
 void sums_add(struct sums *sums, const struct counts *counts);
 void sums_merge(struct sums *sums, const struct sums *other);
+/* Makes the column's sum that of its largest member alone. */
+void sums_keep_largest(struct sums *sums, size_t column);
 struct column_sum sums_column(const struct sums *sums, size_t column);
 void sums_release(struct sums *sums);
 

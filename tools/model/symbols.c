@@ -82,6 +82,17 @@ static void name_address(struct known_address *known, struct debug_file *file)
         known->label = must_format("%s%s", known->function, known->is_region ? suffix : "");
 }
 
+static struct debug_file *file_of(struct symbols *symbols, const char *path)
+{
+    for (size_t i = 0; i < SYMBOLS_OPEN_FILES; i++) {
+        if (debug_file_is(symbols->open_files[i], path))
+            return symbols->open_files[i];
+    }
+    struct debug_file **oldest = &symbols->open_files[symbols->opened++ % SYMBOLS_OPEN_FILES];
+    debug_file_close(*oldest);
+    return *oldest = debug_file_open(path);
+}
+
 static void look_up(struct symbols *symbols, struct known_address *known)
 {
     struct stat status;
@@ -91,9 +102,9 @@ static void look_up(struct symbols *symbols, struct known_address *known)
     uint64_t modified_ns = timespec_ns(&status.st_mtim);
     uint64_t changed_ns = timespec_ns(&status.st_ctim);
     known->changed_unix_ns = (int64_t)(modified_ns > changed_ns ? modified_ns : changed_ns);
-    symbols->open_file = debug_file_switch(symbols->open_file, known->module);
-    if (symbols->open_file)
-        name_address(known, symbols->open_file);
+    struct debug_file *file = file_of(symbols, known->module);
+    if (file)
+        name_address(known, file);
 }
 
 struct symbol symbols_find(struct symbols *symbols, const struct address *address)
@@ -183,5 +194,6 @@ static void free_known(void *value)
 void symbols_release(struct symbols *symbols)
 {
     map_clear(&symbols->known, free_known);
-    debug_file_close(symbols->open_file);
+    for (size_t i = 0; i < SYMBOLS_OPEN_FILES; i++)
+        debug_file_close(symbols->open_files[i]);
 }

@@ -121,14 +121,9 @@ static void pass_reading(struct model *model, struct thread thread)
     NOTIFY(model, on_reading, &thread)
 }
 
-const char *read_thread(struct model *model, struct image *image, const struct json *line)
+static void end_thread(struct model *model, struct thread thread, struct track_key key)
 {
     struct model_state *state = model->state;
-    struct thread thread;
-    const char *fault = read_fields(model, image, line, &thread);
-    if (fault)
-        return fault;
-    struct track_key key = {image, thread.tid, thread.start_ns};
     struct track *track = map_take(&state->tracks, &key, sizeof(key));
     thread.serial = track ? track->thread.serial : ++state->last_serial;
     pass_reading(model, thread);
@@ -142,17 +137,11 @@ const char *read_thread(struct model *model, struct image *image, const struct j
     pass_on(model, thread);
     if (track)
         free_track(track);
-    return NULL;
 }
 
-const char *read_sample(struct model *model, struct image *image, const struct json *line)
+static void add_sample(struct model *model, struct thread thread, struct track_key key)
 {
     struct model_state *state = model->state;
-    struct thread thread;
-    const char *fault = read_fields(model, image, line, &thread);
-    if (fault)
-        return fault;
-    struct track_key key = {image, thread.tid, thread.start_ns};
     void **slot = map_slot(&state->tracks, &key, sizeof(key));
     if (!*slot)
         *slot = must_allocate(1, sizeof(struct track));
@@ -166,7 +155,26 @@ const char *read_sample(struct model *model, struct image *image, const struct j
     track->thread.counts = (struct counts){0};
     model->sample_count++;
     pass_reading(model, thread);
-    return NULL;
+}
+
+static const char *read_reading(struct model *model, struct image *image, const struct json *line,
+                                void (*use)(struct model *, struct thread, struct track_key))
+{
+    struct thread thread;
+    const char *fault = read_fields(model, image, line, &thread);
+    if (!fault)
+        use(model, thread, (struct track_key){image, thread.tid, thread.start_ns});
+    return fault;
+}
+
+const char *read_thread(struct model *model, struct image *image, const struct json *line)
+{
+    return read_reading(model, image, line, end_thread);
+}
+
+const char *read_sample(struct model *model, struct image *image, const struct json *line)
+{
+    return read_reading(model, image, line, add_sample);
 }
 
 static void finish_track(struct model *model, const struct track *track)

@@ -13,7 +13,7 @@ const char *const grouping_names[GROUPING_COUNT] = {"thread", "name", "process",
 /* The threads of one process in one OpenMP region. */
 struct team {
     struct row *row;
-    struct sums work;
+    struct sums cpu; /* in its only column */
 };
 
 struct view *view_new(struct model *model, struct view_options options)
@@ -33,20 +33,19 @@ void row_release(struct row *row)
     free(row->region);
     free(row->leader);
     free(row->names);
-    free(row->key);
-    free(row->label);
+    free(row->text);
     *row = (struct row){0};
 }
 
 static void settle_team(void *value)
 {
     struct team *team = value;
-    struct spread spread = sums_spread(&team->work, OS_CPU_NS);
+    struct spread spread = sums_spread(&team->cpu, 0);
     struct figure saving = figure_real(spread.max.number - spread.mean.number, spread.max.marks);
     struct figure *largest = &team->row->region->saving_ns;
     if (spread.max.present && (!largest->present || saving.number > largest->number))
         *largest = saving;
-    sums_release(&team->work);
+    sums_release(&team->cpu);
     free(team);
 }
 
@@ -73,7 +72,7 @@ void view_free(struct view *view)
     row_release(&view->state->unpacked);
     packed_threads_release(&view->state->packed);
     free(view->state->sources);
-    free(view->state->main_rows);
+    free(view->state->rows_by_process);
     free(view->state);
     free(view->rows);
     free(view);
@@ -108,73 +107,62 @@ void row_merge(struct row *row, const struct row *other)
     sums_merge(&row->sums, &other->sums);
 }
 
-static struct row *new_row(struct view *view, const char *key)
+static struct row *new_row(struct view *view, const char *lasting_key)
 {
     struct row *row = must_allocate(1, sizeof(*row));
-    row->key = must_copy(key);
+    row->label = row->key = lasting_key;
     *APPEND(view->rows, view->row_count) = row;
     return row;
 }
 
-static struct row *row_for(struct view *view, const void *identity, size_t size, const char *key)
+static struct row *row_named(struct view *view, const char *key)
 {
-    void **slot = map_slot(&view->state->rows_by_key, identity, size);
+    void **slot = map_slot(&view->state->rows_by_key, key, strlen(key));
     if (!*slot)
-        *slot = new_row(view, key);
+        *slot = new_row(view, map_slot_key(slot));
     return *slot;
+}
+
+static struct row *row_of_image(struct view *view, const struct image *image)
+{
+    struct view_state *state = view->state;
+    const struct process *process = image->process;
+    if (view->options.by == BY_PROGRAM || view->options.by == BY_HOST)
+        return row_named(view, view->options.by == BY_HOST ? process->host : image->program);
+    if (view->options.by == BY_RANK) {
+        char buffer[24];
+        struct text rank = TEXT_IN(buffer);
+        text_add_signed(&rank, process->rank);
+        return row_named(view, process->rank == NO_RANK ? "(no rank)" : buffer);
+    }
+    while (state->process_count <= process->index)
+        (void)APPEND(state->rows_by_process, state->process_count);
+    struct row **row = &state->rows_by_process[process->index];
+    return *row ? *row : (*row = new_row(view, image->program));
 }
 
 static struct row *row_of_thread(struct view *view, const struct thread *thread)
 {
-    const struct process *process = thread->image->process;
-    char buffer[24];
-    struct text rank = TEXT_IN(buffer);
-    const char *key = thread->role;
-    switch (view->options.by) {
-    case BY_THREAD:
-        return new_row(view, key);
-    case BY_PROCESS:
-        return row_for(view, &process->index, sizeof(process->index), "");
-    case BY_PROGRAM:
-        key = thread->image->program;
-        break;
-    case BY_HOST:
-        key = process->host;
-        break;
-    case BY_RANK:
-        text_add_signed(&rank, process->rank);
-        key = process->rank == NO_RANK ? "(no rank)" : buffer;
-        break;
-    case BY_NAME:
-    case BY_REGION:
-        break;
-    }
-    return row_for(view, key, strlen(key), key);
+    struct view_state *state = view->state;
+    if (view->options.by == BY_NAME)
+        return row_named(view, thread->role);
+    if (state->latest_image != thread->image)
+        state->latest_row = row_of_image(view, thread->image);
+    state->latest_image = thread->image;
+    return state->latest_row;
 }
 
-static void note_source(struct view *view, struct row *row, const struct image *image)
+/* Makes an empty row that of this thread alone. */
+static void fill_thread_row(struct row *row, const struct thread *thread)
 {
-    struct view_state *state = view->state;
-    if (row->latest_image != image)
-        *APPEND(state->sources, state->source_count) = (struct row_source){row, image};
-    row->latest_image = image;
-}
-
-/* The main thread goes on after exec, so its second line is not a second thread. */
-static void count_main_thread_once(struct view *view, struct row *sum_or_null,
-                                   const struct thread *thread)
-{
-    struct view_state *state = view->state;
-    const struct process *process = thread->image->process;
-    if (thread->tid != process->pid)
-        return;
-    while (state->main_row_count <= process->index)
-        (void)APPEND(state->main_rows, state->main_row_count);
-    const struct row **previous = &state->main_rows[process->index];
-    view->total.threads -= *previous != NULL;
-    if (sum_or_null)
-        sum_or_null->threads -= *previous == sum_or_null;
-    *previous = sum_or_null ? sum_or_null : &view->total;
+    const char *label = thread_label(thread);
+    size_t label_size = strlen(label) + 1;
+    size_t role_size = strlen(thread->role) + 1;
+    row->text = must_allocate(label_size + role_size, 1);
+    row->label = memcpy(row->text, label, label_size);
+    row->key = memcpy(row->text + label_size, thread->role, role_size);
+    row_add(row, thread, &thread->counts);
+    row->sums.marks |= thread->incomplete ? MARK_INCOMPLETE : 0;
 }
 
 static void note_busiest(struct view *view, const struct thread *thread)
@@ -184,9 +172,7 @@ static void note_busiest(struct view *view, const struct thread *thread)
     if (!cpu.present || (busiest->key && cpu.value <= sums_column(&busiest->sums, OS_CPU_NS).sum))
         return;
     row_release(busiest);
-    busiest->key = must_copy(thread->role);
-    busiest->label = must_copy(thread_label(thread));
-    row_add(busiest, thread, &thread->counts);
+    fill_thread_row(busiest, thread);
 }
 
 static void drop_lesser_threads(struct view *view)
@@ -217,21 +203,14 @@ static void note_leader(struct row *row, const struct thread *thread)
     memcpy(row->leader->name, thread_label(thread), size);
 }
 
-static void fill_thread_row(struct row *row, const struct thread *thread)
-{
-    row_add(row, thread, &thread->counts);
-    row->label = must_copy(thread_label(thread));
-    row->sums.marks |= thread->incomplete ? MARK_INCOMPLETE : 0;
-}
-
 static void list_thread(struct view *view, const struct thread *thread)
 {
-    count_main_thread_once(view, NULL, thread);
+    view_note_source(view, NULL, thread);
     if (view->options.read_by_index && !view->options.top) {
         packed_threads_add(&view->state->packed, thread);
         return;
     }
-    fill_thread_row(row_of_thread(view, thread), thread);
+    fill_thread_row(new_row(view, NULL), thread);
     drop_lesser_threads(view);
 }
 
@@ -242,8 +221,8 @@ const struct row *view_row(const struct view *view, size_t index)
         return view->rows[index];
     struct thread thread = packed_threads_get(&state->packed, index, view->model);
     row_release(&state->unpacked);
-    state->unpacked.key = must_copy(thread.role);
     fill_thread_row(&state->unpacked, &thread);
+    row_mark_thread(&state->unpacked);
     return &state->unpacked;
 }
 
@@ -260,11 +239,10 @@ void view_add_thread(void *context, const struct thread *thread)
     }
     struct row *row = row_of_thread(view, thread);
     row_add(row, thread, &thread->counts);
-    count_main_thread_once(view, row, thread);
-    note_source(view, row, thread->image);
+    view_note_source(view, row, thread);
     if (view->options.by == BY_NAME)
         note_leader(row, thread);
-    if (view->options.by == BY_NAME && thread->has_own_name)
+    if (view->options.by == BY_NAME && thread->has_own_name && strchr(thread->role, '*'))
         row->names = name_range_add(row->names, thread->role, thread->name);
 }
 
@@ -274,12 +252,13 @@ static void join_team(struct view *view, struct row *row, const struct image *im
     void **teams = map_slot(&view->state->teams_by_image, &image->index, sizeof(image->index));
     if (!*teams)
         *teams = must_allocate(1, sizeof(struct map));
-    void **slot = map_slot(*teams, row->key, strlen(row->key));
+    void **slot = map_slot(*teams, &row->key, sizeof(row->key));
     if (!*slot)
         *slot = must_allocate(1, sizeof(struct team));
     struct team *team = *slot;
     team->row = row;
-    sums_add(&team->work, &region->counts);
+    struct count cpu = counts_get(&region->counts, OS_CPU_NS);
+    sums_add(&team->cpu, &(struct counts){&cpu, 1});
 }
 
 static void add_region(void *context, const struct thread *thread, const struct region *region)
@@ -288,8 +267,10 @@ static void add_region(void *context, const struct thread *thread, const struct 
     if (!filter_accepts(view->options.filter, thread, region))
         return;
     uintptr_t identity[] = {(uintptr_t)region->label, region->is_openmp};
-    struct row *row = row_for(view, identity, sizeof(identity), region->label);
-    if (!row->region) {
+    void **slot = map_slot(&view->state->rows_by_key, identity, sizeof(identity));
+    struct row *row = *slot;
+    if (!row) {
+        row = *slot = new_row(view, region->label);
         row->region = must_allocate(1, sizeof(*row->region));
         *row->region = (struct region_totals){
             .is_openmp = region->is_openmp, .function = region->function, .line = region->line};
@@ -297,7 +278,7 @@ static void add_region(void *context, const struct thread *thread, const struct 
     row_add(row, thread, &region->counts);
     row->region->calls = add_saturating(row->region->calls, region->calls);
     row->region->unclosed = row->region->unclosed || region->unclosed;
-    note_source(view, row, thread->image);
+    view_note_source(view, row, thread);
     if (region->is_openmp) {
         sums_add(&row->region->wait, &region->wait);
         join_team(view, row, thread->image, region);
@@ -319,30 +300,6 @@ void view_attach(struct view *view)
     model_observe(view->model, view->options.by == BY_REGION ? regions : threads);
 }
 
-static void mark_gaps(struct view *view)
-{
-    const struct model *model = view->model;
-    for (size_t i = 0; i < view->state->source_count; i++) {
-        const struct row_source *source = &view->state->sources[i];
-        /* Samples vouch for a killed program's threads, but say nothing of their regions. */
-        if (image_may_lack_threads(source->image) ||
-            (source->row->region && source->image->outcome.how == ENDING_UNKNOWN))
-            source->row->sums.marks |= MARK_INCOMPLETE;
-    }
-    /* A damaged line may have belonged to any row that is a sum. */
-    for (size_t i = 0; i < view->row_count; i++) {
-        struct row *row = view->rows[i];
-        if (model->damaged_lines && view->options.by != BY_THREAD)
-            row->sums.marks |= MARK_INCOMPLETE;
-        if (row->region) {
-            row->region->wait.marks |= row->sums.marks;
-            row->region->saving_ns.marks |= row->sums.marks;
-        }
-    }
-    if (model_has_gaps(model))
-        view->total.sums.marks |= MARK_INCOMPLETE;
-}
-
 void view_finish(struct view *view)
 {
     map_clear(&view->state->teams_by_image, settle_teams);
@@ -350,15 +307,12 @@ void view_finish(struct view *view)
         struct row *row = view->rows[i];
         if (view->options.by == BY_PROCESS) {
             row->image = row->image->process->image;
-            free(row->key);
-            row->key = must_copy(row->image->program);
+            row->label = row->key = row->image->program;
         }
-        if (view->options.by != BY_THREAD) {
-            free(row->label);
-            row->label = row->names ? name_range_label(row->names, row->key) : must_copy(row->key);
-        }
+        if (row->names)
+            row->label = row->text = name_range_label(row->names, row->key);
     }
-    mark_gaps(view);
+    view_settle_sources(view);
     view_sort(view);
     size_t top = view->options.top;
     view->shown_count = top && top < view->row_count ? top : view->row_count;

@@ -25,23 +25,22 @@ struct leader {
 };
 
 struct row {
-    char *key;   /* the role, program, rank, host or region: the same in another run */
-    char *label; /* for people, such as `GC Thread#0..7`; set by view_finish. Not yet printable. */
+    const char *key;   /* the role, program, rank, host or region: the same in another run */
+    const char *label; /* after view_finish, such as `GC Thread#0..7`. Not yet printable. */
     const struct image *image; /* of its first thread */
     int64_t tid;               /* likewise */
     int64_t start_ns, end_ns;
-    size_t threads; /* one that calls exec counts once, though it is a member for each program */
     struct sums sums;
     struct region_totals *region; /* for BY_REGION */
     struct leader *leader;        /* for BY_NAME: the thread with the most CPU time, or NULL */
     struct row *parent;           /* after view_show_tree, or NULL */
+    uint32_t threads; /* one that calls exec counts once, though it is a member for each program */
     bool is_last_child;
     bool has_main_thread;
 
+    char *text; /* that the key or the label points into, or NULL */
     struct name_range *names;
-    const struct image *latest_image;
-    size_t position, family_size;
-    long double sort_key;
+    uint32_t position, family_size;
 };
 
 struct view_options {
@@ -57,7 +56,7 @@ struct view_options {
 struct view {
     struct model *model;
     struct view_options options;
-    struct row **rows; /* in order, after view_finish */
+    struct row **rows; /* after view_finish, those that are shown are in order */
     size_t row_count;
     size_t shown_count; /* the first rows */
     struct row rest;    /* the sum of the others. Not for regions, like `total`. */

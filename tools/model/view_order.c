@@ -1,7 +1,6 @@
 /* Ordering a view's rows, and reading values from them. */
 #include "tools/model/view_state.h"
 
-#include <math.h>
 #include <stdlib.h>
 
 #include "base/spelling.h"
@@ -62,62 +61,47 @@ struct figure view_share(const struct view *view, const struct row *row,
     return figure_ratio(view_value(view, row, column), view_value(view, &view->total, column));
 }
 
-/* Lower keys come first, and NAN last. */
-static long double sort_key(const struct view *view, const struct row *row, enum order order,
-                            const struct column *column)
+static uint64_t sort_key(const struct view *view, const struct row *row, enum order order,
+                         const struct column *column)
 {
-    if (order == ORDER_NAME)
-        return 0;
+    struct figure value = figure_whole(0, 0);
     if (order == ORDER_THREADS)
-        return -(long double)row->threads;
-    if (order == ORDER_CALLS)
-        return row->region ? -(long double)row->region->calls : 0;
-    if (order == ORDER_START)
-        return row->start_ns;
-    struct figure value = column ? view_value(view, row, column) : (struct figure){0};
-    if (!value.present)
-        return NAN;
-    return value.whole ? -(long double)value.integer : -value.number;
+        value.integer = row->threads;
+    else if (order == ORDER_CALLS && row->region)
+        value.integer = row->region->calls;
+    else if (order == ORDER_START)
+        value.integer = row->start_ns;
+    else if (order == ORDER_COLUMN)
+        value = column ? view_value(view, row, column) : (struct figure){0};
+    return ranking_key(value, (order != ORDER_START) != view->options.reverse);
 }
 
-static int compare_numbers(long double a, long double b)
+static int compare_identities(const struct view *view, const struct thread *a,
+                              const struct thread *b)
 {
-    return (a > b) - (a < b);
+    int order = strverscmp(a->name, b->name);
+    if (!order)
+        order = COMPARE(a->image->index, b->image->index);
+    if (!order)
+        order = COMPARE(a->tid, b->tid);
+    return view->options.reverse ? -order : order;
 }
 
-static int compare_rows(const void *left, const void *right, void *reverse)
+static int compare_rows(const void *left, const void *right, void *view)
 {
-    const struct row *a = *(struct row *const *)left;
-    const struct row *b = *(struct row *const *)right;
-    int order = (a->sort_key != a->sort_key) - (b->sort_key != b->sort_key);
-    if (order)
-        return order;
-    order = compare_numbers(a->sort_key, b->sort_key);
-    if (!order)
-        order = strverscmp(a->label, b->label);
-    if (!order)
-        order = compare_numbers(a->image->index, b->image->index);
-    if (!order)
-        order = compare_numbers(a->tid, b->tid);
-    return *(bool *)reverse ? -order : order;
+    const struct row *a = left;
+    const struct row *b = right;
+    return compare_identities(view,
+                              &(struct thread){.name = a->label, .image = a->image, .tid = a->tid},
+                              &(struct thread){.name = b->label, .image = b->image, .tid = b->tid});
 }
 
 static int compare_packed(const void *left, const void *right, void *context)
 {
-    struct view *view = context;
-    const struct packed_thread *threads[] = {left, right};
-    if (islessgreater(threads[0]->sort_key, threads[1]->sort_key))
-        return (threads[0]->sort_key < threads[1]->sort_key) != view->options.reverse ? -1 : 1;
-    struct row rows[2];
-    const struct row *pointers[] = {&rows[0], &rows[1]};
-    for (size_t i = 0; i < 2; i++) {
-        struct thread thread = packed_thread_identity(threads[i], view->model);
-        rows[i].sort_key = threads[i]->sort_key;
-        rows[i].label = (char *)thread.name;
-        rows[i].image = thread.image;
-        rows[i].tid = thread.tid;
-    }
-    return compare_rows(&pointers[0], &pointers[1], &view->options.reverse);
+    const struct view *view = context;
+    struct thread a = packed_thread_identity(left, view->model);
+    struct thread b = packed_thread_identity(right, view->model);
+    return compare_identities(view, &a, &b);
 }
 
 void view_sort(struct view *view)
@@ -126,16 +110,18 @@ void view_sort(struct view *view)
     enum order order = order_named(sort);
     const struct columns *columns = &view->model->columns;
     const struct column *column = sort ? columns_find(columns, sort) : columns->items[OS_CPU_NS];
+    struct ranked *ranked = must_allocate(view->row_count, sizeof(*ranked));
     for (size_t i = 0; i < view->row_count; i++)
-        view->rows[i]->sort_key = sort_key(view, view->rows[i], order, column);
-    if (view->row_count)
-        qsort_r(view->rows, view->row_count, sizeof(struct row *), compare_rows,
-                &view->options.reverse);
+        ranked[i] = (struct ranked){sort_key(view, view->rows[i], order, column), view->rows[i]};
+    ranking_sort(ranked, view->row_count, view->options.top, compare_rows, view);
+    for (size_t i = 0; i < view->row_count; i++)
+        view->rows[i] = (struct row *)ranked[i].item;
+    free(ranked);
+
     struct packed_threads *packed = &view->state->packed;
     for (size_t i = 0; i < packed->count; i++)
-        packed->items[i].sort_key = (double)sort_key(view, view_row(view, i), order, column);
-    if (packed->count)
-        qsort_r(packed->items, packed->count, sizeof(*packed->items), compare_packed, view);
+        packed->items[i].key = sort_key(view, view_row(view, i), order, column);
+    ranking_sort(packed->items, packed->count, 0, compare_packed, view);
 }
 
 void view_sum_rest(struct view *view)
@@ -149,21 +135,6 @@ void view_sum_rest(struct view *view)
         row_merge(&view->rest, view->rows[i]);
 }
 
-static int compare_shown_by_age(const void *left, const void *right)
-{
-    const struct row *a = *(struct row *const *)left;
-    const struct row *b = *(struct row *const *)right;
-    if (a->family_size != b->family_size)
-        return a->family_size ? -1 : 1;
-    return compare_numbers(a->image->process->index, b->image->process->index);
-}
-
-static int compare_positions(const void *left, const void *right)
-{
-    return compare_numbers((*(struct row *const *)left)->position,
-                           (*(struct row *const *)right)->position);
-}
-
 /* Gives each row that is to be shown a family of one, and returns their number. */
 static size_t choose_with_ancestors(struct view *view)
 {
@@ -172,8 +143,7 @@ static size_t choose_with_ancestors(struct view *view)
         for (struct row *row = view->rows[i]; row && !row->family_size; row = row->parent) {
             const struct process *parent = row->image->process->parent;
             if (parent)
-                row->parent =
-                    map_get(&view->state->rows_by_key, &parent->index, sizeof(parent->index));
+                row->parent = view->state->rows_by_process[parent->index];
             row->family_size = 1;
             count++;
         }
@@ -185,43 +155,52 @@ static size_t choose_with_ancestors(struct view *view)
 void view_show_tree(struct view *view)
 {
     size_t count = view->shown_count = choose_with_ancestors(view);
-    if (!count)
-        return;
-    struct row **rows = view->rows;
-    qsort(rows, view->row_count, sizeof(struct row *), compare_shown_by_age);
+    struct row **by_age = view->state->rows_by_process;
     /* Youngest first, each family takes the last free places behind its parent. */
-    size_t roots_size = 0;
-    for (size_t i = count; i-- > 0;) {
-        size_t *taken = rows[i]->parent ? &rows[i]->parent->family_size : &roots_size;
-        rows[i]->is_last_child = rows[i]->parent && *taken == 1;
-        *taken += rows[i]->family_size;
-        rows[i]->position = *taken;
+    uint32_t roots_size = 0;
+    for (size_t i = view->state->process_count; i-- > 0;) {
+        struct row *row = by_age[i];
+        if (!row || !row->family_size)
+            continue;
+        uint32_t *taken = row->parent ? &row->parent->family_size : &roots_size;
+        row->is_last_child = row->parent && *taken == 1;
+        *taken += row->family_size;
+        row->position = *taken;
     }
-    for (size_t i = 0; i < count; i++) {
-        const struct row *parent = rows[i]->parent;
-        rows[i]->position =
-            (parent ? parent->position + parent->family_size + 1 : count) - rows[i]->position;
+    for (size_t i = 0, hidden = count; i < view->state->process_count; i++) {
+        struct row *row = by_age[i];
+        if (!row)
+            continue;
+        const struct row *parent = row->parent;
+        size_t end = parent ? parent->position + parent->family_size + 1 : count;
+        row->position = (uint32_t)(row->family_size ? end - row->position : hidden++);
+        view->rows[row->position] = row;
     }
-    qsort(rows, count, sizeof(struct row *), compare_positions);
     view_sum_rest(view);
+}
+
+static int compare_busier_first(const void *left, const void *right, void *view)
+{
+    int64_t a = sums_column(&((const struct row *)left)->sums, OS_CPU_NS).sum;
+    int64_t b = sums_column(&((const struct row *)right)->sums, OS_CPU_NS).sum;
+    return a != b ? COMPARE(b, a) : compare_rows(left, right, view);
 }
 
 size_t view_largest(const struct view *view, const struct column *column, const struct row **rows,
                     size_t most)
 {
+    struct ranked *ranked = must_allocate(view->row_count, sizeof(*ranked));
     size_t count = 0;
     for (size_t i = 0; i < view->row_count; i++) {
-        long double key = sort_key(view, view->rows[i], ORDER_COLUMN, column);
-        size_t place = count;
-        for (; place && key < sort_key(view, rows[place - 1], ORDER_COLUMN, column); place--) {
-            if (place < most)
-                rows[place] = rows[place - 1];
-        }
-        if (place < most && !isnan(key)) {
-            rows[place] = view->rows[i];
-            count += count < most;
-        }
+        struct figure value = view_value(view, view->rows[i], column);
+        if (value.present)
+            ranked[count++] = (struct ranked){ranking_key(value, true), view->rows[i]};
     }
+    ranking_sort(ranked, count, most, compare_busier_first, (void *)view);
+    count = count < most ? count : most;
+    for (size_t i = 0; i < count; i++)
+        rows[i] = ranked[i].item;
+    free(ranked);
     return count;
 }
 

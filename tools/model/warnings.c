@@ -62,7 +62,7 @@ static void find_gaps(struct findings *findings, const struct model *model)
         findings_add(findings, FINDING_WARNING, "lost_lines",
                      "The counts are incomplete: %s could not be written.",
                      words_count((size_t)model->lost_lines, "line").text);
-    if ((int64_t)model->rank_count < model->launch_size)
+    if (model_lacks_ranks(model))
         findings_add(findings, FINDING_WARNING, "absent_ranks",
                      "The counts are incomplete: the record has %zu of the %" PRId64 " ranks.",
                      model->rank_count, model->launch_size);
@@ -192,7 +192,8 @@ static void find_region_doubts(struct findings *findings, const struct view *reg
             TEXT_ADD(&unclosed, unclosed.length ? ", " : "", row->label);
         if (wall.marks & MARK_ESTIMATED)
             TEXT_ADD(&sampled, sampled.length ? ", " : "", row->label, " ",
-                     words_percent(wall.coverage).text);
+                     wall.coverage < 1 ? words_percent(wall.coverage).text
+                                       : "in all calls, but not at all barriers");
     }
     if (unclosed.length)
         findings_add(findings, FINDING_WARNING, "unclosed_region",

@@ -1,13 +1,27 @@
 #include "tools/output/json_writer.h"
 
 #include <assert.h>
+#include <math.h>
 #include <stdlib.h>
 
 #include "base/text.h"
 #include "tools/cli.h"
 
+static bool needs_no_escape(const char *string)
+{
+    while (*string >= ' ' && *string <= '~' && *string != '"' && *string != '\\' && *string != '<')
+        string++;
+    return !*string;
+}
+
 static void print_string(FILE *stream, const char *string)
 {
+    if (string && needs_no_escape(string)) {
+        putc_unlocked('"', stream);
+        fputs_unlocked(string, stream);
+        putc_unlocked('"', stream);
+        return;
+    }
     char small[512];
     size_t size = string ? 6 * strlen(string) + 3 : sizeof("null");
     struct text text = text_in(size <= sizeof(small) ? small : must_allocate(size, 1), size);
@@ -24,12 +38,19 @@ static void print_string(FILE *stream, const char *string)
         free(text.data);
 }
 
+static void start_line(FILE *stream, unsigned depth)
+{
+    putc_unlocked('\n', stream);
+    for (unsigned i = 0; i < 2 * depth; i++)
+        putc_unlocked(' ', stream);
+}
+
 static void start_item(struct json_writer *out, const char *key)
 {
     if (out->depth && out->has_items)
         putc_unlocked(',', out->stream);
     if (out->depth && out->depth <= out->lines_to_depth)
-        fprintf(out->stream, "\n%*s", (int)(2 * out->depth), "");
+        start_line(out->stream, out->depth);
     out->has_items = true;
     if (key) {
         print_string(out->stream, key);
@@ -59,7 +80,7 @@ void write_array(struct json_writer *out, const char *key)
 void write_end(struct json_writer *out)
 {
     if (out->has_items && out->depth <= out->lines_to_depth)
-        fprintf(out->stream, "\n%*s", (int)(2 * (out->depth - 1)), "");
+        start_line(out->stream, out->depth - 1);
     putc_unlocked(out->closers[--out->depth], out->stream);
     out->has_items = true;
     if (!out->depth)
@@ -83,16 +104,32 @@ void write_boolean(struct json_writer *out, const char *key, bool value)
     fputs_unlocked(value ? "true" : "false", out->stream);
 }
 
+/* What "%.15g" gives for a trace's times and most of its rates, in a tenth of the time. */
+static bool add_short_decimal(struct text *text, double number)
+{
+    enum { SCALE = 1000 };
+    if (number <= 0 || number >= 1e12)
+        return false;
+    uint64_t scaled = (uint64_t)llround(number * SCALE);
+    if ((double)scaled / SCALE != number)
+        return false;
+    text_add_unsigned(text, scaled / SCALE);
+    text_add(text, scaled % SCALE ? "." : "");
+    for (uint64_t rest = scaled % SCALE; rest; rest = rest * 10 % SCALE)
+        text_add_repeated(text, (char)('0' + rest * 10 / SCALE), 1);
+    return true;
+}
+
 void print_number(FILE *stream, struct figure value)
 {
-    if (!value.whole) {
-        fprintf(stream, "%.15g", value.number);
-        return;
-    }
     char buffer[24];
     struct text text = TEXT_IN(buffer);
-    text_add_signed(&text, value.integer);
-    fwrite_unlocked(buffer, 1, text.length, stream);
+    if (value.whole)
+        text_add_signed(&text, value.integer);
+    if (value.whole || add_short_decimal(&text, value.number))
+        fwrite_unlocked(buffer, 1, text.length, stream);
+    else
+        fprintf(stream, "%.15g", value.number);
 }
 
 void write_value(struct json_writer *out, const char *key, struct figure value)

@@ -7,48 +7,104 @@
 
 enum { GAP = 2, LEAST_LABEL = 28, MOST_TEXT = 56, LEAST_REMARK = 30 };
 
+/* A packed cell is this, its value if it has one, and its text. */
+struct cell_head {
+    uint8_t style;
+    uint8_t marks : MARK_KINDS;
+    uint8_t unit : 4;
+    uint8_t has_value : 1;
+};
+
+static size_t larger(size_t a, size_t b)
+{
+    return a > b ? a : b;
+}
+
+static size_t tail_of(unsigned marks)
+{
+    return (size_t) !!(marks & MARK_INCOMPLETE) + !!(marks & MARK_PARTIAL);
+}
+
 void sheet_add_column(struct sheet *sheet, const char *heading, enum sheet_role role,
                       unsigned spare)
 {
+    char *printable = printable_copy(heading);
     *APPEND(sheet->columns, sheet->column_count) =
-        (struct sheet_column){.heading = printable_copy(heading),
+        (struct sheet_column){.heading = printable,
                               .role = role,
                               .spare = spare,
+                              .width = text_columns(printable),
                               .has_value = role == SHEET_NAMED};
 }
 
-void sheet_add_row(struct sheet *sheet, enum style style)
-{
-    *APPEND(sheet->row_styles, sheet->row_count) = style;
-    for (size_t i = 0; i < sheet->column_count; i++)
-        APPEND(sheet->columns[i].cells, sheet->columns[i].cell_count)->style = style;
-    sheet->next_column = 0;
-}
-
-static struct cell *last_cell(struct sheet *sheet)
-{
-    return &sheet->columns[sheet->next_column - 1].cells[sheet->row_count - 1];
-}
-
-static struct cell *add_cell(struct sheet *sheet, const char *text, bool has_value)
+static void add_cell(struct sheet *sheet, const char *text, struct figure value, enum unit unit)
 {
     struct sheet_column *column = &sheet->columns[sheet->next_column++];
-    column->has_value = column->has_value || has_value;
-    last_cell(sheet)->text = printable_copy(text);
-    return last_cell(sheet);
+    struct cell_head head = {.style = (uint8_t)sheet->row_styles[sheet->row_count - 1],
+                             .marks = value.present ? value.marks : 0,
+                             .unit = unit,
+                             .has_value = value.present && sheet->keeps_values};
+    size_t text_size = strlen(text) + 1;
+    size_t most = column->size + sizeof(head) + sizeof(value) + text_size;
+    if (most > column->capacity) {
+        column->capacity = 2 * most;
+        column->cells = must_exist(realloc(column->cells, column->capacity));
+    }
+    sheet->last_cell = column->cells + column->size;
+    char *at = mempcpy(sheet->last_cell, &head, sizeof(head));
+    at = mempcpy(at, &value, head.has_value ? sizeof(value) : 0);
+    struct text printable = text_in(at, text_size);
+    text_add_printable(&printable, text);
+    column->size = (size_t)(at - column->cells) + printable.length + 1;
+    column->width = larger(column->width, text_columns(at) - tail_of(head.marks));
+    column->tail = larger(column->tail, tail_of(head.marks));
+}
+
+struct cell sheet_next_cell(struct sheet_column *column)
+{
+    const char *at = column->cells + column->cursor;
+    struct cell_head head;
+    memcpy(&head, at, sizeof(head));
+    struct cell cell = {
+        .text = at + sizeof(head), .marks = head.marks, .unit = head.unit, .style = head.style};
+    if (head.has_value) {
+        memcpy(&cell.value, cell.text, sizeof(cell.value));
+        cell.text += sizeof(cell.value);
+    }
+    column->cursor = (size_t)(cell.text - column->cells) + strlen(cell.text) + 1;
+    return cell;
 }
 
 void sheet_add_text(struct sheet *sheet, const char *text)
 {
-    add_cell(sheet, text, *text != '\0');
+    sheet->columns[sheet->next_column].has_value |= *text != '\0';
+    add_cell(sheet, text, (struct figure){0}, UNIT_COUNT);
 }
 
 void sheet_add_value(struct sheet *sheet, struct figure value, enum unit unit)
 {
-    struct cell *cell = add_cell(sheet, words_value(value, unit).text, value.present);
-    cell->value = value.present ? value : (struct figure){0};
-    cell->unit = unit;
-    cell->tail = (size_t)__builtin_popcount(cell->value.marks & (MARK_INCOMPLETE | MARK_PARTIAL));
+    sheet->columns[sheet->next_column].has_value |= value.present;
+    add_cell(sheet, words_value(value, unit).text, value, unit);
+}
+
+static void end_row(struct sheet *sheet)
+{
+    while (sheet->row_count && sheet->next_column < sheet->column_count)
+        sheet_add_text(sheet, "");
+}
+
+void sheet_add_row(struct sheet *sheet, enum style style)
+{
+    end_row(sheet);
+    *APPEND(sheet->row_styles, sheet->row_count) = style;
+    sheet->next_column = 0;
+}
+
+void sheet_rewind(struct sheet *sheet)
+{
+    end_row(sheet);
+    for (size_t i = 0; i < sheet->column_count; i++)
+        sheet->columns[i].cursor = 0;
 }
 
 void sheet_add_more(struct sheet *sheet, size_t count)
@@ -61,7 +117,7 @@ void sheet_add_more(struct sheet *sheet, size_t count)
 
 void sheet_style_cell(struct sheet *sheet, enum style style)
 {
-    last_cell(sheet)->style = style;
+    sheet->last_cell[offsetof(struct cell_head, style)] = (char)style;
 }
 
 bool sheet_column_is_text(const struct sheet_column *column)
@@ -72,18 +128,6 @@ bool sheet_column_is_text(const struct sheet_column *column)
 static size_t smaller(size_t a, size_t b)
 {
     return a < b ? a : b;
-}
-
-static void measure(struct sheet_column *column)
-{
-    size_t body = text_columns(column->heading);
-    for (size_t i = 0; i < column->cell_count; i++) {
-        const struct cell *cell = &column->cells[i];
-        size_t columns = cell->text ? text_columns(cell->text) - cell->tail : 0;
-        body = columns > body ? columns : body;
-        column->tail = cell->tail > column->tail ? cell->tail : column->tail;
-    }
-    column->width = column->role == SHEET_REMARK ? body : smaller(body + column->tail, MOST_TEXT);
 }
 
 static size_t room_for(const struct sheet_column *column)
@@ -128,8 +172,10 @@ static void fit(struct sheet *sheet, size_t width)
 {
     unsigned most_spare = 0;
     for (size_t i = 0; i < sheet->column_count; i++) {
-        measure(&sheet->columns[i]);
-        most_spare = sheet->columns[i].spare > most_spare ? sheet->columns[i].spare : most_spare;
+        struct sheet_column *column = &sheet->columns[i];
+        if (column->role != SHEET_REMARK)
+            column->width = smaller(column->width + column->tail, MOST_TEXT);
+        most_spare = column->spare > most_spare ? column->spare : most_spare;
     }
     show_columns(sheet, 0, true);
     size_t needed = 0;
@@ -149,41 +195,57 @@ static void fit(struct sheet *sheet, size_t width)
 static void print_cell(struct page *page, const struct sheet_column *column,
                        const struct cell *cell, size_t *owed)
 {
-    if (!cell->text || !*cell->text) {
+    if (!*cell->text) {
         *owed += column->width + GAP;
         return;
     }
-    char *text = must_copy(cell->text);
-    cut_to_width(text,
-                 column->width - (sheet_column_is_text(column) ? 0 : column->tail - cell->tail));
-    size_t spare = column->width - text_columns(text);
-    size_t behind = sheet_column_is_text(column) ? spare : column->tail - cell->tail;
-    fprintf(page->stream, "%*s", (int)(*owed + spare - behind), "");
-    page_print_styled(page, cell->style, text);
-    page->marks_shown |= cell->value.marks;
+    bool is_text = sheet_column_is_text(column);
+    size_t unused_tail = is_text ? 0 : column->tail - tail_of(cell->marks);
+    size_t columns = text_columns(cell->text);
+    char *cut = columns > column->width - unused_tail ? must_copy(cell->text) : NULL;
+    if (cut) {
+        cut_to_width(cut, column->width - unused_tail);
+        columns = text_columns(cut);
+    }
+    size_t spare = column->width - columns;
+    size_t behind = is_text ? spare : unused_tail;
+    for (size_t spaces = *owed + spare - behind; spaces > 0; spaces--)
+        putc_unlocked(' ', page->stream);
+    page_print_styled(page, cell->style, cut ? cut : cell->text);
+    page->marks_shown |= cell->marks;
     *owed = behind + GAP;
-    free(text);
+    free(cut);
 }
 
-/* Row -1 is the headings. */
-static void print_row(struct page *page, const struct sheet *sheet, long row, size_t first,
-                      size_t end)
+/* `cells` has those of column 0, and of the block's. */
+static void print_row(struct page *page, const struct sheet *sheet, const struct cell *cells,
+                      size_t first, size_t end)
 {
-    bool has_text = row < 0 || first == 1;
-    for (size_t i = first; i < end && !has_text; i++) {
-        const struct cell *cell = &sheet->columns[i].cells[row];
-        has_text = sheet->columns[i].shown && cell->text && *cell->text;
-    }
-    if (!has_text)
-        return;
     size_t owed = 0;
     for (size_t i = 0; i < end; i = i ? i + 1 : first) {
-        const struct sheet_column *column = &sheet->columns[i];
-        struct cell heading = {.text = column->heading, .style = STYLE_BOLD};
-        if (column->shown || i == 0)
-            print_cell(page, column, row < 0 ? &heading : &column->cells[row], &owed);
+        if (sheet->columns[i].shown || i == 0)
+            print_cell(page, &sheet->columns[i], &cells[i], &owed);
     }
-    fputc('\n', page->stream);
+    putc_unlocked('\n', page->stream);
+}
+
+static void print_rows(struct page *page, struct sheet *sheet, size_t first, size_t end)
+{
+    struct cell *cells = must_allocate(end, sizeof(*cells));
+    for (size_t i = 0; i < end; i = i ? i + 1 : first)
+        cells[i] = (struct cell){.text = sheet->columns[i].heading, .style = STYLE_BOLD};
+    print_row(page, sheet, cells, first, end);
+    sheet_rewind(sheet);
+    for (size_t row = 0; row < sheet->row_count; row++) {
+        bool has_text = first == 1;
+        for (size_t i = 0; i < end; i = i ? i + 1 : first) {
+            cells[i] = sheet_next_cell(&sheet->columns[i]);
+            has_text = has_text || (sheet->columns[i].shown && *cells[i].text);
+        }
+        if (has_text)
+            print_row(page, sheet, cells, first, end);
+    }
+    free(cells);
 }
 
 /* Returns the column behind the block. */
@@ -198,8 +260,7 @@ static size_t print_block(struct page *page, struct sheet *sheet, size_t first)
         used += column->shown ? GAP + column->width : 0;
     }
     fputc('\n', page->stream);
-    for (long row = -1; row < (long)sheet->row_count; row++)
-        print_row(page, sheet, row, first, end);
+    print_rows(page, sheet, first, end);
     return end;
 }
 
@@ -215,12 +276,10 @@ void sheet_print(struct sheet *sheet, struct page *page)
 void sheet_release(struct sheet *sheet)
 {
     for (size_t i = 0; i < sheet->column_count; i++) {
-        for (size_t row = 0; row < sheet->row_count; row++)
-            free(sheet->columns[i].cells[row].text);
         free(sheet->columns[i].cells);
         free(sheet->columns[i].heading);
     }
     free(sheet->columns);
     free(sheet->row_styles);
-    *sheet = (struct sheet){0};
+    *sheet = (struct sheet){.keeps_values = sheet->keeps_values};
 }

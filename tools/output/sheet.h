@@ -15,9 +15,9 @@ enum sheet_role {
 };
 
 struct cell {
-    char *text;
-    size_t tail; /* columns of marks behind the number, which hang out so that digits line up */
-    struct figure value; /* missing for text */
+    const char *text;
+    unsigned marks;
+    struct figure value; /* missing for text, and unless the sheet keeps values */
     enum unit unit;
     enum style style;
 };
@@ -26,20 +26,24 @@ struct sheet_column {
     char *heading;
     enum sheet_role role;
     unsigned spare;
-    struct cell *cells;
-    size_t cell_count;
-    size_t width, tail;
+    char *cells; /* packed, one behind the other */
+    size_t size, capacity, cursor;
+    size_t width;
+    size_t tail;    /* columns of marks behind the numbers, which hang out so that digits line up */
     bool has_value; /* or was asked for */
     bool shown;
 };
 
 /* Zero-initialise to start. */
 struct sheet {
+    bool keeps_values; /* beside their text; set it before the first row */
+
     struct sheet_column *columns;
     size_t column_count;
     enum style *row_styles;
     size_t row_count;
     size_t next_column;
+    char *last_cell;
 };
 
 /* Room goes to the columns in order of `spare`, to equals together. Those with 0 always stay. */
@@ -57,6 +61,9 @@ void sheet_style_cell(struct sheet *sheet, enum style style);
 void sheet_print(struct sheet *sheet, struct page *page);
 void sheet_release(struct sheet *sheet);
 
+/* For other printers: ends the last row. Then each column gives its cells in turn. */
+void sheet_rewind(struct sheet *sheet);
+struct cell sheet_next_cell(struct sheet_column *column);
 bool sheet_column_is_text(const struct sheet_column *column);
 
 #endif

@@ -72,7 +72,7 @@ void page_print_styled(const struct page *page, enum style style, const char *te
     if (page->colour && style != STYLE_PLAIN && *text)
         fprintf(page->stream, "\033[%sm%s\033[0m", codes[style], text);
     else
-        fputs(text, page->stream);
+        fputs_unlocked(text, page->stream);
 }
 
 void page_print_paragraph(const struct page *page, enum style style, const char *lead,

@@ -13,16 +13,24 @@
 
 enum { MAX_RUNS_LISTED = 20 };
 
+/* The lines of one run and host. A file has several if it was joined from others. */
+struct section {
+    struct run_entry *run;
+    char *opening; /* names its first line, which a copy shares */
+};
+
 struct file_facts {
     bool has_counts;
-    char *opening; /* names the first process line, which a copy of the file shares */
-    struct run_entry **runs;
-    size_t run_count;
+    struct section *sections;
+    size_t section_count;
 };
+
+enum { SIGN_RUN, SIGN_HOST, SIGN_ORIGIN, SIGNS };
 
 struct scan {
     struct catalog *catalog;
     struct file_facts *files;
+    char *signs[SIGNS]; /* fields of the latest line that was noted, as the shim writes them */
 };
 
 static bool holds_record_files(const char *path)
@@ -90,22 +98,52 @@ static struct run_entry *run_named(struct catalog *catalog, const char *id)
 
 static const char *const counting_types[] = {"thread", "sample", "region", "exit"};
 
+static bool repeats_signs(const struct scan *scan, const char *text, size_t length)
+{
+    static const char opening[] = "{\"type\":\"process\",\"format\":1,";
+    bool same = length > strlen(opening) && memcmp(text, opening, strlen(opening)) == 0;
+    for (size_t i = 0; same && i < SIGNS; i++)
+        same = memmem(text, length, scan->signs[i], strlen(scan->signs[i])) != NULL;
+    return same;
+}
+
 /* Nearly all of a record is lines that say nothing about runs. */
 static bool skips_line(void *context, const struct input_file *file, const char *text,
                        size_t length)
 {
     static const char opening[] = "{\"type\":";
+    struct scan *scan = context;
+    struct file_facts *facts = &scan->files[file->index];
     size_t at = strlen(opening);
     if (length < at + 16 || memcmp(text, opening, at) != 0)
         return false;
     at += text[at] == ' ' ? 2 : 1;
     for (size_t i = 0; i < ARRAY_LENGTH(counting_types); i++) {
         if (memcmp(text + at, counting_types[i], strlen(counting_types[i])) == 0) {
-            ((struct scan *)context)->files[file->index].has_counts = true;
+            facts->has_counts = true;
             return true;
         }
     }
-    return false;
+    return facts->section_count && repeats_signs(scan, text, length);
+}
+
+static void note_section(struct scan *scan, struct file_facts *facts, struct run_entry *run,
+                         const struct json *line)
+{
+    const char *host = json_text(line, "host", "");
+    int64_t origin = json_whole(line, "origin_unix_ns", 0);
+    char *signs[SIGNS] = {must_format("\"run\":\"%s\",", run->id),
+                          must_format("\"host\":\"%s\",", host),
+                          must_format("\"origin_unix_ns\":%" PRId64 ",", origin)};
+    if (!facts->section_count || facts->sections[facts->section_count - 1].run != run ||
+        strcmp(signs[SIGN_HOST], scan->signs[SIGN_HOST]) != 0)
+        *APPEND(facts->sections, facts->section_count) = (struct section){
+            run, must_format("%s %s %s %" PRId64 " %" PRId64, run->id, host,
+                             json_text(line, "key", ""), json_whole(line, "pid", 0), origin)};
+    for (size_t i = 0; i < SIGNS; i++) {
+        free(scan->signs[i]);
+        scan->signs[i] = signs[i];
+    }
 }
 
 static const char *note_line(void *context, const struct input_file *file, const struct json *line)
@@ -127,21 +165,18 @@ static const char *note_line(void *context, const struct input_file *file, const
     const struct json *word = json_first(json_member(line, "command"));
     if (!run->program && word && word->kind == JSON_KIND_STRING)
         run->program = map_intern(&scan->catalog->strings, word->string);
-
-    struct file_facts *facts = &scan->files[file->index];
-    if (!facts->opening)
-        facts->opening =
-            must_format("%s %s %s %" PRId64 " %" PRId64, run->id, json_text(line, "host", ""),
-                        json_text(line, "key", ""), json_whole(line, "pid", 0),
-                        json_whole(line, "origin_unix_ns", 0));
-    if (!facts->run_count || facts->runs[facts->run_count - 1] != run)
-        *APPEND(facts->runs, facts->run_count) = run;
+    note_section(scan, &scan->files[file->index], run, line);
     return NULL;
+}
+
+static bool is_attached(const struct run_entry *run, const struct input_file *file)
+{
+    return run->path_count && run->paths[run->path_count - 1] == file->path;
 }
 
 static void attach(struct run_entry *run, const struct input_file *file)
 {
-    if (!run->path_count || run->paths[run->path_count - 1] != file->path)
+    if (!is_attached(run, file))
         *APPEND(run->paths, run->path_count) = file->path;
 }
 
@@ -157,34 +192,67 @@ static void attach_by_name(struct catalog *catalog, const struct input_file *fil
     free(id);
 }
 
-static void attach_files(struct scan *scan)
+/* Maps each opening to the largest file that holds it. */
+static void find_originals(const struct scan *scan, struct map *originals)
+{
+    struct reader *reader = &scan->catalog->reader;
+    for (size_t i = 0; i < reader->file_count; i++) {
+        for (size_t each = 0; each < scan->files[i].section_count; each++) {
+            const char *opening = scan->files[i].sections[each].opening;
+            void **largest = map_slot(originals, opening, strlen(opening));
+            if (!*largest || reader->files[i].size > ((struct input_file *)*largest)->size)
+                *largest = &reader->files[i];
+        }
+    }
+}
+
+static const struct input_file *original_of(const struct map *originals,
+                                            const struct section *section)
+{
+    return map_get(originals, section->opening, strlen(section->opening));
+}
+
+/* Returns false after a message. */
+static bool attach_sections(const struct input_file *file, const struct file_facts *facts,
+                            const struct map *originals)
+{
+    for (size_t i = 0; i < facts->section_count; i++) {
+        if (original_of(originals, &facts->sections[i]) == file)
+            attach(facts->sections[i].run, file);
+    }
+    const struct input_file *told = file;
+    for (size_t i = 0; i < facts->section_count; i++) {
+        const struct input_file *original = original_of(originals, &facts->sections[i]);
+        if (original != file && is_attached(facts->sections[i].run, file))
+            return !cli_error("%s repeats a part of %s, which would count twice", file->path,
+                              original->path);
+        if (original != file && original != told)
+            cli_warn("%s: skipped: it repeats %s", file->path, (told = original)->path);
+    }
+    return true;
+}
+
+static bool attach_files(struct scan *scan)
 {
     struct reader *reader = &scan->catalog->reader;
     struct map originals = {0};
-    for (size_t i = 0; i < reader->file_count; i++) {
-        const char *opening = scan->files[i].opening;
-        void **largest = opening ? map_slot(&originals, opening, strlen(opening)) : NULL;
-        if (largest && (!*largest || reader->files[i].size > ((struct input_file *)*largest)->size))
-            *largest = &reader->files[i];
-    }
-    for (size_t i = 0; i < reader->file_count; i++) {
+    find_originals(scan, &originals);
+    bool attached = true;
+    for (size_t i = 0; i < reader->file_count && attached; i++) {
         const struct input_file *file = &reader->files[i];
         const struct file_facts *facts = &scan->files[i];
-        const struct input_file *original =
-            facts->opening ? map_get(&originals, facts->opening, strlen(facts->opening)) : file;
-        if (original != file)
-            cli_warn("%s: skipped: it repeats %s", file->path, original->path);
-        else if (!facts->opening && facts->has_counts)
+        if (facts->section_count)
+            attached = attach_sections(file, facts, &originals);
+        else if (facts->has_counts)
             attach_by_name(scan->catalog, file);
-        else if (!facts->opening)
+        else
             cli_warn("%s %s", file->path,
                      file->size ? "is not a threadstat record, which is uncompressed JSON Lines "
                                   "in UTF-8 with a \"process\" or \"command\" line"
                                 : "is empty");
-        for (size_t run = 0; original == file && run < facts->run_count; run++)
-            attach(facts->runs[run], file);
     }
     map_clear(&originals, NULL);
+    return attached;
 }
 
 static int compare_runs(const void *left, const void *right)
@@ -199,19 +267,23 @@ static int compare_runs(const void *left, const void *right)
 static int read_files(struct catalog *catalog)
 {
     struct reader *reader = &catalog->reader;
-    struct scan scan = {catalog, must_allocate(reader->file_count, sizeof(*scan.files))};
+    struct scan scan = {.catalog = catalog,
+                        .files = must_allocate(reader->file_count, sizeof(*scan.files))};
     reader->on_line = note_line;
     reader->skips = skips_line;
     reader->context = &scan;
     reader->quiet = reader->show_progress = true;
     int result = reader_read(reader);
     reader->context = NULL;
-    if (result == 0)
-        attach_files(&scan);
+    if (result == 0 && !attach_files(&scan))
+        result = -1;
     for (size_t i = 0; i < reader->file_count; i++) {
-        free(scan.files[i].opening);
-        free(scan.files[i].runs);
+        for (size_t each = 0; each < scan.files[i].section_count; each++)
+            free(scan.files[i].sections[each].opening);
+        free(scan.files[i].sections);
     }
+    for (size_t i = 0; i < SIGNS; i++)
+        free(scan.signs[i]);
     free(scan.files);
     if (result != 0 || !catalog->run_count)
         return -1;
@@ -219,17 +291,28 @@ static int read_files(struct catalog *catalog)
     return 0;
 }
 
+static bool is_of_wanted_run(void *ids, const char *name)
+{
+    for (const char *dot = name; (dot = strchr(dot, '.')); dot++) {
+        if (map_get(ids, name, (size_t)(dot - name)))
+            return true;
+    }
+    return false;
+}
+
 static int add_place(struct catalog *catalog, const char *path, const char *const *only_runs,
                      size_t only_run_count)
 {
     char *inside = only_runs || holds_record_files(path) ? NULL : newest_record_inside(path);
     const char *place = inside ? inside : path;
-    int result = only_runs ? 0 : reader_add(&catalog->reader, place, "");
-    for (size_t i = 0; only_runs && i < only_run_count && result == 0; i++) {
-        char *prefix = must_format("%s.", only_runs[i]);
-        result = reader_add(&catalog->reader, place, prefix);
-        free(prefix);
-    }
+    struct map ids = {0};
+    for (size_t i = 0; only_runs && i < only_run_count; i++)
+        *map_slot(&ids, only_runs[i], strlen(only_runs[i])) = catalog;
+    catalog->reader.wants = only_runs ? is_of_wanted_run : NULL;
+    catalog->reader.context = &ids;
+    int result = reader_add(&catalog->reader, place, "");
+    catalog->reader.context = NULL;
+    map_clear(&ids, NULL);
     struct stat status;
     if (result == 0 && stat(place, &status) == 0 && S_ISDIR(status.st_mode) &&
         (!catalog->reader.file_count || !holds_record_files(place))) {

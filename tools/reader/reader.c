@@ -55,7 +55,8 @@ static int add_directory(struct reader *reader, const char *directory, const cha
     const char *slash = directory[strlen(directory) - 1] == '/' ? "" : "/";
     int result = 0;
     for (int i = 0; i < count; i++) {
-        if (result == 0 && strncmp(entries[i]->d_name, prefix, strlen(prefix)) == 0) {
+        if (result == 0 && strncmp(entries[i]->d_name, prefix, strlen(prefix)) == 0 &&
+            (!reader->wants || reader->wants(reader->context, entries[i]->d_name))) {
             char *path = must_format("%s%s%s", directory, slash, entries[i]->d_name);
             struct stat status;
             result = stat(path, &status) == 0 ? add_file(reader, path, &status) : fail(path);
@@ -110,36 +111,36 @@ static void note_damage(struct reader *reader, const struct input_file *file, co
 }
 
 /* After a torn write, the next whole line stands right behind the fragment. */
-static const struct json *parse_after_fragment(struct reader *reader, const char *text,
-                                               size_t length)
+static size_t fragment_length(const char *text, size_t length)
 {
     static const char opening[] = "{\"type\":";
     const char *end = text + length;
-    const char *last = NULL;
+    const char *last = end;
     for (const char *found = text;
          (found = memmem(found + 1, (size_t)(end - found - 1), opening, strlen(opening)));)
         last = found;
-    return last ? json_parse_object(reader->parser, last, (size_t)(end - last)) : NULL;
+    return (size_t)(last - text);
 }
 
 static void use_line(struct reader *reader, struct input_file *file, const char *text,
-                     size_t length)
+                     size_t length, int64_t offset)
 {
     static const char byte_order_mark[] = "\xef\xbb\xbf";
     file->line_number++;
-    if (length >= 3 && memcmp(text, byte_order_mark, 3) == 0) {
-        text += 3;
-        length -= 3;
-    }
-    while (length && isspace((unsigned char)text[length - 1]))
+    size_t start = length >= 3 && memcmp(text, byte_order_mark, 3) == 0 ? 3 : 0;
+    while (length > start && isspace((unsigned char)text[length - 1]))
         length--;
-    if (!length || (reader->skips && reader->skips(reader->context, file, text, length)))
+    if (length == start ||
+        (reader->skips && reader->skips(reader->context, file, text + start, length - start)))
         return;
-    const struct json *line = json_parse_object(reader->parser, text, length);
+    const struct json *line = json_parse_object(reader->parser, text + start, length - start);
     if (!line) {
         note_damage(reader, file, "the line is torn, or is no JSON object");
-        line = parse_after_fragment(reader, text, length);
+        start += fragment_length(text + start, length - start);
+        line = json_parse_object(reader->parser, text + start, length - start);
     }
+    file->place = (struct line_place){offset + (int64_t)start, (uint32_t)(length - start),
+                                      (uint32_t)file->index};
     const char *fault = line ? reader->on_line(reader->context, file, line) : NULL;
     if (fault)
         note_damage(reader, file, fault);
@@ -162,7 +163,7 @@ size_t reader_feed(struct reader *reader, struct input_file *file, const char *t
         if (file->inside_long_line)
             file->inside_long_line = !newline;
         else if (newline || at_end)
-            use_line(reader, file, text + used, line_length);
+            use_line(reader, file, text + used, line_length, file->offset + (int64_t)used);
         else
             break;
         used += line_length + (newline != NULL);
@@ -201,13 +202,37 @@ int reader_read(struct reader *reader)
             result = fail(file->path);
         if (descriptor >= 0)
             close(descriptor);
+        if (reader->on_end)
+            reader->on_end(reader->context, file);
     }
     clear_progress(reader);
     return result;
 }
 
+static void end_revisit(struct reader *reader)
+{
+    if (reader->revisited)
+        fclose(reader->revisited);
+}
+
+const struct json *reader_revisit(struct reader *reader, struct line_place place)
+{
+    if (place.file >= reader->file_count)
+        return NULL;
+    if (!reader->revisited || reader->revisited_file != place.file) {
+        end_revisit(reader);
+        reader->revisited = fopen(reader->files[place.file].path, "re");
+        reader->revisited_file = place.file;
+    }
+    if (!reader->revisited || pread(fileno(reader->revisited), reader->buffer, place.length,
+                                    place.offset) != place.length)
+        return NULL;
+    return json_parse_object(reader->parser, reader->buffer, place.length);
+}
+
 void reader_release(struct reader *reader)
 {
+    end_revisit(reader);
     map_clear(&reader->known_files, free);
     if (reader->parser)
         json_parser_free(reader->parser);

@@ -4,11 +4,19 @@
 
 #include <stdbool.h>
 #include <stdint.h>
+#include <stdio.h>
 
 #include "tools/model/map.h"
 #include "tools/reader/json.h"
 
 enum { READER_FORMAT = 1, READER_MAX_LINE = 4 << 20 };
+
+/* Where a line stands, so that it can be read again rather than kept. */
+struct line_place {
+    int64_t offset;
+    uint32_t length;
+    uint32_t file;
+};
 
 struct input_file {
     char *path;
@@ -17,6 +25,7 @@ struct input_file {
     int64_t changed_unix_ns;
     int64_t offset; /* of the first byte not yet used */
     uint64_t line_number;
+    struct line_place place; /* of the line that is being handed over */
     bool inside_long_line;
 };
 
@@ -26,6 +35,10 @@ struct reader {
     const char *(*on_line)(void *context, const struct input_file *file, const struct json *line);
     /* Optional: whether to skip a line unparsed. */
     bool (*skips)(void *context, const struct input_file *file, const char *text, size_t length);
+    /* Optional: whether a file of a directory is wanted, by its name. */
+    bool (*wants)(void *context, const char *name);
+    /* Optional: all that the file holds so far has been handed over. */
+    void (*on_end)(void *context, const struct input_file *file);
     void *context;
     bool quiet;         /* count damaged lines without a message */
     bool show_progress; /* if stderr is a terminal and the reading takes long */
@@ -41,6 +54,8 @@ struct reader {
     int64_t bytes_total, bytes_read;
     uint64_t progress_due_ns;
     bool progress_shown;
+    FILE *revisited; /* or NULL */
+    size_t revisited_file;
 };
 
 /*
@@ -54,6 +69,8 @@ int reader_read(struct reader *reader);
 /* The same for text in memory. Returns how many bytes it used: whole lines, unless `at_end`. */
 size_t reader_feed(struct reader *reader, struct input_file *file, const char *text, size_t length,
                    bool at_end);
+/* Not while reading. The line is valid until the next call, and NULL if it is no longer there. */
+const struct json *reader_revisit(struct reader *reader, struct line_place place);
 void reader_release(struct reader *reader);
 
 #endif

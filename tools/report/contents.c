@@ -20,6 +20,8 @@ static struct view *add_view(struct report *report, enum grouping by)
                                               : report->format->default_top;
     } else if (by == BY_REGION && report->format->default_top && request->top != TOP_ALL) {
         options.top = REGIONS_BESIDE_THREADS;
+    } else if (by != BY_REGION) {
+        options.top = VIEW_TOP_FOR_FINDINGS;
     }
     struct view *view = view_new(report->model, options);
     view_attach(view);
@@ -31,7 +33,6 @@ static struct view *add_view(struct report *report, enum grouping by)
 void report_prepare(struct report *report)
 {
     report->model = request_new_model(report->request);
-    report->model->forgets_commands = report->request->by != BY_PROCESS && !report->format->prepare;
     report->roles = add_view(report, BY_NAME);
     report->ranks = add_view(report, BY_RANK);
     report->regions = add_view(report, BY_REGION);
@@ -116,7 +117,6 @@ int report_complete(struct report *report)
 static int add_earlier_repeat(struct report *report, const struct run_entry *run)
 {
     struct model *model = request_new_model(report->request);
-    model->forgets_commands = true;
     struct view *view =
         view_new(model, (struct view_options){.by = BY_HOST, .filter = &report->request->filter});
     view_attach(view);

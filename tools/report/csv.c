@@ -13,7 +13,7 @@ static const char *const focus_fields[] = {"share", "min", "mean", "max", "max_o
 static void print_headings(struct csv *csv, const struct report *report)
 {
     struct identity identity;
-    identity_of_row(report->request->by, NULL, &identity);
+    identity_of_row(report->view, NULL, &identity);
     for (size_t i = 0; i < identity.count; i++)
         csv_text(csv, identity.fields[i].name);
     for (size_t i = 0; i < report->column_count; i++)
@@ -44,7 +44,7 @@ static void print_row(struct csv *csv, struct marked *marked, const struct repor
                       const struct row *row)
 {
     struct identity identity;
-    identity_of_row(report->request->by, row, &identity);
+    identity_of_row(report->view, row, &identity);
     for (size_t i = 0; i < identity.count; i++) {
         if (identity.fields[i].text)
             csv_text(csv, identity.fields[i].text);

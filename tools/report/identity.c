@@ -21,14 +21,16 @@ static void add_place(struct identity *identity, const struct process *process)
     add_text(identity, "host", process->host);
 }
 
-static void add_process(struct identity *identity, const struct image *image)
+static void add_process(struct identity *identity, const struct model *model,
+                        const struct image *image)
 {
+    const struct command_text *command = image_command(model, image);
     const struct process *process = image->process;
     add_number(identity, "pid", process->pid, true);
     add_number(identity, "ppid", process->ppid, process->ppid != 0);
     add_place(identity, process);
-    add_text(identity, "command", image->command);
-    add_text(identity, "file", image->file);
+    add_text(identity, "command", command->words);
+    add_text(identity, "file", command->file);
     add_text(identity, "how", ending_names[image->outcome.how]);
     add_number(identity, "status", image->outcome.code, image->outcome.how == ENDING_EXIT);
     add_number(identity, "signal", image->outcome.code, image->outcome.how == ENDING_SIGNAL);
@@ -42,12 +44,13 @@ static void add_region(struct identity *identity, const struct region_totals *re
     add_value(identity, "saving_ns", region->saving_ns);
 }
 
-void identity_of_row(enum grouping by, const struct row *row, struct identity *identity)
+void identity_of_row(const struct view *view, const struct row *row, struct identity *identity)
 {
     static struct process no_process;
     static struct region_totals no_region;
     static const struct image no_image = {.process = &no_process};
     static const struct row no_row = {.image = &no_image, .region = &no_region};
+    enum grouping by = view->options.by;
     row = row ? row : &no_row;
     identity->count = 0;
     add_text(identity, "name", row->label);
@@ -61,7 +64,7 @@ void identity_of_row(enum grouping by, const struct row *row, struct identity *i
     if (by == BY_THREAD || by == BY_RANK)
         add_place(identity, row->image->process);
     if (by == BY_PROCESS)
-        add_process(identity, row->image);
+        add_process(identity, view->model, row->image);
     if (by == BY_REGION)
         add_region(identity, row->region);
     add_number(identity, "threads", (int64_t)row->threads, true);

@@ -15,7 +15,10 @@ struct identity {
     size_t count;
 };
 
-/* Every row of a grouping has the same fields. With a NULL row, only their names mean anything. */
-void identity_of_row(enum grouping by, const struct row *row, struct identity *identity);
+/*
+ * Every row of a grouping has the same fields. With a NULL row, only their names mean anything.
+ * Their texts are valid until the next call.
+ */
+void identity_of_row(const struct view *view, const struct row *row, struct identity *identity);
 
 #endif

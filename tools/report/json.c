@@ -66,7 +66,7 @@ static void write_row(struct document *document, const struct view *view, const 
     struct json_writer *out = &document->out;
     const struct column *focus = document->report->focus;
     struct identity identity;
-    identity_of_row(view->options.by, row, &identity);
+    identity_of_row(view, row, &identity);
     write_object(out, NULL);
     for (size_t i = 0; i < identity.count; i++) {
         const struct identity_field *field = &identity.fields[i];

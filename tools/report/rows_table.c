@@ -5,7 +5,7 @@
 
 #include "base/array.h"
 #include "tools/cli.h"
-#include "tools/model/command_line.h"
+
 #include "tools/output/sheet.h"
 
 enum { MAX_TREE_DEPTH = 10, SHORT_COMMAND = 30 };
@@ -99,7 +99,7 @@ static void add_focus_fields(struct table *table)
     if (by == BY_REGION || by == BY_THREAD)
         add_column(table, view->model->columns.items[OS_WALL_NS], SHEET_NUMBER, 1);
     add_column(table, table->report->focus, SHEET_NAMED, 0);
-    if (by != BY_REGION && view->row_count + view->rest_count > 1)
+    if (by != BY_REGION && view->shown_count + view->rest_count > 1)
         add_field(table, FIELD_SHARE, 0);
     if (by != BY_THREAD && by != BY_PROCESS) {
         add_field(table, FIELD_MIN, 4);
@@ -168,8 +168,7 @@ static struct words identity_text(const struct row *row, enum field_kind kind)
     struct outcome outcome = row->image->outcome;
     if (kind == FIELD_HOST)
         text_add(&text, process->host);
-    else if (kind == FIELD_FILE && row->image->file)
-        text_add(&text, path_tail(row->image->file));
+
     else if (kind == FIELD_ENDING && (outcome.how != ENDING_EXIT || outcome.code))
         outcome_describe(&text, outcome);
     else if (kind == FIELD_PID || kind == FIELD_TID)
@@ -207,15 +206,22 @@ static bool applies(const struct table *table, const struct row *row, enum row_k
 /* A terminal has room for few words, and a compiler's first ones are the same for every file. */
 static void add_command(struct table *table, const struct image *image)
 {
-    const char *command = image->command;
+    const struct command_text *whole = image_command(table->view->model, image);
+    const char *command = whole->words;
     bool is_long = !table->every_column && strlen(command) > SHORT_COMMAND;
     if (is_long && *command == '/')
         command = (const char *)memrchr(command, '/', strcspn(command, " ")) + 1;
-    char *text = is_long && image->file && strlen(command) > SHORT_COMMAND
-                     ? must_format("... %s", path_tail(image->file))
+    char *text = is_long && whole->file && strlen(command) > SHORT_COMMAND
+                     ? must_format("... %s", path_tail(whole->file))
                      : must_copy(command);
     sheet_add_text(&table->sheet, text);
     free(text);
+}
+
+static void add_file(struct table *table, const struct image *image)
+{
+    const char *file = image_command(table->view->model, image)->file;
+    sheet_add_text(&table->sheet, file ? path_tail(file) : "");
 }
 
 static void add_cell(struct table *table, const struct row *row, const struct field *field)
@@ -223,7 +229,8 @@ static void add_cell(struct table *table, const struct row *row, const struct fi
     struct sheet *sheet = &table->sheet;
     const struct column *column = field->column;
     enum unit unit = unit_of(column->is_time, column->kind == COLUMN_METRIC);
-    struct spread spread = sums_spread(&row->sums, column->index);
+    bool is_spread = field->kind >= FIELD_MIN && field->kind <= FIELD_MAX_OVER_MEAN;
+    struct spread spread = is_spread ? sums_spread(&row->sums, column->index) : (struct spread){0};
     switch (field->kind) {
     case FIELD_COLUMN:
         sheet_add_value(sheet, view_value(table->view, row, column), unit);
@@ -255,6 +262,9 @@ static void add_cell(struct table *table, const struct row *row, const struct fi
         break;
     case FIELD_SAVING:
         sheet_add_value(sheet, row->region->saving_ns, UNIT_TIME);
+        break;
+    case FIELD_FILE:
+        add_file(table, row->image);
         break;
     case FIELD_COMMAND:
         add_command(table, row->image);
@@ -292,8 +302,7 @@ static char *label_in_tree(const struct row *row)
     struct text branches = TEXT_IN(buffer);
     while (depth-- > 1)
         text_add(&branches, line[depth]->is_last_child ? "  " : "│ ");
-    if (row->parent)
-        text_add(&branches, row->is_last_child ? "└ " : "├ ");
+    text_add(&branches, row->is_last_child ? "└ " : "├ ");
     return must_format("%s%s", buffer, row->label);
 }
 
@@ -309,17 +318,19 @@ static void add_accounts(struct table *table)
     }
     if (model->kernel_totals.members)
         add_row(table, "whole command", &(struct row){.sums = model->kernel_totals}, ROW_ACCOUNT,
-                table->view->row_count ? STYLE_DIM : STYLE_PLAIN);
+                table->view->shown_count ? STYLE_DIM : STYLE_PLAIN);
 }
 
 void fill_rows_table(struct sheet *sheet, const struct report *report, const struct view *view,
                      bool every_column)
 {
-    struct table table = {.report = report, .view = view, .every_column = every_column};
+    struct table table = {
+        .report = report, .view = view, .every_column = every_column, .sheet = *sheet};
     choose_fields(&table);
     for (size_t i = 0; i < view->shown_count; i++) {
-        char *label = label_in_tree(view->rows[i]);
-        add_row(&table, label, view->rows[i], ROW_OWN, STYLE_PLAIN);
+        const struct row *row = view_row(view, i);
+        char *label = row->parent ? label_in_tree(row) : NULL;
+        add_row(&table, label ? label : row->label, row, ROW_OWN, STYLE_PLAIN);
         free(label);
     }
     bool has_total = view->options.by != BY_REGION;
@@ -327,7 +338,7 @@ void fill_rows_table(struct sheet *sheet, const struct report *report, const str
         sheet_add_more(&table.sheet, view->rest_count);
     if (view->rest_count && has_total)
         add_cells(&table, &view->rest, ROW_SUM);
-    if (has_total && view->row_count)
+    if (has_total && view->shown_count)
         add_row(&table, "total", &view->total, ROW_SUM, STYLE_BOLD);
     if (has_total && view_is_of_whole_run(report->view))
         add_accounts(&table);

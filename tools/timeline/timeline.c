@@ -149,8 +149,7 @@ static struct figure metric_in_bin(const struct timeline *timeline, const struct
     double inputs[FORMULA_MAX_INPUTS];
     struct figure result = figure_real(0, 0);
     for (size_t i = 0; i < formula_input_count(metric->formula); i++) {
-        const struct column *input =
-            columns_find(&timeline->report->model->columns, formula_input_name(metric->formula, i));
+        const struct column *input = columns_input(&timeline->report->model->columns, metric, i);
         struct figure value = input ? amount_in_bin(timeline, input, bin) : (struct figure){0};
         inputs[i] = value.present ? value.number : NAN;
         result.marks |= value.marks;

@@ -133,7 +133,7 @@ static void retire(struct activity *activity, struct actor *actor)
     const struct thread *thread = &actor->thread;
     map_take(&activity->by_serial, &thread->serial, sizeof(thread->serial));
     if (activity->ended_size >= MOST_ENDED_THREADS) {
-        char *key = must_format("%zu %s", thread->image->index, actor->role);
+        char *key = must_format("%u %s", thread->image->index, actor->role);
         void **group = map_slot(&activity->by_role, key, strlen(key));
         free(key);
         if (*group) {
@@ -246,7 +246,7 @@ static void add_actor(const struct activity *activity, struct activity_query que
     }
     for (size_t i = 0; i < columns && thread.incomplete && query.run_has_ended; i++)
         counts->items[i].marks |= MARK_INCOMPLETE;
-    int64_t extras[EXTRAS] = {[EXTRA_THREADS] = actor->threads, [EXTRA_RUNNING] = is_running};
+    int64_t extras[EXTRAS] = {[EXTRA_MERGED] = actor->threads - 1, [EXTRA_RUNNING] = is_running};
     for (int i = 0; i < HISTORY_PERIODS; i++)
         extras[EXTRAS - 1 - i] =
             count_in_period(activity, actor, query.history_column, query.period - i).value;
@@ -271,4 +271,9 @@ void activity_fill(const struct activity *activity, struct activity_query query,
 int64_t activity_extra(const struct view *view, const struct row *row, size_t extra)
 {
     return sums_column(&row->sums, view->model->columns.count + extra).sum;
+}
+
+int64_t activity_threads(const struct view *view, const struct row *row)
+{
+    return row->threads + activity_extra(view, row, EXTRA_MERGED);
 }

@@ -32,10 +32,12 @@ struct activity_query {
 };
 
 /* Behind the model's columns, a view that activity_fill feeds has these. */
-enum { EXTRA_THREADS, EXTRA_RUNNING, EXTRA_HISTORY, EXTRAS = EXTRA_HISTORY + HISTORY_PERIODS };
+enum { EXTRA_MERGED, EXTRA_RUNNING, EXTRA_HISTORY, EXTRAS = EXTRA_HISTORY + HISTORY_PERIODS };
 
 void activity_fill(const struct activity *activity, struct activity_query query, struct view *view);
 /* One of those, of a row. */
 int64_t activity_extra(const struct view *view, const struct row *row, size_t extra);
+/* The threads of a row, whether or not they have ended. */
+int64_t activity_threads(const struct view *view, const struct row *row);
 
 #endif

@@ -36,8 +36,9 @@ static void draw_status(const struct display *display, const struct view *view)
              : follower->has_ended ? "ended after "
                                    : "at ",
              words_time((double)now_ns).text, ", ");
-    size_t extra = follower->has_ended ? EXTRA_THREADS : EXTRA_RUNNING;
-    text_add(&text, words_count((size_t)activity_extra(view, &view->total, extra), "thread").text);
+    int64_t threads = follower->has_ended ? activity_threads(view, &view->total)
+                                          : activity_extra(view, &view->total, EXTRA_RUNNING);
+    text_add(&text, words_count((size_t)threads, "thread").text);
     if (model->rank_count)
         TEXT_ADD(&text, ", ", words_count(model->rank_count, "rank").text);
     if (display->totals)
@@ -58,6 +59,17 @@ static bool lacks_samples(const struct follower *follower)
     return model->image_count && model->images[0]->interval_ns <= 0 && !follower->has_ended;
 }
 
+static bool was_cut_short(const struct follower *follower)
+{
+    const struct model *model = follower->model;
+    for (size_t i = 0; i < model->image_count; i++) {
+        enum ending how = model->images[i]->outcome.how;
+        if (how == ENDING_SANDBOX || (how == ENDING_UNKNOWN && follower->has_ended))
+            return true;
+    }
+    return false;
+}
+
 /* The most pressing reason not to trust the table. */
 static void describe_gap(const struct follower *follower, struct text *text)
 {
@@ -67,6 +79,8 @@ static void describe_gap(const struct follower *follower, struct text *text)
         TEXT_ADD(text, "! Not measured: ", model->unmeasured.items[0]);
     } else if (model->damaged_lines || model->lost_lines) {
         text_add(text, "! Lines of the record are damaged or lost, so counts may be too low");
+    } else if (was_cut_short(follower)) {
+        text_add(text, "! A program was not counted to its end, so counts may be too low");
     } else if (lacks_samples(follower)) {
         text_add(text, "! Without --interval, a thread shows only once it has ended");
     } else if (follower->activity.period_ns &&
@@ -138,7 +152,7 @@ void display_draw(struct display *display)
     if (query.period >= 0 || query.totals)
         activity_fill(&follower->activity, query, view);
     view_finish(view);
-    if (lacks_samples(follower))
+    if (lacks_samples(follower) || was_cut_short(follower))
         view->total.sums.marks |= MARK_INCOMPLETE;
 
     char buffer[LINE_SIZE];
@@ -158,7 +172,7 @@ static bool is_counted(const struct columns *columns, const struct column *colum
     if (column->kind != COLUMN_METRIC)
         return column->kind == COLUMN_OS || column->source || !column->reason_count;
     for (size_t i = 0; i < formula_input_count(column->formula); i++) {
-        const struct column *input = columns_find(columns, formula_input_name(column->formula, i));
+        const struct column *input = columns_input(columns, column, i);
         if (!input || (input->kind == COLUMN_EVENT && !input->source && input->reason_count))
             return false;
     }

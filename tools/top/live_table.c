@@ -160,7 +160,7 @@ static void add_row(struct table *table, const struct row *row)
     struct sheet *sheet = &table->sheet;
     enum grouping by = view->options.by;
     bool is_total = row == &view->total;
-    int64_t threads = activity_extra(view, row, EXTRA_THREADS);
+    int64_t threads = activity_threads(view, row);
     int64_t running = activity_extra(view, row, EXTRA_RUNNING);
     bool has_id = !is_total && (by == BY_PROCESS || (by == BY_THREAD && threads == 1));
     const struct process *process = has_id ? row->image->process : NULL;

@@ -3,8 +3,18 @@
 #define THREADSTAT_IMPORTS_H
 
 #include <stdbool.h>
+#include <stddef.h>
 
-/* `library` is a handle that was opened with RTLD_NOW. Returns whether it imports `name`. */
-bool imports_replace(void *library, const char *name, void *replacement);
+struct redirection {
+    const char *name;
+    void *replacement;
+    bool essential;
+};
+
+/*
+ * `library` is a handle that was opened with RTLD_NOW. Returns whether it imports all the essential
+ * names. There may be up to 32.
+ */
+bool imports_redirect(void *library, const struct redirection *redirections, size_t count);
 
 #endif

@@ -7,8 +7,8 @@
 #include "base/spelling.h"
 #include "base/system.h"
 #include "base/text.h"
-#include "preload/counters/imports.h"
 #include "preload/counters/papi_io.h"
+#include "preload/counters/perf_names.h"
 
 struct papi_library papi;
 
@@ -24,22 +24,6 @@ static unsigned long thread_number(void)
     if (!number)
         number = ++last;
     return number;
-}
-
-/*
- * PAPI reads its table of event sets without a lock while another thread grows it. Leaving the old
- * table in place makes that safe, and costs no more than the table's last size.
- */
-static void *grow_without_freeing(void *old, size_t size)
-{
-    size_t old_size = old ? papi.malloc_usable_size(old) : 0;
-    if (old && size <= old_size)
-        return old;
-    void *grown = papi.malloc(size > 2 * old_size ? size : 2 * old_size);
-    if (grown && old)
-        memcpy(grown, old, old_size);
-    atomic_thread_fence(memory_order_release);
-    return grown;
 }
 
 static bool find_functions(void *library)
@@ -66,6 +50,19 @@ static bool is_named(const PAPI_component_info_t *component, const struct settin
 {
     for (size_t i = 0; settings && i < settings->event_count; i++) {
         if (papi_component_has_prefix(component, settings->events[i].name))
+            return true;
+    }
+    return !settings;
+}
+
+/* An uncore event needs no prefix, so any of libpfm4's names may be one. */
+static bool may_need_uncore(const struct settings *settings)
+{
+    struct event_recipe unwanted;
+    for (size_t i = 0; settings && i < settings->event_count; i++) {
+        const char *name = settings->events[i].name;
+        if (!spelling_starts_with(name, "PAPI_") && !spelling_starts_with(name, PAPI_PERF_PREFIX) &&
+            !perf_names_find(name, &unwanted))
             return true;
     }
     return !settings;
@@ -100,8 +97,8 @@ static void choose_components(const struct settings *settings)
             continue;
         if (strcmp(component->name, "perf_event") == 0)
             papi.cpu_component = i;
-        else if (strcmp(component->name, "perf_event_uncore") != 0 &&
-                 !is_named(component, settings))
+        else if (strcmp(component->name, "perf_event_uncore") == 0 ? !may_need_uncore(settings)
+                                                                   : !is_named(component, settings))
             papi.PAPI_disable_component(i);
     }
 }
@@ -113,7 +110,7 @@ static const char *load(const struct settings *settings)
         library = dlmopen(LM_ID_NEWLM, PAPI_SONAME, RTLD_NOW);
     if (!library || !find_functions(library))
         return dlerror();
-    if (!papi_io_install(library) || !imports_replace(library, "realloc", grow_without_freeing))
+    if (!papi_io_install(library))
         return "its system calls cannot be redirected";
     dlinfo(library, RTLD_DI_TLS_MODID, &first_thread_local[0]);
     papi.mallopt(M_ARENA_MAX, 1);

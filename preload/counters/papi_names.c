@@ -104,9 +104,9 @@ static bool find_preset(const char *name, PAPI_event_info_t *info)
     if (!spelling_starts_with(name, "PAPI_"))
         return false;
     for (int index = 0; index < PAPI_MAX_PRESET_EVENTS; index++) {
-        if (papi.PAPI_get_event_info(PAPI_PRESET_MASK | index, info) == PAPI_OK &&
+        if (papi.PAPI_event_code_to_name(PAPI_PRESET_MASK | index, info->symbol) == PAPI_OK &&
             spelling_same(info->symbol, name))
-            return true;
+            return papi.PAPI_get_event_info(PAPI_PRESET_MASK | index, info) == PAPI_OK;
     }
     return false;
 }

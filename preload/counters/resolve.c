@@ -13,7 +13,6 @@
 #include "preload/counters/plan.h"
 #include "preload/counters/schedule.h"
 
-#define PAPI_PERF_PREFIX "perf::"
 enum { NOT_TRIED = 1 };
 
 struct resolver {

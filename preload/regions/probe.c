@@ -45,7 +45,7 @@ static bool could_be_taken(const struct plan_group *group, const struct descript
     const struct descriptor *leader = descriptors + group->first_descriptor;
     for (; copies--; leader += group->counter_count) {
         int fd = leader->fd;
-        if (fd && !descriptor_matches(leader, fd, NULL))
+        if (fd && !descriptor_matches(leader, fd))
             return true;
     }
     return false;

@@ -90,6 +90,17 @@ def test_a_modifier_chooses_the_domain(user):
     assert 500 <= run.record.thread("w")["counts"]["page-faults:u"] <= 500 + FEW
 
 
+@pytest.mark.uses_papi
+@pytest.mark.needs_perf_events
+def test_turning_off_one_mode_leaves_the_other(tmp_path):
+    sizes = {"perf::PAGE-FAULTS:k=0": 500}
+    if os.geteuid() == 0 or machine.paranoid_level() < 2:
+        sizes["perf::PAGE-FAULTS:u=0"] = 700
+    run = measure(tmp_path, [CREW, "w,pages=500,read=700"], events=",".join(sizes))
+    for name, size in sizes.items():
+        assert size <= run.record.thread("w")["counts"][name] <= size + FEW
+
+
 def test_waiting_for_a_core_is_measured(tmp_path):
     one_core = {"preexec_fn": lambda: os.sched_setaffinity(0, {min(os.sched_getaffinity(0))})}
     run = measure(tmp_path, [CREW, "3+rival,cpu=100"], options=one_core)
@@ -140,6 +151,10 @@ def test_total_matches_perf_stat(tmp_path, engine):
 @pytest.mark.parametrize("name, advice", [
     ("page-fautls", "did you mean page-faults?"),
     ("PAPI_TOT_INZ", "did you mean PAPI_TOT_INS?"),
+    ("PAPI_TOT_INS:k", "a preset takes no modifiers"),
+    ("perf::PAGE-FAULTS:cpu=0", "drop that modifier"),
+    ("perf::PAGE-FAULTS:mg=1", "drop that modifier"),
+    ("perf::PAGE-FAULTS:u=0:k=0", "drop that modifier"),
     ("cpu_nss", "did you mean cpu_ns?"),
     ("perf::PAGE-FAULTS:nonsense", "masks or modifiers"),
     ("nowhere:::thing", "no component"),

@@ -19,7 +19,8 @@
 #define PAPI_LIBRARY_FUNCTIONS(X) \
     X(PAPI_library_init) X(PAPI_thread_init) X(PAPI_register_thread) X(PAPI_strerror) \
     X(PAPI_num_components) X(PAPI_get_component_info) X(PAPI_disable_component) \
-    X(PAPI_event_name_to_code) X(PAPI_event_code_to_name) X(PAPI_get_event_info) X(PAPI_enum_cmp_event) \
+    X(PAPI_event_name_to_code) X(PAPI_event_code_to_name) \
+    X(PAPI_get_event_info) X(PAPI_enum_cmp_event) \
     X(PAPI_create_eventset) X(PAPI_add_event) X(PAPI_cleanup_eventset) X(PAPI_destroy_eventset) \
     X(PAPI_start) X(PAPI_read) X(PAPI_stop) \
     X(pfm_initialize) X(pfm_get_os_event_encoding) X(pfm_strerror) \

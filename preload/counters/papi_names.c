@@ -12,6 +12,9 @@ struct pfm_perf_encoding {
     int index, cpu, flags, padding;
 };
 
+/* Beside libpfm4's own results, which are 0 or less. */
+enum { COUNTS_ELSEWHERE = 1 };
+
 static int encode(const char *name, int default_levels, struct counter_spec *spec)
 {
     /* libpfm4 may know a longer attr than our kernel headers do. */
@@ -19,11 +22,21 @@ static int encode(const char *name, int default_levels, struct counter_spec *spe
         struct perf_event_attr attr;
         char room[256];
     } encoded = {.room = ""};
-    struct pfm_perf_encoding encoding = {.attr = &encoded.attr, .size = sizeof(encoding)};
+    struct pfm_perf_encoding encoding = {
+        .attr = &encoded.attr, .size = sizeof(encoding), .cpu = -1};
     int result =
         papi.pfm_get_os_event_encoding(name, default_levels, PFM_OS_PERF_EVENT_EXT, &encoding);
     *spec = counter_spec_from(&encoded.attr);
-    return result;
+    /* To libpfm4, turning off one mode leaves the other off too, which would count nothing. */
+    bool no_user = strstr(name, ":u=0");
+    bool no_kernel = strstr(name, ":k=0");
+    if (no_user != no_kernel && spec->exclude_user && spec->exclude_kernel) {
+        spec->exclude_user = no_user;
+        spec->exclude_kernel = no_kernel;
+    }
+    bool elsewhere = encoding.cpu >= 0 || encoded.attr.exclude_host ||
+                     (spec->exclude_user && spec->exclude_kernel);
+    return result == PFM_SUCCESS && elsewhere ? COUNTS_ELSEWHERE : result;
 }
 
 static int add_term(const char *name, struct event_recipe *recipe)
@@ -111,6 +124,18 @@ static bool find_preset(const char *name, PAPI_event_info_t *info)
     return false;
 }
 
+/*
+ * PAPI 7.2 takes whatever starts with `PAPI_` for a preset, and writes out of bounds if it is none
+ * or has a modifier. The rest of its search ignores letter case.
+ */
+static bool find_other_than_preset(struct arena *arena, const char *name, int *code)
+{
+    char *disguised = arena_strdup(arena, name);
+    if (disguised && spelling_starts_with(name, "PAPI_"))
+        disguised[0] = 'p';
+    return disguised && papi.PAPI_event_name_to_code(disguised, code) == PAPI_OK;
+}
+
 static struct papi_name explain_unknown(struct arena *arena, const char *name, int pfm_result)
 {
     for (int i = 0; i < papi.PAPI_num_components(); i++) {
@@ -122,6 +147,8 @@ static struct papi_name explain_unknown(struct arena *arena, const char *name, i
     struct papi_name unknown = {PAPI_NAME_UNKNOWN, 0, NULL};
     if (strstr(name, ":::"))
         unknown.problem = "no component of this PAPI has it; see `papi_component_avail`";
+    else if (spelling_starts_with(name, "PAPI_") && strchr(name, ':'))
+        unknown.problem = "a preset takes no modifiers: set `domain`, or name its native events";
     else if (pfm_result != PFM_ERR_NOTFOUND)
         unknown.problem = arena_printf(arena,
                                        "its masks or modifiers are wrong (%s); see "
@@ -140,7 +167,7 @@ struct papi_name papi_names_find(struct arena *arena, const char *name, struct e
         return find_derived(arena, &info, recipe);
 
     int code = 0;
-    if (papi.PAPI_event_name_to_code(name, &code) != PAPI_OK ||
+    if (!find_other_than_preset(arena, name, &code) ||
         papi.PAPI_get_event_info(code, &info) != PAPI_OK)
         code = 0;
     else if (info.component_index != papi.cpu_component)
@@ -149,6 +176,9 @@ struct papi_name papi_names_find(struct arena *arena, const char *name, struct e
         return find_derived(arena, &info, recipe);
 
     int result = add_term(name, recipe);
+    if (result == COUNTS_ELSEWHERE)
+        return unavailable("a thread is counted on every core, in the host's user or kernel mode; "
+                           "drop that modifier");
     if (result != PFM_SUCCESS)
         return explain_unknown(arena, name, result);
     return (struct papi_name){PAPI_NAME_CPU, code, NULL};

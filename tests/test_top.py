@@ -178,6 +178,16 @@ def test_a_column_that_was_not_read_keeps_its_own_time(terminal):
         "0.0%", "0", "████"]
 
 
+def test_a_long_list_scrolls_to_its_end(terminal):
+    threads = {f"t{n}": {"cpu_ns": (5000 - n) * MS} for n in reversed(range(5000))}
+    terminal.top(running(terminal.directory, threads))
+    terminal.wait_for(r"5000 threads(.|\n)*^t0 .*\nt1 ")
+    terminal.press("PageDown")
+    terminal.wait_for(r"^t99 .*\nt100 ")
+    terminal.press("End")
+    terminal.wait_for(r"^t4998 .*\nt4999 ")
+
+
 def test_it_scrolls_and_survives_any_size(terminal):
     threads = {f"t{n}": {"cpu_ns": (100 - n) * SECOND} for n in range(100)}
     terminal.top(running(terminal.directory, threads))

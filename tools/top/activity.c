@@ -268,9 +268,14 @@ void activity_fill(const struct activity *activity, struct activity_query query,
     free(counts.items);
 }
 
+struct column_sum activity_extra_sum(const struct view *view, const struct row *row, size_t extra)
+{
+    return sums_column(&row->sums, view->model->columns.count + extra);
+}
+
 int64_t activity_extra(const struct view *view, const struct row *row, size_t extra)
 {
-    return sums_column(&row->sums, view->model->columns.count + extra).sum;
+    return activity_extra_sum(view, row, extra).sum;
 }
 
 int64_t activity_threads(const struct view *view, const struct row *row)

@@ -36,6 +36,7 @@ enum { EXTRA_MERGED, EXTRA_RUNNING, EXTRA_HISTORY, EXTRAS = EXTRA_HISTORY + HIST
 
 void activity_fill(const struct activity *activity, struct activity_query query, struct view *view);
 /* One of those, of a row. */
+struct column_sum activity_extra_sum(const struct view *view, const struct row *row, size_t extra);
 int64_t activity_extra(const struct view *view, const struct row *row, size_t extra);
 /* The threads of a row, whether or not they have ended. */
 int64_t activity_threads(const struct view *view, const struct row *row);

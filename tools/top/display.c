@@ -140,11 +140,13 @@ void display_draw(struct display *display)
     struct filter filter = {0};
     if (*display->filter)
         filter_add(&filter, display->filter);
-    struct view *view =
-        view_new(follower->model, (struct view_options){.by = display->by,
-                                                        .filter = &filter,
-                                                        .sort = display->sort,
-                                                        .reverse = display->reverse});
+    screen_clear(display->screen); /* first, since it finds the size */
+    struct view *view = view_new(
+        follower->model, (struct view_options){.by = display->by,
+                                               .filter = &filter,
+                                               .sort = display->sort,
+                                               .reverse = display->reverse,
+                                               .top = display->first_row + display->screen->rows});
     struct activity_query query = {follower_period(follower), display->totals,
                                    display_history_column(display)->index, follower->has_ended};
     /* The run's last period is not a whole one. */
@@ -158,7 +160,6 @@ void display_draw(struct display *display)
     char buffer[LINE_SIZE];
     struct text gap = TEXT_IN(buffer);
     describe_gap(follower, &gap);
-    screen_clear(display->screen);
     draw_status(display, view);
     screen_put_line(display->screen, 2, LOOK_DIM, buffer);
     draw_body(display, view);

@@ -116,6 +116,17 @@ static double history_peak(const struct view *view, const struct row *row)
     return peak;
 }
 
+static double history_peak_of_rows(const struct view *view)
+{
+    double peak = 0;
+    for (size_t i = 0; i < view->row_count; i++)
+        peak = fmax(peak, history_peak(view, view->rows[i]));
+    /* Threads far down the list have no row, but the total knows its largest member. */
+    for (size_t i = 0; i < HISTORY_PERIODS; i++)
+        peak = fmax(peak, (double)activity_extra_sum(view, &view->total, EXTRA_HISTORY + i).max);
+    return peak;
+}
+
 static void add_history(struct table *table, const struct row *row)
 {
     static const char *const blocks[] = {" ", "▁", "▂", "▃", "▄", "▅", "▆", "▇", "█"};
@@ -208,15 +219,15 @@ void display_draw_table(struct display *display, const struct view *view, size_t
                         size_t height)
 {
     size_t room = height > 2 ? height - 2 : 0;
-    size_t last_start = view->row_count > room ? view->row_count - room : 0;
+    size_t count = view->shown_count + view->rest_count;
+    size_t last_start = count > room ? count - room : 0;
     if (display->first_row > last_start)
         display->first_row = last_start;
-    size_t end = view->row_count > room ? display->first_row + room : view->row_count;
+    size_t end = count > room ? display->first_row + room : count;
 
     struct table table = {.display = display, .view = view};
     table.columns = display_columns(display, &table.column_count);
-    for (size_t i = 0; i < view->row_count; i++)
-        table.history_peak = fmax(table.history_peak, history_peak(view, view->rows[i]));
+    table.history_peak = history_peak_of_rows(view);
     add_headings(&table);
     add_row(&table, &view->total);
     for (size_t i = display->first_row; i < end; i++)

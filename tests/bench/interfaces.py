@@ -134,6 +134,24 @@ def regions(path, size):
 
 
 @made_once
+def functions(path, size):
+    """OpenMP regions that are named from the symbols and lines of a real program."""
+    source = "int total;\n" + "".join(f"void step{n}(void) {{ total += {n}; }}\nint data{n};\n"
+                                      for n in range(size))
+    module = path.resolve().with_suffix(".so")
+    subprocess.run(["cc", "-g", "-shared", "-fPIC", "-xc", "-", "-o", module], input=source,
+                   text=True, check=True)
+    run = Run(origin=time.time_ns() + SECOND)
+    process = run.process()
+    for line in subprocess.check_output(["nm", module], text=True).splitlines():
+        if " T step" in line:
+            process.region("", 10, full_counts(1), kind="openmp", module=str(module),
+                           offset=int(line.split()[0], 16))
+    process.main(full_counts(1)).exit()
+    run.write(path)
+
+
+@made_once
 def chain(path, size):
     """Each process is the child of the one before, and calls exec."""
     run = Run()
@@ -225,6 +243,7 @@ CASES = [
     *cases(500, "commands of 15 KB", long_commands, "--by process", "--by process -f csv"),
     *cases(25, "events", events, "", "-f csv", "-f json", "-f html", "diff", "top"),
     *cases(2000, "regions", regions, "", "-f json", "-f html", "diff"),
+    *cases(1000, "functions to name", functions, ""),
     *cases(1000, "ranks", ranks, "--by rank"),
     *cases(1000, "hosts", hosts, "--by host", "-f html", "top"),
     *cases(200, "runs", series, "", "--run r0", "--list-runs", "diff"),

@@ -9,6 +9,7 @@
 #include "base/array.h"
 #include "base/text.h"
 #include "tools/cli.h"
+#include "tools/model/spans.h"
 
 /* Linking libdw and libstdc++ would slow the start of every `threadstat run`. */
 #define LIBDW_FUNCTIONS(X)          \
@@ -16,11 +17,12 @@
     X(dwfl_end)                     \
     X(dwfl_report_elf)              \
     X(dwfl_report_end)              \
-    X(dwfl_module_addrinfo)         \
+    X(dwfl_module_getsymtab)        \
+    X(dwfl_module_getsym_info)      \
     X(dwfl_module_nextcu)           \
     X(dwfl_build_id_find_debuginfo) \
     X(dwfl_standard_find_debuginfo) \
-    X(dwarf_haspc)                  \
+    X(dwarf_ranges)                 \
     X(dwarf_getsrc_die)             \
     X(dwarf_getsrclines)            \
     X(dwarf_onesrcline)             \
@@ -39,6 +41,10 @@ struct debug_file {
     char *path;
     Dwfl *session;
     Dwfl_Module *module;
+    /* libdw's own look-ups go through all symbols each time, and need .debug_aranges, which clang
+     * does not write. */
+    struct spans functions, units;
+    Dwarf_Addr bias; /* of the units' addresses */
 };
 
 static bool load_libdw(void)
@@ -107,21 +113,45 @@ void debug_file_close(struct debug_file *file)
     if (!file)
         return;
     dw.dwfl_end(file->session);
+    free(file->functions.items);
+    free(file->units.items);
     free(file->path);
     free(file);
 }
 
+static void list_functions(struct debug_file *file)
+{
+    for (int i = 1, count = dw.dwfl_module_getsymtab(file->module); i < count; i++) {
+        GElf_Sym symbol;
+        GElf_Addr start = 0;
+        const char *name =
+            dw.dwfl_module_getsym_info(file->module, i, &symbol, &start, NULL, NULL, NULL);
+        if (!name || !*name || symbol.st_shndx == SHN_UNDEF ||
+            GELF_ST_TYPE(symbol.st_info) != STT_FUNC)
+            continue;
+        /* Of a function's aliases, the first global one, else a weak one. */
+        unsigned binding = GELF_ST_BIND(symbol.st_info);
+        uint64_t obscurity = binding == STB_GLOBAL ? 0 : binding == STB_WEAK ? 1 : 2;
+        *APPEND(file->functions.items, file->functions.count) =
+            (struct span){start, symbol.st_size, obscurity << 32 | (uint64_t)i, (void *)name};
+    }
+    spans_sort(&file->functions);
+}
+
 const char *debug_file_function(struct debug_file *file, uint64_t address, bool *at_start)
 {
-    GElf_Off offset = 0;
-    GElf_Sym symbol;
-    const char *name =
-        dw.dwfl_module_addrinfo(file->module, address, &offset, &symbol, NULL, NULL, NULL);
-    /* In a stripped file libdw offers the nearest symbol, which is another function's. */
-    if (!name || GELF_ST_TYPE(symbol.st_info) != STT_FUNC || (offset && offset >= symbol.st_size))
-        return NULL;
-    *at_start = offset == 0;
-    return name;
+    if (!file->functions.sorted)
+        list_functions(file);
+    const struct span *function = spans_find(&file->functions, address);
+    *at_start = function && function->start == address;
+    return function ? function->owner : NULL;
+}
+
+static Dwarf_Addr address_of_row(Dwarf_Lines *rows, size_t index)
+{
+    Dwarf_Addr address = 0;
+    dw.dwarf_lineaddr(dw.dwarf_onesrcline(rows, index), &address);
+    return address;
 }
 
 /* Optimised code has several rows for a function's first address. The first is its heading. */
@@ -131,34 +161,52 @@ static Dwarf_Line *first_row_at(Dwarf_Die *unit, Dwarf_Addr address)
     size_t count = 0;
     if (dw.dwarf_getsrclines(unit, &rows, &count) != 0)
         return NULL;
-    for (size_t i = 0; i < count; i++) {
+    size_t first = 0;
+    for (size_t end = count; first < end;) {
+        size_t middle = first + (end - first) / 2;
+        if (address_of_row(rows, middle) < address)
+            first = middle + 1;
+        else
+            end = middle;
+    }
+    for (size_t i = first; i < count && address_of_row(rows, i) == address; i++) {
         Dwarf_Line *row = dw.dwarf_onesrcline(rows, i);
-        Dwarf_Addr row_address = 0;
         bool statement = false;
         bool ends = false;
-        if (dw.dwarf_lineaddr(row, &row_address) == 0 && row_address == address &&
-            dw.dwarf_linebeginstatement(row, &statement) == 0 && statement &&
+        if (dw.dwarf_linebeginstatement(row, &statement) == 0 && statement &&
             dw.dwarf_lineendsequence(row, &ends) == 0 && !ends)
             return row;
     }
     return NULL;
 }
 
+static void list_units(struct debug_file *file)
+{
+    struct spans *units = &file->units;
+    for (Dwarf_Die *unit = NULL; (unit = dw.dwfl_module_nextcu(file->module, unit, &file->bias));) {
+        Dwarf_Addr base = 0, start = 0, end = 0;
+        for (ptrdiff_t at = 0; (at = dw.dwarf_ranges(unit, at, &base, &start, &end)) > 0;) {
+            struct span range = {start, end - start, units->count, unit};
+            if (start < end)
+                *APPEND(units->items, units->count) = range;
+        }
+    }
+    spans_sort(units);
+}
+
 const char *debug_file_source(struct debug_file *file, uint64_t address, bool at_start, int *line)
 {
-    if (!at_start)
-        address--; /* into the call */
-    /* dwfl_module_getsrc needs .debug_aranges, which clang does not write. */
-    Dwarf_Addr bias = 0;
-    for (Dwarf_Die *unit = NULL; (unit = dw.dwfl_module_nextcu(file->module, unit, &bias));) {
-        if (dw.dwarf_haspc(unit, address - bias) != 1)
-            continue;
-        Dwarf_Line *row = at_start ? first_row_at(unit, address - bias)
-                                   : dw.dwarf_getsrc_die(unit, address - bias);
-        if (row && dw.dwarf_lineno(row, line) == 0 && *line > 0)
-            return dw.dwarf_linesrc(row, NULL, NULL);
-    }
-    return NULL;
+    if (!file->units.sorted)
+        list_units(file);
+    /* A return address may lie behind the line of its call. */
+    address -= file->bias + !at_start;
+    const struct span *unit = spans_find(&file->units, address);
+    if (!unit)
+        return NULL;
+    Dwarf_Line *row =
+        at_start ? first_row_at(unit->owner, address) : dw.dwarf_getsrc_die(unit->owner, address);
+    return row && dw.dwarf_lineno(row, line) == 0 && *line > 0 ? dw.dwarf_linesrc(row, NULL, NULL)
+                                                               : NULL;
 }
 
 /* Rust's symbols end in a hash that changes with each build, and spell out punctuation. */

@@ -486,3 +486,11 @@ def test_the_top_rows_are_the_first_of_all_rows(tmp_path, by, order):
     assert values[:len(known)] == known
     for top in 1, 20, 1000, 2999:
         assert as_json("report", tmp_path, "--by", by, "--top", top, *order)["rows"] == rows[:top]
+
+
+def test_numbers_are_written_with_15_digits(tmp_path):
+    chance = random.Random(5)
+    counts = [chance.randrange(10 ** chance.randrange(1, 18)) for _ in range(500)]
+    record_of(tmp_path, *(("w", {"cpu_ns": count}) for count in counts))
+    for row in as_csv("report", tmp_path, "--by", "thread", "--metric", "us = cpu_ns / 1000"):
+        assert row["us"] == f"{float(row['cpu_ns']) / 1000:.15g}"

@@ -1,5 +1,7 @@
 """Which sums are marked when a record lacks something, and that no rule passes on them."""
 
+import json
+
 import pytest
 
 from records import MS, Run, as_json, by_name, threadstat
@@ -66,6 +68,14 @@ def test_counts_that_a_sandbox_stopped_are_incomplete(tmp_path, options):
     document = as_json("report", run.write(tmp_path), *options)
     assert document["rows"][0]["marks"] == document["total"]["marks"] == INCOMPLETE
     assert not document["run"]["complete"]
+
+
+def test_a_trace_marks_the_counts_that_a_sandbox_stopped(tmp_path):
+    run = Run()
+    run.process().main({"cpu_ns": MS}).exit(how="sandbox")
+    trace = json.loads(threadstat("report", run.write(tmp_path), "--format", "trace").stdout)
+    [life] = [event for event in trace["traceEvents"] if event["ph"] == "X"]
+    assert life["args"]["cpu_ns is"] == ["incomplete"]
 
 
 def test_the_kernels_totals_lack_a_rank_that_left_none(tmp_path):

@@ -2,7 +2,6 @@
 
 #include <ctype.h>
 #include <errno.h>
-#include <stdarg.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -17,7 +16,7 @@ void cli_set_subcommand(const char *name)
     subcommand = name;
 }
 
-__attribute__((format(printf, 1, 0))) static char *format_list(const char *format, va_list list)
+char *must_format_list(const char *format, va_list list)
 {
     char *string = NULL;
     return must_exist(vasprintf(&string, format, list) < 0 ? NULL : string);
@@ -25,7 +24,7 @@ __attribute__((format(printf, 1, 0))) static char *format_list(const char *forma
 
 __attribute__((format(printf, 1, 0))) static void say(const char *format, va_list list)
 {
-    char *message = format_list(format, list);
+    char *message = must_format_list(format, list);
     char *printable = printable_copy(message);
     fprintf(stderr, "threadstat: %s\n", printable);
     free(printable);
@@ -145,7 +144,7 @@ char *must_format(const char *format, ...)
 {
     va_list list;
     va_start(list, format);
-    char *string = format_list(format, list);
+    char *string = must_format_list(format, list);
     va_end(list);
     return string;
 }

@@ -3,6 +3,7 @@
 #define THREADSTAT_CLI_H
 
 #include <getopt.h>
+#include <stdarg.h>
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdio.h>
@@ -40,6 +41,8 @@ void *must_exist(void *allocated) __attribute__((returns_nonnull));
 void *must_allocate(size_t count, size_t size) __attribute__((returns_nonnull));
 char *must_copy(const char *string) __attribute__((returns_nonnull));
 char *must_format(const char *format, ...) PRINTF_LIKE(1) __attribute__((returns_nonnull));
+char *must_format_list(const char *format, va_list list)
+    __attribute__((format(printf, 1, 0), returns_nonnull));
 /* Lengthens an array to exactly `new_count` elements, and zeroes the new ones. */
 void *must_extend(void *array, size_t count, size_t new_count, size_t size)
     __attribute__((returns_nonnull));

@@ -33,15 +33,15 @@ void checkup_say(struct checkup *checkup, enum verdict verdict, const char *subj
                               [VERDICT_NOTE] = {"note", STYLE_PLAIN},
                               [VERDICT_LIMIT] = {"limit", STYLE_WARNING},
                               [VERDICT_FAILED] = {"FAILED", STYLE_WORSE}};
-    char finding[2048];
     va_list list;
     va_start(list, format);
-    vsnprintf(finding, sizeof(finding), format, list);
+    char *finding = must_format_list(format, list);
     va_end(list);
     char *lead =
         must_format("%-*s%-*s ", VERDICT_WIDTH, looks[verdict].word, SUBJECT_WIDTH, subject);
     page_print_paragraph(&checkup->page, looks[verdict].style, lead, finding);
     free(lead);
+    free(finding);
     checkup->verdicts[verdict]++;
 }
 

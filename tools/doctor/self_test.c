@@ -34,7 +34,7 @@ static const struct probe probes[] = {
     {"PAPI, hardware", "papi", "PAPI_TOT_INS", "papi", INSTRUCTIONS, INSTRUCTIONS / 200},
 };
 
-struct outcome {
+struct result {
     const struct probe *probe;
     int64_t count; /* -1 if there is none */
     bool estimated;
@@ -67,31 +67,31 @@ int self_test_work(void)
 static const char *note_line(void *context, const struct input_file *file, const struct json *line)
 {
     (void)file;
-    struct outcome *outcome = context;
-    const struct probe *probe = outcome->probe;
+    struct result *result = context;
+    const struct probe *probe = result->probe;
     const char *obstacle = NULL;
     JSON_FOR_EACH (event, json_member(line, "events")) {
         if (strcmp(json_text(event, "source", ""), probe->source) != 0)
             obstacle = json_text(event, "missing", "it cannot count here, so another source does");
     }
     if (strcmp(json_text(line, "name", ""), thread_name) == 0) {
-        outcome->count = json_whole(json_member(line, "counts"), probe->event, -1);
-        outcome->estimated = json_member(json_member(line, "estimated"), probe->event) != NULL;
+        result->count = json_whole(json_member(line, "counts"), probe->event, -1);
+        result->estimated = json_member(json_member(line, "estimated"), probe->event) != NULL;
         obstacle = json_text(json_member(line, "missing"), probe->event, NULL);
     }
-    if (obstacle && !outcome->obstacle)
-        outcome->obstacle = must_copy(obstacle);
+    if (obstacle && !result->obstacle)
+        result->obstacle = must_copy(obstacle);
     return NULL;
 }
 
 /* Returns false if the work did not run to its end. */
-static bool measure(struct outcome *outcome, char **command)
+static bool measure(struct result *result, char **command)
 {
     struct job job = {.command = command, .is_trial = true};
-    choices_set(&job.choices, "engine", outcome->probe->engine);
-    choices_set(&job.choices, "events", outcome->probe->event);
+    choices_set(&job.choices, "engine", result->probe->engine);
+    choices_set(&job.choices, "events", result->probe->event);
     choices_set(&job.choices, "output", "none");
-    struct reader reader = {.on_line = note_line, .context = outcome};
+    struct reader reader = {.on_line = note_line, .context = result};
     bool ran = job_prepare(&job) == 0 && job_start(&job) == 0 &&
                child_wait(&job.child, CHILD_WAIT_FOREVER) && job.child.wait_status == 0 &&
                reader_add(&reader, job.directory, "") == 0 && reader_read(&reader) == 0;
@@ -100,21 +100,21 @@ static bool measure(struct outcome *outcome, char **command)
     return ran;
 }
 
-static void judge(struct checkup *checkup, const struct outcome *outcome)
+static void judge(struct checkup *checkup, const struct result *result)
 {
-    const struct probe *probe = outcome->probe;
-    int64_t excess = outcome->count - probe->expected;
-    if (outcome->obstacle)
-        checkup_say(checkup, VERDICT_NOTE, probe->subject, "not tested: %s", outcome->obstacle);
-    else if (outcome->count < 0)
+    const struct probe *probe = result->probe;
+    int64_t excess = result->count - probe->expected;
+    if (result->obstacle)
+        checkup_say(checkup, VERDICT_NOTE, probe->subject, "not tested: %s", result->obstacle);
+    else if (result->count < 0)
         checkup_say(checkup, VERDICT_FAILED, probe->subject, "the thread left no count");
-    else if (outcome->estimated)
+    else if (result->estimated)
         checkup_say(checkup, VERDICT_NOTE, probe->subject,
                     "not tested: the counter was shared with another user");
     else
         checkup_say(checkup, excess >= 0 && excess <= probe->slack ? VERDICT_OK : VERDICT_FAILED,
                     probe->subject, "%s: counted %" PRId64 " for work of %" PRId64, probe->event,
-                    outcome->count, probe->expected);
+                    result->count, probe->expected);
 }
 
 void checkup_self_test(struct checkup *checkup)
@@ -130,14 +130,14 @@ void checkup_self_test(struct checkup *checkup)
     }
     char self[] = "/proc/self/exe", subcommand[] = "doctor", option[] = "--" DOCTOR_WORKLOAD_OPTION;
     for (size_t i = 0; i < ARRAY_LENGTH(probes); i++) {
-        struct outcome outcome = {.probe = &probes[i], .count = -1};
+        struct result result = {.probe = &probes[i], .count = -1};
         fflush(stdout);
-        bool ran = measure(&outcome, (char *[]){self, subcommand, option, NULL});
+        bool ran = measure(&result, (char *[]){self, subcommand, option, NULL});
         if (ran)
-            judge(checkup, &outcome);
+            judge(checkup, &result);
         else
             checkup_say(checkup, VERDICT_FAILED, probes[i].subject, "the work did not run");
-        free(outcome.obstacle);
+        free(result.obstacle);
         if (!ran)
             break;
     }

@@ -30,9 +30,4 @@ const char *row_class(const struct pictures *pictures, const struct view *view,
 /* What tells a row from others of its name: its id, its rank, or how many threads it has. */
 struct words row_detail(const struct view *view, const struct row *row);
 
-static inline enum unit unit_of_column(const struct column *column)
-{
-    return unit_of(column->is_time, column->kind == COLUMN_METRIC);
-}
-
 #endif

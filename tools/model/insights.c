@@ -19,13 +19,11 @@ const char *const finding_level_names[] = {"insight", "warning", "note"};
 void findings_add(struct findings *findings, enum finding_level level, const char *kind,
                   const char *format, ...)
 {
-    char *text = NULL;
     va_list list;
     va_start(list, format);
-    int length = vasprintf(&text, format, list);
-    va_end(list);
     *APPEND(findings->items, findings->count) =
-        (struct finding){level, kind, must_exist(length < 0 ? NULL : text)};
+        (struct finding){level, kind, must_format_list(format, list)};
+    va_end(list);
 }
 
 void findings_release(struct findings *findings)

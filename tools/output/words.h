@@ -4,7 +4,7 @@
 
 #include <stdio.h>
 
-#include "tools/model/sums.h"
+#include "tools/model/columns.h"
 
 enum unit { UNIT_COUNT, UNIT_TIME, UNIT_RATIO, UNIT_PERCENT, UNIT_CHANGE, UNIT_NOISE };
 
@@ -16,6 +16,11 @@ struct words {
 static inline enum unit unit_of(bool is_time, bool is_metric)
 {
     return is_time ? UNIT_TIME : is_metric ? UNIT_RATIO : UNIT_COUNT;
+}
+
+static inline enum unit unit_of_column(const struct column *column)
+{
+    return unit_of(column->is_time, column->kind == COLUMN_METRIC);
 }
 
 /* `1.23s`, `~4.56M`, `120+`, or `-` if it is missing. */

@@ -228,7 +228,7 @@ static void add_cell(struct table *table, const struct row *row, const struct fi
 {
     struct sheet *sheet = &table->sheet;
     const struct column *column = field->column;
-    enum unit unit = unit_of(column->is_time, column->kind == COLUMN_METRIC);
+    enum unit unit = unit_of_column(column);
     bool is_spread = field->kind >= FIELD_MIN && field->kind <= FIELD_MAX_OVER_MEAN;
     struct spread spread = is_spread ? sums_spread(&row->sums, column->index) : (struct spread){0};
     switch (field->kind) {

@@ -51,7 +51,7 @@ static void print_contrast(const struct report *report, struct page *page)
 {
     const struct view *view = report->view;
     enum grouping by = view->options.by;
-    enum unit unit = unit_of(report->focus->is_time, false);
+    enum unit unit = unit_of_column(report->focus);
     if (by == BY_THREAD && view->total.threads > 1) {
         struct spread spread = sums_spread(&view->total.sums, report->focus->index);
         char *text = must_format(
@@ -90,7 +90,7 @@ static void add_process_counts(struct sheet *sheet, const struct model *model,
         const struct column *column = model->columns.items[i];
         if (column->kind == COLUMN_PROCESS_EVENT)
             sheet_add_value(sheet, count_value(counts_get(&image->process_counts, i)),
-                            unit_of(column->is_time, false));
+                            unit_of_column(column));
     }
 }
 

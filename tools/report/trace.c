@@ -165,7 +165,11 @@ static void write_last_sleep(struct trace *trace, const struct thread *thread, i
 static void write_counts(struct trace *trace, const struct thread *thread)
 {
     const struct report *report = trace->report;
-    struct sums sums = {0};
+    /* This reading has not yet come to the end of the thread's program, but the first has. */
+    size_t index = thread->image->index;
+    bool is_cut = index < report->model->image_count &&
+                  report->model->images[index]->outcome.how == ENDING_SANDBOX;
+    struct sums sums = {.marks = is_cut ? MARK_INCOMPLETE : 0};
     sums_add(&sums, &thread->counts);
     for (size_t i = 0; i < report->column_count; i++) {
         const struct column *column = report->columns[i];

@@ -155,7 +155,7 @@ static void add_id(struct sheet *sheet, bool applies, int64_t id)
 static void add_number(struct table *table, const struct row *row, const struct column *column)
 {
     struct figure value = view_value(table->view, row, column);
-    enum unit unit = unit_of(column->is_time, column->kind == COLUMN_METRIC);
+    enum unit unit = unit_of_column(column);
     if (value.present && !table->display->totals && column->kind != COLUMN_METRIC) {
         double per_ns = value.number / (double)table->display->follower->activity.period_ns;
         double rate = rate_for_people(column, per_ns);

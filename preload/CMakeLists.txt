@@ -40,6 +40,7 @@ target_sources(threadstat_shim PRIVATE api/api.c api/events.c api/rates.c api/se
   regions/probe.c regions/region.c regions/sites.c regions/symbols.c regions/warnings.c
   openmp/gomp.c openmp/gomp_runtime.c openmp/ompt.c openmp/stubs.c
   hooks/gomp_hooks.c)
+set_source_files_properties(api/api.c PROPERTIES COMPILE_OPTIONS -fno-semantic-interposition)
 target_link_libraries(threadstat_shim PRIVATE threadstat_record)
 # Bound at load, since lazy binding needs kilobytes of stack and is unsafe in a signal handler.
 target_link_options(threadstat_shim PRIVATE

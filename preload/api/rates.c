@@ -2,25 +2,24 @@
 #include "preload/api/api.h"
 #include "preload/run.h"
 
-static const char *const instructions[] = {"PAPI_TOT_INS", "instructions", "instructions:u",
-                                           "perf::INSTRUCTIONS", NULL};
-static const char *const cycles[] = {"PAPI_TOT_CYC", "cycles",       "cycles:u",
-                                     "cpu-cycles",   "perf::CYCLES", NULL};
+/* The best name for an event, and others that will do. */
+struct names {
+    const char *best;
+    const char *others; /* each ends with NUL, and an empty one ends them */
+};
 
 struct rate_request {
     enum rate_kind kind;
-    const char *const *counted; /* the names that will do, the best first */
-    const char *const *per;     /* NULL for a microsecond of CPU time */
+    struct names counted;
+    struct names per; /* none for a microsecond of CPU time */
 };
 
-static int find_any(struct ledger *ledger, const char *const *names)
+static int find_any(struct ledger *ledger, struct names names)
 {
-    for (const char *const *name = names; *name; name++) {
-        int column = events_lookup(*name);
-        if (column >= 0)
-            return column;
-    }
-    return events_find(ledger, names[0]);
+    int column = events_lookup(names.best);
+    for (const char *name = names.others; column < 0 && *name; name += strlen(name) + 1)
+        column = events_lookup(name);
+    return column < 0 ? events_find(ledger, names.best) : column;
 }
 
 static int start(struct ledger *ledger, struct reading **since, unsigned columns)
@@ -43,7 +42,7 @@ static int measure(struct ledger *ledger, const struct rate_request *request,
     if (!rate)
         return LEDGER_FAIL(ledger, THREADSTAT_ERROR_ARGUMENT, NULL);
     int counted = find_any(ledger, request->counted);
-    int per = counted >= 0 && request->per ? find_any(ledger, request->per) : OS_CPU_NS;
+    int per = counted >= 0 && request->per.best ? find_any(ledger, request->per) : OS_CPU_NS;
     if (counted < 0 || per < 0)
         return counted < 0 ? counted : per;
     unsigned columns = events_os_columns((size_t)counted);
@@ -65,7 +64,8 @@ static int measure(struct ledger *ledger, const struct rate_request *request,
     if (divisor.state == VALUE_MISSING)
         return events_fail_missing(ledger, (size_t)per, &divisor);
     if (divisor.count)
-        rate->rate = (double)count.count / (double)divisor.count * (request->per ? 1 : NS_PER_US);
+        rate->rate =
+            (double)count.count / (double)divisor.count * (request->per.best ? 1 : NS_PER_US);
     return THREADSTAT_OK;
 }
 
@@ -78,17 +78,20 @@ static int serve(struct rate_request request, struct threadstat_rate *rate)
 
 int api_ipc(struct threadstat_rate *rate)
 {
+    struct names instructions = {"PAPI_TOT_INS",
+                                 "instructions\0instructions:u\0perf::INSTRUCTIONS\0"};
+    struct names cycles = {"PAPI_TOT_CYC", "cycles\0cycles:u\0cpu-cycles\0perf::CYCLES\0"};
     return serve((struct rate_request){RATE_IPC, instructions, cycles}, rate);
 }
 
 int api_mflops(const char *event, struct threadstat_rate *rate)
 {
-    const char *const names[] = {event ? event : "PAPI_FP_OPS", NULL};
-    return serve((struct rate_request){RATE_FLOPS, names, NULL}, rate);
+    return serve((struct rate_request){RATE_FLOPS, .counted = {event ? event : "PAPI_FP_OPS", ""}},
+                 rate);
 }
 
 int api_mflips(const char *event, struct threadstat_rate *rate)
 {
-    const char *const names[] = {event ? event : "PAPI_FP_INS", NULL};
-    return serve((struct rate_request){RATE_FLIPS, names, NULL}, rate);
+    return serve((struct rate_request){RATE_FLIPS, .counted = {event ? event : "PAPI_FP_INS", ""}},
+                 rate);
 }

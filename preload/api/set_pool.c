@@ -10,13 +10,15 @@ enum { REUSE = THREADSTAT_MAX_SETS + 1 };
 /* Taken only inside the gate, so fork finds it free. */
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static struct arena arena;
-static struct sparse sets;
+static _Atomic(struct sparse *) sets;
 static int set_count;
 static struct set *free_sets;
 
 static struct set *make_set(void)
 {
-    atomic_uintptr_t *entry = sparse_word(&sets, (size_t)set_count + 1);
+    if (!sets)
+        sets = arena_alloc(&arena, sizeof(struct sparse));
+    atomic_uintptr_t *entry = sets ? sparse_word(sets, (size_t)set_count + 1) : NULL;
     struct set *set = entry ? arena_alloc(&arena, sizeof(*set)) : NULL;
     if (!set || !(set->reading = probe_new_reading(&arena)))
         return NULL;
@@ -67,6 +69,7 @@ void set_pool_give_back(struct set *set)
 
 struct set *set_pool_find(threadstat_set handle)
 {
-    struct set *set = handle > 0 ? (struct set *)sparse_get(&sets, (size_t)handle % REUSE) : NULL;
+    struct set *set =
+        handle > 0 && sets ? (struct set *)sparse_get(sets, (size_t)handle % REUSE) : NULL;
     return set && set->handle == handle ? set : NULL;
 }

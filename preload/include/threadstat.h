@@ -256,7 +256,7 @@ THREADSTAT_API int threadstat_active(void)
 
 THREADSTAT_API const char *threadstat_strerror(int error)
 {
-    static const char *const messages[] = {
+    static const char messages[][76] = {
         "no error",
         "threadstat is not counting this thread; use `threadstat run` or LD_PRELOAD",
         "an argument is null, empty or no set",

@@ -27,11 +27,19 @@ struct known_runtime {
 
 static _Atomic(const struct known_runtime *) known_runtimes;
 
-REAL_FUNCTION(dlclose);
+/* Sought only now, as few programs need it. It takes the loader's lock and clears `dlerror` anyway.
+ */
+static int real_dlclose(void *handle)
+{
+    static _Atomic(int (*)(void *)) next;
+    if (!next)
+        next = dlsym(RTLD_NEXT, "dlclose");
+    return next(handle);
+}
 
 HOOK(int, dlclose, void *handle)
 {
-    int result = NEXT(dlclose)(handle);
+    int result = real_dlclose(handle);
     sites_unloads++;
     return result;
 }
@@ -83,10 +91,11 @@ static void choose_by_scope(struct survey *survey)
 {
     if (choose_owner(survey, dlsym(RTLD_NEXT, "omp_get_thread_num")))
         return;
-    void *handle = dlopen(survey->caller.dlpi_name, RTLD_LAZY | RTLD_NOLOAD);
+    void *(*open_library)(const char *, int) = dlsym(RTLD_NEXT, "dlopen");
+    void *handle = open_library(survey->caller.dlpi_name, RTLD_LAZY | RTLD_NOLOAD);
     if (handle) {
         choose_owner(survey, dlsym(handle, "omp_get_thread_num"));
-        NEXT(dlclose)(handle);
+        real_dlclose(handle);
     }
     dlerror();
 }

@@ -139,7 +139,7 @@ struct layout {
 static void add_heading(struct text *text, const struct layout *layout, enum heading heading,
                         size_t index)
 {
-    static const char *const fixed[] = {"region", "threads", "calls", "waiting", "saving"};
+    static const char fixed[][8] = {"region", "threads", "calls", "waiting", "saving"};
     if (heading == METRIC)
         text_add_printable(text, layout->settings->metrics[index].name);
     else if (heading == COUNT)

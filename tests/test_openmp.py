@@ -128,6 +128,12 @@ def test_tiny_regions_are_sampled_and_marked(parallel):
     assert re.search(r"^tiny_regions\S+ +2 +40000 +~", result.stderr, re.M)
 
 
+def test_long_calls_after_tiny_ones_are_not_taken_for_tiny(parallel):
+    result = parallel("growing")
+    assert per_thread(result, "calls") == [5030, 5030]
+    assert all(2000 <= faults < 3200 for faults in per_thread(result, "minor_faults"))
+
+
 def test_tiny_barriers_are_sampled_and_marked(parallel, tmp_path):
     result = parallel("tiny_barriers")
     assert [line["barriers_sampled"] for line in regions(result)] == [True, True]

@@ -33,7 +33,7 @@ static const char *last_error(void)
 {
     if (!is_active())
         return threadstat_strerror(THREADSTAT_ERROR_INACTIVE);
-    const struct ledger *ledger = this_thread->ledger;
+    const struct ledger *ledger = this_ledger;
     return ledger && ledger->error[0] ? ledger->error : threadstat_strerror(THREADSTAT_OK);
 }
 

@@ -1,6 +1,5 @@
 /* libgomp's entry points that start a team, wait at a barrier or make a task. */
 #include "preload/openmp/gomp.h"
-#include "preload/regions/openmp.h"
 
 /*
  * Each has libgomp's version, but not as its default. Code that was linked with libgomp gets it,
@@ -89,26 +88,11 @@ GOMP_HOOK(void, parallel_end, "1.0", void)
     NEXT(runtime, parallel_end)();
 }
 
-/*
- * A barrier takes at most one word and returns at most one, each in a register. So one type serves
- * for all of them.
- */
-typedef uintptr_t barrier_function(uintptr_t);
-
-static uintptr_t wait_in(barrier_function *barrier, uintptr_t argument)
-{
-    enum phase before = openmp_switch(PHASE_WAIT);
-    uintptr_t result = barrier(argument);
-    openmp_switch(before);
-    return result;
-}
-
-#define BARRIER_HOOK(name, version)                                                        \
-    GOMP_HOOK(uintptr_t, name, version, uintptr_t argument)                                \
-    {                                                                                      \
-        const struct gomp_runtime *runtime = gomp_runtime_of(__builtin_return_address(0)); \
-        return openmp_level && runtime->measured ? wait_in(NEXT(runtime, name), argument)  \
-                                                 : NEXT(runtime, name)(argument);          \
+#define BARRIER_HOOK(name, version)                                     \
+    GOMP_HOOK(uintptr_t, name, version, uintptr_t argument)             \
+    {                                                                   \
+        return gomp_wait(argument, offsetof(struct gomp_runtime, name), \
+                         __builtin_return_address(0));                  \
     }
 
 BARRIER_HOOK(barrier, "1.0")

@@ -3,15 +3,12 @@
 #include <stdlib.h>
 
 #include "preload/openmp/ompt.h"
-#include "preload/regions/openmp.h"
+#include "preload/regions/phases.h"
 #include "preload/regions/warnings.h"
 
 /* A site has two stubs. A task uses the first. */
 enum { STUB_SKIPPED, STUB_MEASURED, STUBS_PER_SITE };
-enum { MOST_SITES = STUB_COUNT / STUBS_PER_SITE };
-
-static struct site *site_of_stubs[MOST_SITES];
-static atomic_uint sites_with_stubs;
+_Static_assert(STUB_COUNT == SITES_LISTED * STUBS_PER_SITE, "each stub has a listed site");
 
 /* Of the function that a stub is running. If it ends in a tail call, we seem to be the caller. */
 static THREAD_LOCAL const struct gomp_runtime *running_runtime;
@@ -56,16 +53,24 @@ const struct gomp_runtime *gomp_runtime_of(const void *return_address)
     return runtime_at(site_find(return_address, SITE_CALLER), return_address);
 }
 
-__attribute__((noinline)) static bool assign_stubs(struct site *site)
+uintptr_t gomp_wait(uintptr_t argument, size_t entry, const void *return_address)
+{
+    const struct site *site = site_find_quickly(return_address, SITE_CALLER);
+    const struct gomp_runtime *runtime = site ? site->runtime : NULL;
+    runtime = runtime ? runtime : gomp_runtime_of(return_address);
+    uintptr_t (*barrier)(uintptr_t) = *(void *const *)(const void *)((const char *)runtime + entry);
+    if (!openmp_level || !runtime->measured)
+        return barrier(argument);
+    enum phase before = phases_switch(PHASE_WAIT);
+    uintptr_t result = barrier(argument);
+    phases_switch(before);
+    return result;
+}
+
+static bool has_stubs(const struct site *site)
 {
     static atomic_bool warned;
-    unsigned index = sites_with_stubs < MOST_SITES ? sites_with_stubs++ : MOST_SITES;
-    if (index < MOST_SITES) {
-        bool stepped_out = ledger_step_out();
-        site_of_stubs[index] = site;
-        site->stubs = index + 1;
-        ledger_step_back(stepped_out);
-    } else if (!warned) {
+    if (site && site->number >= SITES_LISTED && !warned) {
         struct gate_pass pass;
         gate_enter_shared(&pass);
         warnings_note(
@@ -73,20 +78,20 @@ __attribute__((noinline)) static bool assign_stubs(struct site *site)
         gate_leave(&pass);
         warned = true;
     }
-    return index < MOST_SITES;
-}
-
-static bool has_stubs(struct site *site)
-{
-    return site && (site->stubs || assign_stubs(site));
+    return site && site->number < SITES_LISTED;
 }
 
 static outlined_function *stub_of(const struct site *site, unsigned which)
 {
-    return stub_at((site->stubs - 1) * STUBS_PER_SITE + which);
+    return stub_at(site->number * STUBS_PER_SITE + which);
 }
 
-struct gomp_call gomp_prepare_team(outlined_function *function)
+static struct site *site_of_stub(size_t number)
+{
+    return sites.by_number[number / STUBS_PER_SITE];
+}
+
+__attribute__((noinline)) static struct gomp_call prepare_team_slowly(outlined_function *function)
 {
     struct site *site = site_find((const void *)function, SITE_REGION);
     struct gomp_call call = {runtime_at(site, (const void *)function), function};
@@ -95,6 +100,16 @@ struct gomp_call gomp_prepare_team(outlined_function *function)
     else if (has_stubs(site) && old_team_count < MOST_OLD_TEAMS)
         call.function = stub_of(site, openmp_choose(site) ? STUB_MEASURED : STUB_SKIPPED);
     return call;
+}
+
+struct gomp_call gomp_prepare_team(outlined_function *function)
+{
+    const struct site *site = site_find_quickly((const void *)function, SITE_REGION);
+    const struct gomp_runtime *runtime = site ? site->runtime : NULL;
+    /* Only a site that has stubs can have been measured, and so have calls to skip. */
+    if (runtime && runtime->measured && !old_team_count && openmp_count_off(site))
+        return (struct gomp_call){runtime, stub_of(site, STUB_SKIPPED)};
+    return prepare_team_slowly(function);
 }
 
 struct gomp_call gomp_prepare_task(outlined_function *function)
@@ -114,7 +129,7 @@ struct gomp_call gomp_prepare_task(outlined_function *function)
 static void wait_for_team(const struct gomp_runtime *runtime)
 {
     enum { CANCEL_PARALLEL = 1 };
-    openmp_switch(PHASE_WAIT);
+    phases_switch(PHASE_WAIT);
     if (!runtime->barrier_cancel)
         ((void (*)(void))runtime->barrier)();
     else if (!((bool (*)(int))runtime->cancellation_point)(CANCEL_PARALLEL))
@@ -123,12 +138,12 @@ static void wait_for_team(const struct gomp_runtime *runtime)
 
 static void run_task(const struct site *site, void *data)
 {
-    enum phase before = openmp_switch(PHASE_WORK);
+    enum phase before = phases_switch(PHASE_WORK);
     site->function(data);
-    openmp_switch(before);
+    phases_switch(before);
 }
 
-__attribute__((noinline)) static void run_part(struct site *site, void *data, bool measured)
+static void run_part(struct site *site, void *data, bool measured)
 {
     if (!measured && openmp_skip(site)) {
         site->function(data);
@@ -142,22 +157,33 @@ __attribute__((noinline)) static void run_part(struct site *site, void *data, bo
     openmp_leave();
 }
 
-void stub_called(void *data, unsigned number)
+__attribute__((noinline)) static void run_slowly(void *data, unsigned number)
 {
-    struct site *site = site_of_stubs[number / STUBS_PER_SITE];
-    bool measured = number % STUBS_PER_SITE == STUB_MEASURED;
+    struct site *site = site_of_stub(number);
     const struct gomp_runtime *outer = running_runtime;
     running_runtime = runtime_at(site, (const void *)site->function);
-    struct region *skipped = measured || site->kind == SITE_TASK ? NULL : openmp_skip_quickly(site);
-    if (skipped) {
-        site->function(data);
-        skipped->use = USE_IDLE;
-    } else if (site->kind == SITE_TASK) {
+    if (site->kind == SITE_TASK)
         run_task(site, data);
-    } else {
-        run_part(site, data, measured);
-    }
+    else
+        run_part(site, data, number % STUBS_PER_SITE == STUB_MEASURED);
     running_runtime = outer;
+}
+
+void stub_called(void *data, unsigned number)
+{
+    const struct site *site = site_of_stub(number);
+    const struct gomp_runtime *runtime = site->runtime;
+    struct region *skipped =
+        runtime && number % STUBS_PER_SITE == STUB_SKIPPED ? openmp_skip_quickly(site) : NULL;
+    if (!skipped) {
+        run_slowly(data, number);
+        return;
+    }
+    const struct gomp_runtime *outer = running_runtime;
+    running_runtime = runtime;
+    site->function(data);
+    running_runtime = outer;
+    skipped->use = USE_IDLE;
 }
 
 void gomp_leader_begin(struct gomp_call call)
@@ -168,7 +194,7 @@ void gomp_leader_begin(struct gomp_call call)
     size_t number = ((uintptr_t)call.function - (uintptr_t)stubs_start) / STUB_SIZE;
     if (number >= STUB_COUNT)
         return;
-    struct site *site = site_of_stubs[number / STUBS_PER_SITE];
+    struct site *site = site_of_stub(number);
     bool measured = number % STUBS_PER_SITE == STUB_MEASURED;
     if (measured || !openmp_skip(site)) {
         old_teams |= OLD_ENTERED | (measured ? OLD_MEASURED : 0);

@@ -8,7 +8,7 @@
 #include "base/environment.h"
 #include "preload/hooks/real.h"
 #include "preload/process.h"
-#include "preload/regions/openmp.h"
+#include "preload/regions/phases.h"
 
 /* From the OpenMP 5 specification, since GCC has no omp-tools.h. */
 enum { ON_PARALLEL_BEGIN = 3, ON_TASK_SCHEDULE = 6, ON_IMPLICIT_TASK = 7, ON_WAIT = 16 };
@@ -28,12 +28,13 @@ THREAD_LOCAL struct site *ompt_next_site;
 /* For each implicit task that this thread is in, whether it was entered; the innermost lowest. */
 static THREAD_LOCAL uint64_t entered_tasks;
 static THREAD_LOCAL unsigned task_depth;
+/* The usual task, an outermost one that is skipped, is not among those. This is its region. */
+static THREAD_LOCAL struct region *outermost_skipped;
 enum { DEEPEST_TASK = 64 };
 
-static void on_parallel_begin(const uintptr_t *task, const void *frame, uintptr_t *team,
-                              unsigned threads, int flags, const char *return_address)
+__attribute__((noinline)) static void choose_slowly(uintptr_t *team, int flags,
+                                                    const char *return_address)
 {
-    (void)task, (void)frame, (void)threads;
     struct site *site = ompt_next_site;
     ompt_next_site = NULL;
     if (!site && return_address && !(flags & PARALLEL_LEAGUE))
@@ -43,9 +44,29 @@ static void on_parallel_begin(const uintptr_t *task, const void *frame, uintptr_
             openmp_choose(site) ? (uintptr_t)openmp_region(site) : (uintptr_t)site + TEAM_SKIPPED;
 }
 
-static void end_implicit_task(void)
+static void on_parallel_begin(const uintptr_t *task, const void *frame, uintptr_t *team,
+                              unsigned threads, int flags, const char *return_address)
 {
-    if (!task_depth || task_depth-- > DEEPEST_TASK)
+    (void)task, (void)frame, (void)threads;
+    const struct site *site = ompt_next_site || !return_address || (flags & PARALLEL_LEAGUE)
+                                  ? NULL
+                                  : site_find_quickly(return_address - 1, SITE_REGION);
+    if (site && openmp_count_off(site))
+        *team = (uintptr_t)site + TEAM_SKIPPED;
+    else
+        choose_slowly(team, flags, return_address);
+}
+
+static void end_outermost_skipped(void)
+{
+    if (outermost_skipped)
+        outermost_skipped->use = USE_IDLE;
+    outermost_skipped = NULL;
+}
+
+__attribute__((noinline)) static void end_implicit_task(void)
+{
+    if (task_depth-- > DEEPEST_TASK)
         return;
     bool entered = entered_tasks & 1;
     entered_tasks >>= 1;
@@ -57,8 +78,14 @@ static void end_implicit_task(void)
     }
 }
 
-static void begin_implicit_task(uintptr_t team, uintptr_t *task, bool is_worker)
+__attribute__((noinline)) static void begin_implicit_task(uintptr_t team, uintptr_t *task,
+                                                          bool is_worker)
 {
+    /* A worker comes from the pool, where nothing is open, whatever it has not been told. */
+    while (is_worker && task_depth)
+        end_implicit_task();
+    if (is_worker)
+        end_outermost_skipped();
     if (task_depth++ >= DEEPEST_TASK)
         return;
     entered_tasks <<= 1;
@@ -80,13 +107,16 @@ static void on_implicit_task(int scope, const uintptr_t *team, uintptr_t *task, 
     if (flags & TASK_INITIAL)
         return;
     if (scope != SCOPE_BEGIN) {
-        end_implicit_task();
+        if (task_depth)
+            end_implicit_task();
+        else
+            end_outermost_skipped();
         return;
     }
-    /* A worker comes from the pool, where nothing is open, whatever it has not been told. */
-    while (index && task_depth)
-        end_implicit_task();
-    begin_implicit_task(team ? *team : 0, task, index);
+    uintptr_t data = team ? *team : 0;
+    if (task_depth || outermost_skipped || !(data & TEAM_SKIPPED) ||
+        !(outermost_skipped = openmp_skip_quickly((struct site *)(data - TEAM_SKIPPED))))
+        begin_implicit_task(data, task, index);
 }
 
 /* A task's data is its phase, for when the thread comes back to it from another task. */
@@ -101,14 +131,14 @@ static void on_wait(int kind, int scope, const uintptr_t *team, uintptr_t *task,
         return;
     if (task && team)
         *task = phase;
-    openmp_switch(phase);
+    phases_switch(phase);
 }
 
 static void on_task_schedule(const uintptr_t *prior, int status, const uintptr_t *next)
 {
     (void)prior, (void)status;
     if (openmp_level && next)
-        openmp_switch(*next == PHASE_WAIT ? PHASE_WAIT : PHASE_WORK);
+        phases_switch(*next == PHASE_WAIT ? PHASE_WAIT : PHASE_WORK);
 }
 
 static int initialize(void *(*lookup)(const char *name), int device, uintptr_t *tool_data)
@@ -138,13 +168,16 @@ static bool runtime_has_other_tools(void)
 
 HOOK(struct tool *, ompt_start_tool, unsigned version, const char *runtime)
 {
-    static struct tool ours = {initialize, finalize, 0};
+    static struct tool ours;
     int saved_errno = errno;
     process_start();
     struct tool *(*next)(unsigned, const char *) = dlsym(RTLD_NEXT, "ompt_start_tool");
     struct tool *tool = next ? next(version, runtime) : NULL;
-    if (!tool && run.settings.openmp && process.measured && !runtime_has_other_tools())
+    if (!tool && run.settings.openmp && process.measured && !runtime_has_other_tools()) {
+        ours.initialize = initialize;
+        ours.finalize = finalize;
         tool = &ours;
+    }
     dlerror();
     errno = saved_errno;
     return tool;

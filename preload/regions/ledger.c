@@ -12,6 +12,9 @@
 
 extern const volatile char shim_start[] __asm__("__ehdr_start");
 
+THREAD_LOCAL struct ledger *this_ledger;
+THREAD_LOCAL struct openmp_thread *this_openmp;
+
 static atomic_bool code_touched;
 
 /* Or the first end of a region could take a page fault on our own code, and count it. */
@@ -34,7 +37,14 @@ static void attach(struct ledger *ledger, struct thread *thread)
     touch_own_code();
     probe_open(&ledger->probe, thread);
     probe_resume(&ledger->probe);
-    thread->ledger = ledger;
+    thread->ledger = this_ledger = ledger;
+    this_openmp = ledger->openmp;
+}
+
+static void detach(void)
+{
+    this_ledger = NULL;
+    this_openmp = NULL;
 }
 
 static void create(struct thread *thread)
@@ -63,10 +73,10 @@ int ledger_prepare_to_enter(void)
         return THREADSTAT_ERROR_INACTIVE;
     struct gate_pass pass;
     gate_enter_shared(&pass);
-    if (!this_thread->ledger)
+    if (!this_ledger)
         create(this_thread);
     gate_leave(&pass);
-    return this_thread->ledger ? THREADSTAT_OK : THREADSTAT_ERROR_MEMORY;
+    return this_ledger ? THREADSTAT_OK : THREADSTAT_ERROR_MEMORY;
 }
 
 void ledger_note_error(struct ledger *ledger, int error, const char *const *strings)
@@ -102,7 +112,7 @@ void ledger_aside_end(struct ledger *ledger, const struct aside *aside)
 bool ledger_step_out(void)
 {
     struct ledger *ledger = NULL;
-    if (!this_thread || !this_thread->ledger || ledger_enter(&ledger) != 0)
+    if (!this_ledger || ledger_enter(&ledger) != 0)
         return false;
     struct aside aside;
     ledger_aside_begin(ledger, &aside);
@@ -118,8 +128,8 @@ void ledger_step_back(bool stepped_out)
         return;
     struct aside aside = {.paused_here = true};
     gate_enter_shared(&aside.pass);
-    ledger_aside_end(this_thread->ledger, &aside);
-    ledger_leave(this_thread->ledger, 0);
+    ledger_aside_end(this_ledger, &aside);
+    ledger_leave(this_ledger, 0);
 }
 
 struct region *ledger_add(struct ledger *ledger, const struct region *model)
@@ -146,6 +156,7 @@ void regions_release(struct thread *thread)
     if (!ledger)
         return;
     thread->ledger = NULL;
+    detach();
     probe_close(&ledger->probe);
     struct arena arena = ledger->arena;
     arena_release(&arena);
@@ -162,7 +173,10 @@ void regions_become_child(struct ledger *inherited)
     warnings_forget();
     if (code_touched)
         code_touched = false;
-    if (!inherited || !this_thread)
+    if (!inherited)
+        return;
+    detach();
+    if (!this_thread)
         return;
     probe_close(&inherited->probe);
     for (struct region *region = inherited->first; region; region = region->next)

@@ -33,17 +33,21 @@ struct ledger {
     char error[LEDGER_ERROR_SIZE];
 };
 
+/* Short cuts to `this_thread->ledger` and to its `openmp`, or NULL. */
+extern THREAD_LOCAL struct ledger *this_ledger;
+extern THREAD_LOCAL struct openmp_thread *this_openmp;
+
 int ledger_prepare_to_enter(void);
 
 /* Takes the calling thread's ledger for one call. Returns 0 or a THREADSTAT_ERROR. */
 static inline int ledger_enter(struct ledger **ledger)
 {
-    if (!this_thread || !this_thread->ledger || process.phase != PHASE_RUNNING) {
+    if (!this_ledger || process.phase != PHASE_RUNNING) {
         int error = ledger_prepare_to_enter();
         if (error)
             return error;
     }
-    *ledger = this_thread->ledger;
+    *ledger = this_ledger;
     if ((*ledger)->busy)
         return THREADSTAT_ERROR_BUSY;
     (*ledger)->busy = true;

@@ -5,6 +5,7 @@
 enum {
     CALLS_ALWAYS_MEASURED = 64,
     CALL_COST_NS = 4000, /* besides the reads: one more barrier, and cold caches */
+    OVERDUE_FACTOR = 2,
 };
 
 THREAD_LOCAL unsigned openmp_level;
@@ -25,7 +26,7 @@ static bool prepare_thread(struct ledger *ledger)
         !add_readings(ledger, thread->shares, PHASE_COUNT) ||
         !add_readings(ledger, &thread->read_cost, 1))
         return false;
-    ledger->openmp = thread;
+    ledger->openmp = this_openmp = thread;
     return true;
 }
 
@@ -39,24 +40,25 @@ static struct region *find_or_add(struct ledger *ledger, struct site *site)
     struct openmp_call *call = arena_alloc(&ledger->arena, sizeof(*call));
     if (call && add_readings(ledger, call->net, PHASE_COUNT) &&
         (ledger->openmp || prepare_thread(ledger)))
-        region = ledger_add(
-            ledger,
-            &(struct region){.key = hash_word((uintptr_t)site), .site = site, .call = call});
+        region =
+            ledger_add(ledger, &(struct region){.key = site->number, .site = site, .call = call});
     if (region && !ledger->openmp->read_cost->slots[OS_WALL_NS] && !ledger->openmp->innermost)
         phases_calibrate(ledger, region);
     ledger_aside_end(ledger, &aside);
     return region;
 }
 
-bool openmp_choose_anew(struct site *site)
+bool openmp_choose(struct site *site)
 {
     struct ledger *ledger = NULL;
-    if (ledger_enter(&ledger) != 0)
+    if (openmp_count_off(site) || ledger_enter(&ledger) != 0)
         return false;
     struct region *region = find_or_add(ledger, site);
     bool measured = region && region->use != USE_OPEN;
-    if (measured)
+    if (measured) {
         region->call->leading = true;
+        site->overdue = clock_ns(CLOCK_MONOTONIC_COARSE) > region->skip_until_ns;
+    }
     return ledger_leave(ledger, measured);
 }
 
@@ -105,6 +107,9 @@ static void open_call(struct ledger *ledger, struct region *region)
     probe_copy(totals_part(draft, PART_SINCE), ledger->now);
     draft->since_warm_up = ledger->probe.warming_up;
     draft->phase = PHASE_WORK;
+    /* Most of the skipped calls came before whatever made this one overdue. */
+    if (region->site->overdue)
+        phases_add_estimate(draft, region->skipped_calls);
     region_publish(region);
     region->use = USE_OPEN;
     region->depth = openmp_level;
@@ -129,17 +134,34 @@ void openmp_enter(struct site *site)
     ledger_leave(ledger, 0);
 }
 
-static uint64_t choose_calls_to_skip(struct openmp_thread *thread, struct openmp_call *call)
+/* The mean time from one call to the next, of late. */
+static uint64_t update_period_ns(struct region *region, uint64_t now_ns)
 {
+    struct openmp_call *call = region->call;
+    uint64_t calls = ++call->calls_led + region->skipped_calls;
+    recent_add(&call->periods, now_ns - (call->calls_led > 1 ? call->end_ns : call->start_ns),
+               calls - call->calls_at_end);
+    call->end_ns = now_ns;
+    call->calls_at_end = calls;
+    return recent_mean_ns(&call->periods);
+}
+
+static void plan_skipping(struct openmp_thread *thread, struct region *region)
+{
+    const struct openmp_call *call = region->call;
     /* Reads past the first burst have a pace of their own. */
     uint64_t reads = thread->reads - call->first_read;
     uint64_t cost_ns =
         CALL_COST_NS + phases_cost_ns(thread, reads < BURST_SWITCHES ? reads : BURST_SWITCHES);
     uint64_t now_ns = clock_ns(CLOCK_MONOTONIC);
-    uint64_t length_ns = now_ns - call->start_ns + 1;
-    if (++call->calls_led < CALLS_ALWAYS_MEASURED || cost_ns * EARNING_NS <= length_ns)
-        return 0;
-    return pace_spend(&thread->call_pace, cost_ns, EARNING_NS, now_ns) / length_ns;
+    uint64_t period_ns = update_period_ns(region, now_ns);
+    region->calls_to_skip = 0;
+    if (call->calls_led < CALLS_ALWAYS_MEASURED || cost_ns * EARNING_NS <= now_ns - call->start_ns)
+        return;
+    uint64_t rest_ns = pace_spend(&thread->call_pace, cost_ns, EARNING_NS, now_ns);
+    region->calls_to_skip = rest_ns / period_ns;
+    /* The coarse clock lags, so this is never early. */
+    region->skip_until_ns = now_ns + OVERDUE_FACTOR * rest_ns;
 }
 
 void openmp_leave(void)
@@ -156,7 +178,7 @@ void openmp_leave(void)
         thread->innermost = region->outer;
         region->use = region_totals(region)->measured_calls ? USE_IDLE : USE_UNMEASURED;
         if (region->call->leading)
-            region->calls_to_skip = choose_calls_to_skip(thread, region->call);
+            plan_skipping(thread, region);
         region->call->leading = false;
     }
     ledger_leave(ledger, 0);
@@ -164,8 +186,7 @@ void openmp_leave(void)
 
 static struct openmp_thread *thread_in_call(void)
 {
-    struct openmp_thread *thread =
-        this_thread && this_thread->ledger ? this_thread->ledger->openmp : NULL;
+    struct openmp_thread *thread = this_openmp;
     return thread && thread->innermost && thread->innermost->depth == openmp_level ? thread : NULL;
 }
 
@@ -194,7 +215,7 @@ void openmp_become_child(struct ledger *ledger)
         for (unsigned phase = 0; region->call && phase < PHASE_COUNT; phase++)
             probe_clear(region->call->net[phase]);
         if (region->call) {
-            region->call->calls_led = 0;
+            region->call->calls_led = region->call->calls_at_end = 0;
             region->call->workers = NULL;
         }
     }

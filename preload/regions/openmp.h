@@ -14,30 +14,34 @@
 /* The calling thread's region for the site, if it has one already. */
 static inline struct region *openmp_region(const struct site *site)
 {
-    const struct ledger *ledger = this_thread ? this_thread->ledger : NULL;
-    struct region *region = ledger ? ledger_bucket(ledger, hash_word((uintptr_t)site)) : NULL;
-    while (region && region->site != site)
+    struct region *region = this_ledger ? ledger_bucket(this_ledger, site->number) : NULL;
+    while (region && __builtin_expect(region->site != site, false))
         region = region->next_in_bucket;
     return region;
 }
 
-bool openmp_choose_anew(struct site *site);
-
-/* By the thread that is about to start a team: whether this call is to be measured. */
-static inline bool openmp_choose(struct site *site)
+/*
+ * Whether the leader skips this call; if not, it asks `openmp_choose`. Calls are counted off, since
+ * a clock would favour those that follow a long gap. The clock only notices that they have grown.
+ */
+static inline bool openmp_count_off(const struct site *site)
 {
     struct region *region = openmp_region(site);
-    if (!region || !region->calls_to_skip)
-        return openmp_choose_anew(site);
+    if (!region || !region->calls_to_skip ||
+        clock_ns(CLOCK_MONOTONIC_COARSE) > region->skip_until_ns)
+        return false;
     region->calls_to_skip -= region->use != USE_OPEN;
-    return false;
+    return true;
 }
+
+/* By the thread that is about to start a team: whether this call is to be measured. */
+bool openmp_choose(struct site *site);
 
 /* The usual case of `openmp_skip`, or NULL. At the call's end, set the region to USE_IDLE. */
 static inline struct region *openmp_skip_quickly(const struct site *site)
 {
     struct region *region = openmp_region(site);
-    if (!region || region->use != USE_IDLE || this_thread->paused)
+    if (!region || region->use != USE_IDLE || this_ledger->probe.paused)
         return NULL;
     /* No other thread writes it, so it needs no locked instruction. */
     uint64_t calls = atomic_load_explicit(&region->skipped_calls, memory_order_relaxed);
@@ -60,9 +64,6 @@ void openmp_leave(void);
 
 /* How many measured calls the calling thread is in. */
 extern THREAD_LOCAL unsigned openmp_level;
-
-/* Inside a measured call: from now on the thread waits, or works. Returns what it did before. */
-enum phase openmp_switch(enum phase phase);
 
 /*
  * libomp tells a worker that a region has ended only when it next wakes. So workers join their

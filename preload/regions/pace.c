@@ -2,7 +2,8 @@
 
 #include "base/hash.h"
 
-enum { MOST_SAVED_NS = 1000000, MOST_OWED_NS = 250000, CHANCES = 1024 };
+/* Each of a thousand regions may be measured once before any of it is earned. */
+enum { MOST_SAVED_NS = 1000000, MOST_OWED_NS = 10000000, CHANCES = 1024 };
 
 uint64_t pace_spend(struct pace *pace, uint64_t cost_ns, uint64_t earning_ns, uint64_t now_ns)
 {
@@ -17,4 +18,12 @@ uint64_t pace_spend(struct pace *pace, uint64_t cost_ns, uint64_t earning_ns, ui
     pace->random = hash_word(pace->random + now_ns);
     uint64_t due_ns = (uint64_t)(pace->spent_ns - MOST_SAVED_NS) * earning_ns;
     return due_ns + due_ns * (pace->random % CHANCES) / CHANCES;
+}
+
+void recent_add(struct recent *recent, uint64_t ns, uint64_t count)
+{
+    enum { MEMORY_NS = 200000000 };
+    recent->ns += ns;
+    for (recent->count += count; recent->ns > MEMORY_NS; recent->count /= 2)
+        recent->ns /= 2;
 }

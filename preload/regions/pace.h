@@ -17,4 +17,18 @@ struct pace {
  */
 uint64_t pace_spend(struct pace *pace, uint64_t cost_ns, uint64_t earning_ns, uint64_t now_ns);
 
+/* How long something has taken in the last few tenths of a second. Zero-initialise to start. */
+struct recent {
+    uint64_t ns;
+    uint64_t count;
+};
+
+void recent_add(struct recent *recent, uint64_t ns, uint64_t count);
+
+/* Never 0, and very long while nothing is known. */
+static inline uint64_t recent_mean_ns(const struct recent *recent)
+{
+    return recent->count ? recent->ns / recent->count + 1 : UINT64_MAX;
+}
+
 #endif

@@ -73,7 +73,7 @@ static void add_net(struct reading *net, const struct reading *share, const stru
         net->slots[slot] += less(share->slots[slot], cost->slots[slot]);
 }
 
-static void add_estimate(struct totals *totals, uint64_t skipped_calls)
+void phases_add_estimate(struct totals *totals, uint64_t skipped_calls)
 {
     uint64_t uncovered = less(skipped_calls, totals->covered_calls);
     for (unsigned phase = 0; uncovered && phase < PHASE_COUNT; phase++) {
@@ -94,7 +94,7 @@ static void end_call(const struct ledger *ledger, struct region *region, struct 
     draft->measured_calls++;
     for (unsigned phase = 0; phase < PHASE_COUNT; phase++)
         probe_copy(totals_part(draft, PART_SAMPLE + phase), net[phase]);
-    add_estimate(draft, region->skipped_calls);
+    phases_add_estimate(draft, region->skipped_calls);
 }
 
 void phases_advance(struct ledger *ledger, enum phase next, const struct region *ending)
@@ -151,7 +151,7 @@ static void continue_burst(struct openmp_thread *thread)
     thread->blind_until_ns = clock_ns(CLOCK_MONOTONIC_COARSE) + rest_ns;
 }
 
-__attribute__((noinline)) static void read_switch(enum phase phase)
+void phases_read_switch(enum phase phase)
 {
     struct ledger *ledger = NULL;
     if (ledger_enter(&ledger) != 0)
@@ -159,25 +159,6 @@ __attribute__((noinline)) static void read_switch(enum phase phase)
     phases_advance(ledger, phase, NULL);
     (ledger->openmp->blind_until_ns ? phases_start_burst : continue_burst)(ledger->openmp);
     ledger_leave(ledger, 0);
-}
-
-enum phase openmp_switch(enum phase phase)
-{
-    struct ledger *ledger = this_thread ? this_thread->ledger : NULL;
-    struct openmp_thread *thread = ledger ? ledger->openmp : NULL;
-    if (!thread || !thread->innermost)
-        return PHASE_WORK;
-    enum phase before = thread->phase;
-    uint64_t blind_until_ns = thread->blind_until_ns;
-    if (phase == before)
-        return before;
-    if (blind_until_ns && clock_ns(CLOCK_MONOTONIC_COARSE) < blind_until_ns) {
-        atomic_store_explicit(&thread->phase, phase, memory_order_relaxed);
-        thread->blind_switches++;
-    } else {
-        read_switch(phase);
-    }
-    return before;
 }
 
 void phases_calibrate(struct ledger *ledger, struct region *region)
@@ -220,7 +201,7 @@ bool openmp_end_open_phase(const struct ledger *ledger, struct totals *copy, str
 void openmp_finish_estimate(struct totals *copy, uint64_t skipped_calls,
                             const struct reading *whole)
 {
-    add_estimate(copy, skipped_calls);
+    phases_add_estimate(copy, skipped_calls);
     uint64_t *work = totals_part(copy, PART_SUM + PHASE_WORK)->slots;
     uint64_t *wait = totals_part(copy, PART_SUM + PHASE_WAIT)->slots;
     for (size_t slot = 0; slot < run.plan.slot_count; slot++) {

@@ -15,7 +15,10 @@ struct openmp_call {
     struct reading *net[PHASE_COUNT]; /* its counts so far, less those of our reads */
     uint64_t start_ns;
     uint64_t first_read;
-    uint64_t calls_led;
+    uint64_t calls_led; /* those that were measured, as are the ends here */
+    uint64_t end_ns;
+    uint64_t calls_at_end;
+    struct recent periods;
     bool leading;
     _Atomic(struct openmp_thread *) workers;
 };
@@ -39,6 +42,8 @@ struct openmp_thread {
 
 /* Brings each open region up to now, and into the next phase. `ending` may be the innermost. */
 void phases_advance(struct ledger *ledger, enum phase next, const struct region *ending);
+/* Lets the last measured call stand for the skipped ones that nothing stands for yet. */
+void phases_add_estimate(struct totals *totals, uint64_t skipped_calls);
 void phases_start_burst(struct openmp_thread *thread);
 uint64_t phases_cost_ns(const struct openmp_thread *thread, uint64_t reads);
 /*
@@ -46,5 +51,27 @@ uint64_t phases_cost_ns(const struct openmp_thread *thread, uint64_t reads);
  * on a region that is still new, so that it leaves no trace.
  */
 void phases_calibrate(struct ledger *ledger, struct region *region);
+
+void phases_read_switch(enum phase phase);
+
+/* Inside a measured call: from now on the thread waits, or works. Returns what it did before. */
+static inline __attribute__((always_inline)) enum phase phases_switch(enum phase phase)
+{
+    struct openmp_thread *thread = this_openmp;
+    if (!thread || !thread->innermost)
+        return PHASE_WORK;
+    enum phase before = thread->phase;
+    if (phase == before)
+        return before;
+    if (__builtin_expect(thread->blind_until_ns &&
+                             clock_ns(CLOCK_MONOTONIC_COARSE) < thread->blind_until_ns,
+                         true)) {
+        atomic_store_explicit(&thread->phase, phase, memory_order_relaxed);
+        thread->blind_switches++;
+    } else {
+        phases_read_switch(phase);
+    }
+    return before;
+}
 
 #endif

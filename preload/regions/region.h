@@ -39,6 +39,7 @@ struct region {
     atomic_uint version;
     _Atomic uint64_t skipped_calls;
     uint64_t calls_to_skip;
+    uint64_t skip_until_ns; /* at the latest, on the coarse clock */
     enum use use;
     unsigned skipping_level;
     struct region *outer_skipping;

@@ -7,12 +7,14 @@
 #include "preload/regions/symbols.h"
 #include "preload/sandbox.h"
 
-_Atomic(struct site *) site_buckets[SITE_BUCKETS];
+/* Common, so that it lies behind the variables that every process uses, and not between them. */
+__attribute__((common)) struct sites sites;
 atomic_uint sites_unloads;
 
 /* Taken only inside the gate, so fork finds it free. */
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static struct arena arena;
+static unsigned numbered;
 
 static bool is_same_place(struct code_place a, struct code_place b)
 {
@@ -22,8 +24,7 @@ static bool is_same_place(struct code_place a, struct code_place b)
 
 static struct site *find_or_add(const struct site *model)
 {
-    _Atomic(struct site *) *bucket =
-        &site_buckets[hash_word((uintptr_t)model->address) % SITE_BUCKETS];
+    _Atomic(struct site *) *bucket = site_bucket(model->address);
     for (struct site *site = *bucket; site; site = site->next_in_bucket) {
         if (site->address != model->address || site->kind != model->kind)
             continue;
@@ -40,6 +41,8 @@ static struct site *find_or_add(const struct site *model)
     if (!site)
         return NULL;
     memcpy(site, model, sizeof(*site));
+    if (site->kind != SITE_CALLER && (site->number = numbered++) < SITES_LISTED)
+        sites.by_number[site->number] = site;
     site->next_in_bucket = *bucket;
     *bucket = site;
     return site;

@@ -9,7 +9,7 @@
 #include "base/text.h"
 #include "preload/modules.h"
 
-enum { SITE_BUCKETS = 2048 };
+enum { SITE_BUCKETS = 2048, SITES_LISTED = 4096 };
 
 enum site_kind {
     SITE_CALLER, /* of a barrier */
@@ -21,27 +21,45 @@ struct site {
     _Atomic(const void *) address; /* NULL once other code lies there */
     struct site *next_in_bucket;
     atomic_uint checked_at; /* `sites_unloads` when the code was last seen to be there */
-    atomic_uint stubs;      /* the number of its pair, from 1 */
+    unsigned number;        /* regions and tasks count from 0 */
     _Atomic(const struct gomp_runtime *) runtime; /* NULL until needed, and after an unload */
     void (*function)(void *);
     enum site_kind kind;
+    atomic_bool overdue; /* its latest measured call was brought forward; see `openmp_choose` */
     struct code_place place;
     _Atomic(const char *) name;
 };
 
-extern _Atomic(struct site *) site_buckets[SITE_BUCKETS];
+struct sites {
+    _Atomic(struct site *) buckets[SITE_BUCKETS];
+    struct site *by_number[SITES_LISTED];
+};
+
+extern struct sites sites;
 /* Counts the calls of dlclose, after which an address may mean something else. */
 extern atomic_uint sites_unloads;
 
 struct site *site_find_slowly(const void *address, enum site_kind kind);
 
+static inline _Atomic(struct site *) *site_bucket(const void *address)
+{
+    return &sites.buckets[hash_word((uintptr_t)address) % SITE_BUCKETS];
+}
+
+/* NULL unless it is known, and known to be there still. */
+static inline struct site *site_find_quickly(const void *address, enum site_kind kind)
+{
+    struct site *site = *site_bucket(address);
+    while (site && __builtin_expect(site->address != address || site->kind != kind, false))
+        site = site->next_in_bucket;
+    return site && site->checked_at == sites_unloads ? site : NULL;
+}
+
 /* NULL if memory has run out, or a sandbox forbids asking for it. Outside the gate. */
 static inline struct site *site_find(const void *address, enum site_kind kind)
 {
-    struct site *site = site_buckets[hash_word((uintptr_t)address) % SITE_BUCKETS];
-    while (site && (site->address != address || site->kind != kind))
-        site = site->next_in_bucket;
-    return site && site->checked_at == sites_unloads ? site : site_find_slowly(address, kind);
+    struct site *site = site_find_quickly(address, kind);
+    return site ? site : site_find_slowly(address, kind);
 }
 
 /* Its function's name, or its file's. On a workspace inside the gate, and async-signal-safe. */

@@ -66,6 +66,24 @@ static void tiny_regions(void)
     }
 }
 
+__attribute__((noinline)) static void call_of_size(long ms)
+{
+#pragma omp parallel
+    if (ms) {
+        touch_pages(100);
+        burn_cpu_ms(ms);
+    }
+    __asm__ volatile(""); /* no tail call, so that it is one region under OMPT too */
+}
+
+static void growing(void)
+{
+    for (int round = 0; round < 5000; round++)
+        call_of_size(0);
+    for (int round = 0; round < 30; round++)
+        call_of_size(10);
+}
+
 static void tiny_barriers(void)
 {
 #pragma omp parallel
@@ -168,7 +186,8 @@ int main(int argc, char **argv)
         SCENARIO(uneven),        SCENARIO(barriers),     SCENARIO(tasks),
         SCENARIO(nested),        SCENARIO(tiny_regions), SCENARIO(exits),
         SCENARIO(tiny_barriers), SCENARIO(instructions), SCENARIO(paused),
-        SCENARIO(short_lived),   SCENARIO(forked),       SCENARIO(sandboxed)};
+        SCENARIO(short_lived),   SCENARIO(forked),       SCENARIO(sandboxed),
+        SCENARIO(growing)};
     omp_set_num_threads(2);
     return run_scenario(scenarios, ARRAY_LENGTH(scenarios), argc, argv);
 }

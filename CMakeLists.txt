@@ -33,6 +33,15 @@ if(THREADSTAT_SANITIZE)
 endif()
 include_directories(${PROJECT_SOURCE_DIR})
 
+# gold knows no such option.
+include(CheckCSourceCompiles)
+set(CMAKE_REQUIRED_LINK_OPTIONS LINKER:-z,noseparate-code)
+check_c_source_compiles("int main(void) { return 0; }" CAN_JOIN_SEGMENTS)
+unset(CMAKE_REQUIRED_LINK_OPTIONS)
+if(CAN_JOIN_SEGMENTS)
+  set(FEW_MAPPINGS LINKER:-z,noseparate-code)
+endif()
+
 # The build tree has the layout of an installed one, so the command finds the shim in one way.
 set(THREADSTAT_BUILD_BINDIR ${PROJECT_BINARY_DIR}/${CMAKE_INSTALL_BINDIR})
 set(THREADSTAT_BUILD_LIBDIR ${PROJECT_BINARY_DIR}/${CMAKE_INSTALL_LIBDIR})

@@ -46,8 +46,8 @@ target_link_libraries(threadstat_shim PRIVATE threadstat_record)
 target_link_options(threadstat_shim PRIVATE
   LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/versions.map LINKER:--exclude-libs,ALL
   LINKER:-z,now LINKER:-z,relro LINKER:-z,nodelete LINKER:-z,defs LINKER:--gc-sections)
-# Every child process loads the shim. These halve its mappings, and drop imports that C never needs.
-target_link_options(threadstat_shim PRIVATE LINKER:-z,noseparate-code -nostartfiles)
+# Every child process loads the shim. These drop imports that C never needs, and halve its mappings.
+target_link_options(threadstat_shim PRIVATE -nostartfiles ${FEW_MAPPINGS})
 set_target_properties(threadstat_shim PROPERTIES
   OUTPUT_NAME threadstat
   LIBRARY_OUTPUT_DIRECTORY ${THREADSTAT_BUILD_LIBDIR}

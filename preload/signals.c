@@ -34,7 +34,7 @@ static THREAD_LOCAL bool aborting;
 
 REAL_FUNCTION(sigaction);
 
-static bool is_watched(int number)
+bool signals_watches(int number)
 {
     return number >= 1 && number <= LAST_SIGNAL && (watched & SIGNAL_BIT(number));
 }
@@ -76,7 +76,7 @@ static void run_wrapped(int number, siginfo_t *info, void *context)
 
 bool signals_concern_us(int number, const struct sigaction *action)
 {
-    return is_watched(number) &&
+    return signals_watches(number) &&
            (action->sa_handler == SIG_DFL || (action->sa_flags & SA_RESETHAND) ||
             number == SIGABRT || number == run.settings.signal);
 }
@@ -123,7 +123,7 @@ static void take_over(int number)
 void signals_note_change(int number)
 {
     /* A child of vfork has actions of its own, but would write to our table. */
-    if (!is_watched(number) || !process_is_running())
+    if (!signals_watches(number) || !process_is_running())
         return;
     int saved_errno = errno;
     take_over(number);
@@ -148,7 +148,7 @@ static void watch_only(uint64_t wanted)
         if (!(changed & SIGNAL_BIT(number)))
             continue;
         /* Real-time signals are many and nearly always at the default, so we do not ask first. */
-        if (!is_watched(number))
+        if (!signals_watches(number))
             hand_back(number);
         else if (number <= SIGSYS || !replace_default(number))
             take_over(number);
@@ -171,7 +171,7 @@ void signals_stop_watching(void)
 static bool has_action(int number, void *handler)
 {
     struct sigaction action;
-    return is_watched(number) && REAL(sigaction)(number, NULL, &action) == 0 &&
+    return signals_watches(number) && REAL(sigaction)(number, NULL, &action) == 0 &&
            (void *)action.sa_handler == handler;
 }
 

@@ -12,6 +12,7 @@
 /* Again in a forked child, which may be the first process of a container, or that one's child. */
 void signals_watch(void);
 void signals_stop_watching(void);
+bool signals_watches(int number);
 
 /* Before `abort`, which kills whatever the action is. */
 void signals_note_abort(void);

@@ -35,7 +35,8 @@ target_compile_definitions(threadstat_tools PRIVATE THREADSTAT_LIBDIR_FROM_BINDI
 
 add_executable(threadstat_command main.c)
 target_link_libraries(threadstat_command PRIVATE threadstat_tools)
-target_link_options(threadstat_command PRIVATE LINKER:--as-needed LINKER:--gc-sections)
+target_link_options(threadstat_command PRIVATE LINKER:--as-needed LINKER:--gc-sections
+  ${FEW_MAPPINGS})
 set_target_properties(threadstat_command PROPERTIES
   OUTPUT_NAME threadstat RUNTIME_OUTPUT_DIRECTORY ${THREADSTAT_BUILD_BINDIR})
 install(TARGETS threadstat_command RUNTIME DESTINATION ${CMAKE_INSTALL_BINDIR})

@@ -10,6 +10,9 @@ HOOK(int, sigaction, int number, const struct sigaction *action, struct sigactio
 {
     /* Decided first: the two may be the same structure. */
     bool concerns_us = action && signals_concern_us(number, action);
+    /* A jump saves a return, which is slow after a system call. */
+    if (!concerns_us && !(old && signals_watches(number)))
+        return NEXT(sigaction)(number, action, old);
     int result = NEXT(sigaction)(number, action, old);
     if (result == 0 && old)
         signals_disguise_action(number, old);

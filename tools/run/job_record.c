@@ -113,7 +113,8 @@ int job_record_add_command(const struct job *job)
     const struct child *child = &job->child;
     char host[HOST_NAME_SIZE];
     record_host_name(host);
-    struct text line = text_in(must_allocate(LINE_SIZE, 1), LINE_SIZE);
+    static char buffer[LINE_SIZE];
+    struct text line = TEXT_IN(buffer);
     text_add(&line, "{\"type\":\"command\"");
     line_add_number(&line, "format", RECORD_FORMAT);
     line_add_string(&line, "run", job->run_id);
@@ -135,7 +136,5 @@ int job_record_add_command(const struct job *job)
         line_add_number(&line, "repeat", (uint64_t)job->runs_started);
     }
     line_end(&line);
-    int error = append(job, &line);
-    free(line.data);
-    return error;
+    return append(job, &line);
 }

@@ -12,10 +12,12 @@ import time
 from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).resolve().parent.parent))
-from harness import SHIM, THREADSTAT, clean_environment  # noqa: E402
+from harness import BUILD, SHIM, THREADSTAT, clean_environment  # noqa: E402
 
 EVENTS = "task-clock,page-faults,context-switches,cpu-migrations"
 GOAL = 0.25
+# Python's own way of starting a command would add a fifth of a millisecond to every row.
+TIMER = [BUILD / "tests/bench/bench_workload", "spawn", "1"]
 COMMANDS = {
     "true": ["true"],
     # What it costs to start and wait for a measured child, with no report.
@@ -33,10 +35,9 @@ def median_times(rounds, rest):
         for _ in range(rounds):
             for name, command in COMMANDS.items():
                 time.sleep(rest if name != "true" else 0)
-                start = time.perf_counter()
-                subprocess.run(command, env=environment, cwd=directory, check=True,
-                               stderr=subprocess.DEVNULL)
-                times[name].append(time.perf_counter() - start)
+                times[name].append(float(subprocess.check_output(
+                    [*TIMER, *command], env=environment, cwd=directory,
+                    stderr=subprocess.DEVNULL)) / 1e9)
     return {name: statistics.median(each) for name, each in times.items()}
 
 

@@ -1,5 +1,6 @@
 """The costs of being measured. Each section yields a table's heading and then its rows."""
 
+import math
 import random
 import shutil
 import statistics
@@ -105,12 +106,19 @@ def sampler(tools, size):
         yield tool.name, str(samples), f"{100 * share:.2f}%", verdict(100 * share, 0.5, "%")
 
 
+def median_bounds(values):
+    """Where the true median lies with 95% confidence, whatever the noise's distribution."""
+    values = sorted(values)
+    outside = max(0, math.floor((len(values) - 1.96 * math.sqrt(len(values))) / 2) - 1)
+    return values[outside], values[-1 - outside]
+
+
 def slowdowns(title, tools, rounds, elapsed_ns, goal):
     times = take_turns([BARE, *tools], rounds, elapsed_ns)
     for tool in tools:
-        percents = sorted(100 * (a / b - 1) for a, b in zip(times[tool], times[BARE]))
-        low, median, high = (percents[rounds // 4], statistics.median(percents),
-                             percents[-1 - rounds // 4])
+        percents = [100 * (a / b - 1) for a, b in zip(times[tool], times[BARE])]
+        median = statistics.median(percents)
+        low, high = median_bounds(percents)
         judged = "" if tool is PERF else verdict(median, goal, "%")
         if judged and low <= goal < high:
             judged = f"{goal}%, within the noise"
@@ -118,7 +126,7 @@ def slowdowns(title, tools, rounds, elapsed_ns, goal):
                f"{low:+.2f}% to {high:+.2f}%", judged)
 
 
-SLOWDOWN_HEADING = ("Program", "Bare seconds", "Tool", "Slowdown", "Middle half of rounds", "Goal")
+SLOWDOWN_HEADING = ("Program", "Bare seconds", "Tool", "Slowdown", "95% bounds", "Goal")
 
 
 def with_events(tools):
@@ -130,13 +138,13 @@ def with_events(tools):
 def real_programs(directory, size):
     chance = random.Random(1)
     words = [chance.randbytes(4).hex() for _ in range(5000)]
-    Path(directory, "text").write_text(" ".join(chance.choices(words, k=size(2_000_000, 9000))))
+    Path(directory, "text").write_text(" ".join(chance.choices(words, k=size(700_000, 9000))))
     yield "xz", ["xz", "-T2", "-2", "--block-size=1MiB", "--keep", "--force", "text"]
     BARE.run(["cc", "-O2", "-fopenmp", "-o", "solver", HERE / "solver.c"], directory)
-    yield "OpenMP solver", ["./solver", size(2000, 5)]
+    yield "OpenMP solver", ["./solver", size(500, 5)]
     if shutil.which("javac"):
         BARE.run(["javac", "-d", ".", HERE / "Sorter.java"], directory)
-        yield "JVM", ["java", "Sorter", size(100, 1)]
+        yield "JVM", ["java", "Sorter", size(25, 1)]
 
 
 def running(tools, size):
@@ -147,7 +155,7 @@ def running(tools, size):
     yield SLOWDOWN_HEADING
     with tempfile.TemporaryDirectory() as directory:
         for title, command in real_programs(directory, size):
-            yield from slowdowns(title, tools, size(15, 1),
+            yield from slowdowns(title, tools, size(151, 1),
                                  lambda tool: tool.run(command, directory)[1] - start_up[tool], 0.5)
 
 
@@ -160,7 +168,7 @@ def build(tools, size):
     yield SLOWDOWN_HEADING
     with tempfile.TemporaryDirectory() as directory:
         BARE.run(["cmake", "-G", "Unix Makefiles", "-DBUILD_TESTING=OFF", ROOT], directory)
-        yield from slowdowns("`make -j2`", with_events(tools), size(5, 1), elapsed_ns, 2)
+        yield from slowdowns("`make -j2`", with_events(tools), size(17, 1), elapsed_ns, 2)
 
 
 SECTIONS = {section.__name__: section for section in

@@ -23,6 +23,36 @@ bool loaded_contains(const struct dl_phdr_info *segments, const void *address)
     return false;
 }
 
+static size_t padded(size_t size, const Elf64_Phdr *notes)
+{
+    size_t mask = notes->p_align == 8 ? 7 : 3;
+    return (size + mask) & ~mask;
+}
+
+static void add_build_id_among(struct text *text, const char *start, const Elf64_Phdr *notes)
+{
+    for (size_t at = 0; at + sizeof(Elf64_Nhdr) <= notes->p_memsz && !text->length;) {
+        const Elf64_Nhdr *note = (const void *)(start + at);
+        size_t content = padded(at + sizeof(*note) + note->n_namesz, notes);
+        if (content + note->n_descsz <= notes->p_memsz && note->n_type == NT_GNU_BUILD_ID &&
+            note->n_namesz == sizeof(ELF_NOTE_GNU) &&
+            memcmp(note + 1, ELF_NOTE_GNU, sizeof(ELF_NOTE_GNU)) == 0)
+            text_add_hex_bytes(text, start + content, note->n_descsz);
+        at = padded(content + note->n_descsz, notes);
+    }
+}
+
+void loaded_add_build_id(struct text *text, const struct dl_phdr_info *segments)
+{
+    for (size_t i = 0; i < segments->dlpi_phnum; i++) {
+        const Elf64_Phdr *notes = &segments->dlpi_phdr[i];
+        const char *start = (const char *)(segments->dlpi_addr + notes->p_vaddr);
+        if (notes->p_type == PT_NOTE && loaded_contains(segments, start) &&
+            loaded_contains(segments, start + notes->p_memsz - 1))
+            add_build_id_among(text, start, notes);
+    }
+}
+
 static uintptr_t dynamic_value(const struct loaded *module, Elf64_Sxword tag)
 {
     for (const Elf64_Dyn *entry = module->dynamic; entry && entry->d_tag != DT_NULL; entry++) {

@@ -8,6 +8,11 @@
 #include <link.h>
 #include <stdbool.h>
 
+#include "base/text.h"
+
+/* In hex, with its NUL. A longer one is cut. */
+enum { BUILD_ID_SIZE = 129 };
+
 /* A module's dynamic section, and its tables. What it lacks is NULL. */
 struct loaded {
     uintptr_t base;
@@ -20,9 +25,11 @@ struct loaded {
 };
 
 struct loaded loaded_from_map(const struct link_map *map);
-/* For these two, `segments` comes from dl_iterate_phdr. */
+/* For these three, `segments` comes from dl_iterate_phdr. */
 struct loaded loaded_from_segments(const struct dl_phdr_info *segments);
 bool loaded_contains(const struct dl_phdr_info *segments, const void *address);
+/* Adds nothing if the module has none. */
+void loaded_add_build_id(struct text *text, const struct dl_phdr_info *segments);
 
 /* The function that the module itself defines under this name, in its default version, or NULL. */
 void *loaded_function(const struct loaded *module, const char *name);

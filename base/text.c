@@ -65,6 +65,12 @@ void text_add_hex(struct text *text, uint64_t number)
     add_in_base(text, number, 16);
 }
 
+void text_add_hex_bytes(struct text *text, const void *bytes, size_t length)
+{
+    for (const unsigned char *byte = bytes; length--; byte++)
+        text_add_bytes(text, (const char[]){digits[*byte >> 4], digits[*byte & 15]}, 2);
+}
+
 void text_add_signed(struct text *text, int64_t number)
 {
     if (number < 0)

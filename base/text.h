@@ -23,6 +23,8 @@ void text_add_repeated(struct text *text, char character, size_t times);
 void text_add_unsigned(struct text *text, uint64_t number);
 void text_add_signed(struct text *text, int64_t number);
 void text_add_hex(struct text *text, uint64_t number);
+/* Two digits for each byte. */
+void text_add_hex_bytes(struct text *text, const void *bytes, size_t length);
 /* A JSON string with its quotes, or `null`. Bytes that are not UTF-8 become U+FFFD. */
 void text_add_json(struct text *text, const char *string);
 /*

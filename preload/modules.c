@@ -2,16 +2,19 @@
 
 #include <dlfcn.h>
 #include <fcntl.h>
-#include <link.h>
+#include <sys/auxv.h>
 
+#include "base/loaded.h"
 #include "base/system.h"
 #include "preload/hooks/real.h"
 #include "preload/record/file.h"
+#include "preload/record/line.h"
 
 struct module {
     const struct module *next;
     const char *loader_name;
     const char *path;
+    char build_id[BUILD_ID_SIZE];
 };
 
 static _Atomic(const struct module *) modules;
@@ -26,15 +29,33 @@ struct found_object {
 
 REAL_FUNCTION(_dl_find_object);
 
-static const struct link_map *find_map(const void *address)
+static bool find_object(const void *address, struct found_object *found)
 {
     /* dladdr takes the loader's lock, and searches the symbols, which we do not need. */
-    int (*find_object)(const void *, struct found_object *) = REAL_POINTER(_dl_find_object);
-    struct found_object found;
-    Dl_info unwanted;
-    if (find_object)
-        return find_object(address, &found) == 0 ? found.map : NULL;
-    return dladdr1(address, &unwanted, (void **)&found.map, RTLD_DL_LINKMAP) ? found.map : NULL;
+    int (*find)(const void *, struct found_object *) = REAL_POINTER(_dl_find_object);
+    if (find)
+        return find(address, found) == 0;
+    Dl_info symbol = {0};
+    bool known = dladdr1(address, &symbol, (void **)&found->map, RTLD_DL_LINKMAP);
+    found->start = symbol.dli_fbase;
+    return known;
+}
+
+/* Not by dl_iterate_phdr, whose lock may stay held in a forked child. */
+static struct dl_phdr_info find_segments(const struct found_object *found)
+{
+    struct dl_phdr_info segments = {.dlpi_addr = found->map->l_addr};
+    const Elf64_Ehdr *header = found->start;
+    /* For a program with gaps between its segments, `start` is only that of one. */
+    if (!found->map->l_name[0]) {
+        segments.dlpi_phdr = (const void *)getauxval(AT_PHDR);
+        segments.dlpi_phnum = (Elf64_Half)getauxval(AT_PHNUM);
+    } else if (memcmp(header->e_ident, ELFMAG, SELFMAG) == 0 &&
+               header->e_phoff + header->e_phnum * sizeof(Elf64_Phdr) <= getauxval(AT_PAGESZ)) {
+        segments.dlpi_phdr = (const void *)((const char *)header + header->e_phoff);
+        segments.dlpi_phnum = header->e_phnum;
+    }
+    return segments;
 }
 
 static const char *find_path(struct arena *arena, const char *loader_name)
@@ -57,27 +78,43 @@ static const char *find_path(struct arena *arena, const char *loader_name)
 }
 
 /* With no lock, so that fork cannot find one held. Two threads may each add the same module. */
-static const char *remember(const char *loader_name)
+static const struct module *remember(const struct found_object *found)
 {
     struct arena arena = {0};
     struct module *module = arena_alloc(&arena, sizeof(*module));
-    if (!module || !(module->loader_name = arena_strdup(&arena, loader_name)))
+    if (!module || !(module->loader_name = arena_strdup(&arena, found->map->l_name)))
         return NULL;
-    module->path = find_path(&arena, loader_name);
+    module->path = find_path(&arena, module->loader_name);
+    struct text build_id = TEXT_IN(module->build_id);
+    struct dl_phdr_info segments = find_segments(found);
+    if (loaded_contains(&segments, found->map->l_ld))
+        loaded_add_build_id(&build_id, &segments);
     module->next = modules;
     while (!atomic_compare_exchange_weak(&modules, &module->next, module))
         ;
-    return module->path;
+    return module;
 }
 
 struct code_place modules_locate(const void *address)
 {
-    const struct link_map *map = find_map(address);
-    if (!map)
+    struct found_object found;
+    if (!find_object(address, &found))
         return (struct code_place){0};
     const struct module *module = modules;
-    while (module && strcmp(module->loader_name, map->l_name) != 0)
+    while (module && strcmp(module->loader_name, found.map->l_name) != 0)
         module = module->next;
-    return (struct code_place){module ? module->path : remember(map->l_name),
-                               (uintptr_t)address - map->l_addr};
+    if (!module && !(module = remember(&found)))
+        return (struct code_place){0};
+    return (struct code_place){module->path, (uintptr_t)address - found.map->l_addr,
+                               module->build_id[0] ? module->build_id : NULL};
+}
+
+void modules_add_place(struct text *line, const struct code_place *place)
+{
+    if (!place->module)
+        return;
+    line_add_string(line, "module", place->module);
+    line_add_number(line, "offset", place->offset);
+    if (place->build_id)
+        line_add_string(line, "build_id", place->build_id);
 }

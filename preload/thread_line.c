@@ -30,10 +30,8 @@ static void add_line(struct text *line, const char *type, const struct portrait 
     line_add_number(line, "time_ns", process_time_ns(portrait->time_ns));
     if (thread && thread->creator)
         line_add_number(line, "creator", (uint64_t)thread->creator);
-    if (thread && thread->place.module) {
-        line_add_string(line, "module", thread->place.module);
-        line_add_number(line, "offset", thread->place.offset);
-    }
+    if (thread)
+        modules_add_place(line, &thread->place);
     if ((!thread || thread != this_thread) && strcmp(type, "thread") == 0)
         line_add_flag(line, "alive", true);
     line_add_counts(line, &run.plan, values);

@@ -2,11 +2,13 @@
 
 import os
 import socket
+import tempfile
 import time
+from pathlib import Path
 
 import pytest
 
-from harness import clean_environment, execute
+from harness import SHIM, clean_environment, execute, measure
 from records import MS, SECOND, Run, as_json
 
 pytestmark = pytest.mark.needs_commands("gcc", "nm", "strip", "objcopy")
@@ -14,6 +16,17 @@ pytestmark = pytest.mark.needs_commands("gcc", "nm", "strip", "objcopy")
 THREADS = """
 static void *crunch(void *argument) { return argument; }
 void *(*routine)(void *) = crunch;
+int main(void) { return 0; }
+"""
+
+STARTS_A_THREAD = """#include <pthread.h>
+static void *crunch(void *argument) { return argument; }
+__attribute__((constructor)) static void start(void)
+{
+    pthread_t thread;
+    pthread_create(&thread, 0, crunch, 0);
+    pthread_join(thread, 0);
+}
 int main(void) { return 0; }
 """
 
@@ -91,6 +104,29 @@ def test_a_module_that_cannot_be_trusted(tmp_path, change):
     if change == "fifo":
         os.mkfifo(module)
     assert routine_name(module, offset, run) == f"app+{offset:#x}"
+
+
+@pytest.mark.needs_commands("readelf")
+@pytest.mark.parametrize("flags", [["-pie", "-fPIE"], ["-no-pie"], ["-shared", "-fPIC"],
+                                   ["-Wl,-z,max-page-size=0x200000"]])
+def test_another_build_at_the_same_path_gives_no_name(tmp_path, flags):
+    module = build(tmp_path, STARTS_A_THREAD, "-pthread", "-Wl,--build-id", *flags)
+    command = ["env", f"LD_PRELOAD={module} {SHIM}", "true"] if "-shared" in flags else [module]
+    thread, = (line for line in measure(tmp_path / "real", command).record.threads()
+               if "module" in line)
+    assert f"Build ID: {thread['build_id']}\n" in tool("readelf", "-n", module)
+
+    def name_elsewhere():
+        run = Run(host="elsewhere", origin=time.time_ns() + SECOND)
+        run.process().thread("app", {"cpu_ns": MS}, module=str(module), offset=thread["offset"],
+                             build_id=thread["build_id"]).exit()
+        return as_json("report", run.write(Path(tempfile.mkdtemp(dir=tmp_path))))["rows"][0]["name"]
+
+    assert name_elsewhere() == "crunch"
+    build(tmp_path, STARTS_A_THREAD.replace("crunch", "grind"), "-pthread",
+          "-Wl,--build-id=0x" + "5a" * 20, *flags)
+    assert addresses(module, "grind") == [thread["offset"]]
+    assert name_elsewhere() == f"app+{thread['offset']:#x}"
 
 
 def test_the_middle_of_a_function_is_no_start_routine(tmp_path):

@@ -64,10 +64,8 @@ static void add_line(struct writer *writer, const struct site *site,
     line_add_number(line, "tid", (uint64_t)writer->thread->tid);
     line_add_string(line, "kind", site ? "openmp" : "user");
     line_add_string(line, "name", share->name);
-    if (site && site->place.module) {
-        line_add_string(line, "module", site->place.module);
-        line_add_number(line, "offset", site->place.offset);
-    }
+    if (site)
+        modules_add_place(line, &site->place);
     line_add_number(line, "calls", share->calls);
     if (writer->totals->measured_calls < share->calls)
         line_add_number(line, "measured_calls", writer->totals->measured_calls);

@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "base/array.h"
+#include "base/loaded.h"
 #include "base/text.h"
 #include "tools/cli.h"
 #include "tools/model/spans.h"
@@ -17,6 +18,7 @@
     X(dwfl_end)                     \
     X(dwfl_report_elf)              \
     X(dwfl_report_end)              \
+    X(dwfl_module_build_id)         \
     X(dwfl_module_getsymtab)        \
     X(dwfl_module_getsym_info)      \
     X(dwfl_module_nextcu)           \
@@ -117,6 +119,16 @@ void debug_file_close(struct debug_file *file)
     free(file->units.items);
     free(file->path);
     free(file);
+}
+
+char *debug_file_build_id(struct debug_file *file)
+{
+    const unsigned char *bytes = NULL;
+    GElf_Addr unwanted = 0;
+    int length = dw.dwfl_module_build_id(file->module, &bytes, &unwanted);
+    struct text text = text_in(must_allocate(BUILD_ID_SIZE, 1), BUILD_ID_SIZE);
+    text_add_hex_bytes(&text, bytes, length > 0 ? (size_t)length : 0);
+    return text.data;
 }
 
 static void list_functions(struct debug_file *file)

@@ -10,6 +10,8 @@ struct debug_file *debug_file_open(const char *path);
 bool debug_file_is(const struct debug_file *file_or_null, const char *path);
 void debug_file_close(struct debug_file *file);
 
+/* As the record has it, and empty if there is none. Free the result. */
+char *debug_file_build_id(struct debug_file *file);
 /* The symbol of the function that holds the address, or NULL. Valid until the file is closed. */
 const char *debug_file_function(struct debug_file *file, uint64_t address, bool *at_start);
 /* The source file of a function's start or of a return address, or NULL. */

@@ -23,6 +23,7 @@ struct known_address {
     char *label, *function; /* NULL if unknown */
     int line;
     int64_t changed_unix_ns;
+    char *build_id;       /* of the file that gave the name, or NULL if the name was saved */
     bool needs_this_host; /* nothing but the file's name and age says that it is the right one */
 };
 
@@ -103,8 +104,21 @@ static void look_up(struct symbols *symbols, struct known_address *known)
     uint64_t changed_ns = timespec_ns(&status.st_ctim);
     known->changed_unix_ns = (int64_t)(modified_ns > changed_ns ? modified_ns : changed_ns);
     struct debug_file *file = file_of(symbols, known->module);
-    if (file)
-        name_address(known, file);
+    if (!file)
+        return;
+    known->build_id = debug_file_build_id(file);
+    name_address(known, file);
+}
+
+static bool is_from_the_file_that_ran(const struct known_address *known,
+                                      const struct address *address)
+{
+    /* The shim notes a path's id once, so even a matching one says nothing of a later change. */
+    if (known->changed_unix_ns > address->loaded_unix_ns)
+        return false;
+    if (known->build_id && address->build_id)
+        return strcmp(known->build_id, address->build_id) == 0;
+    return !known->needs_this_host || address->on_this_host;
 }
 
 struct symbol symbols_find(struct symbols *symbols, const struct address *address)
@@ -113,8 +127,7 @@ struct symbol symbols_find(struct symbols *symbols, const struct address *addres
     struct known_address *known = known_at(symbols, address, &is_new);
     if (is_new)
         look_up(symbols, known);
-    if (!known->label || known->changed_unix_ns > address->loaded_unix_ns ||
-        (known->needs_this_host && !address->on_this_host))
+    if (!known->label || !is_from_the_file_that_ran(known, address))
         return (struct symbol){.label = known->plain_label};
     return (struct symbol){known->label, known->function, known->line};
 }
@@ -188,6 +201,7 @@ static void free_known(void *value)
     free(known->plain_label);
     free(known->label);
     free(known->function);
+    free(known->build_id);
     free(known);
 }
 

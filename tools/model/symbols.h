@@ -10,6 +10,7 @@
 struct address {
     const char *module;
     int64_t offset;
+    const char *build_id;   /* NULL if unknown */
     bool is_region;         /* else a thread's start routine */
     bool on_this_host;      /* else our file of that name may be another one */
     int64_t loaded_unix_ns; /* a file that changed later is not the one that ran */

@@ -35,6 +35,7 @@ struct symbol symbol_of_line(struct model *model, const struct image *image,
     struct address address = {
         .module = json_text(line, "module", NULL),
         .offset = json_whole(line, "offset", 0),
+        .build_id = json_text(line, "build_id", NULL),
         .is_region = is_region,
         .on_this_host = image->process->host == model->state->this_host,
         .loaded_unix_ns = image->loaded_unix_ns,

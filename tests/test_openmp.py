@@ -145,6 +145,18 @@ def test_tiny_barriers_are_sampled_and_marked(parallel, tmp_path):
     assert re.search(r"\(\S+\) +2 +2 +~", shown.stdout, re.M)
 
 
+def test_long_work_after_tiny_barriers_is_not_taken_for_waiting(parallel):
+    result = parallel("work_after_barriers")
+    assert all(line["barriers_sampled"] for line in regions(result))
+    assert per_thread(result, "cpu_ns") == pytest.approx([300 * MS, 100 * MS], rel=0.3)
+
+
+@pytest.mark.parametrize("scenario", ["work_after_many_barriers", "short_work_after_barriers"])
+def test_work_among_barriers_that_average_under_a_microsecond(parallel, scenario):
+    result = parallel(scenario)
+    assert per_thread(result, "cpu_ns")[0] > 0.7 * int(result.stdout)
+
+
 def test_an_exit_inside_a_region_keeps_its_counts(parallel):
     result = parallel("exits")
     assert_faults(per_thread(result, "minor_faults"), [500, 500])

@@ -1,6 +1,11 @@
 #include "preload/regions/phases.h"
 
-enum { CALIBRATION_READS = 6 };
+enum {
+    CALIBRATION_READS = 6,
+    TIMED_FROM_NS = 1000,   /* the mean piece from which the exact clock is affordable */
+    LONG_PIECE_NS = 100000, /* at least, so that a read is affordable */
+    LONG_PIECE_FACTOR = 4,
+};
 
 static uint64_t less(uint64_t amount, uint64_t other)
 {
@@ -19,22 +24,62 @@ static bool grows_in_waiting(const struct openmp_thread *thread, size_t slot)
     return thread->burst[PHASE_WAIT]->slots[slot] || thread->read_cost->slots[slot];
 }
 
+/* The work of a blind span, if its pieces are like the burst's. */
+static uint64_t foretold_work(const struct openmp_thread *thread, size_t slot)
+{
+    return thread->burst[PHASE_WORK]->slots[slot] * thread->blind_switches / BURST_SWITCHES;
+}
+
+static uint64_t unforetold_work_ns(const struct openmp_thread *thread)
+{
+    return less(thread->stopwatch.work_ns, foretold_work(thread, OS_WALL_NS));
+}
+
+/* The share of a span's count that falls to `ns` in which the thread was running. */
+static uint64_t share_of(const struct reading *span, size_t slot, uint64_t ns)
+{
+    return ns ? scale(span->slots[slot], ns,
+                      span->slots[slot == OS_WALL_NS ? OS_WALL_NS : OS_CPU_NS])
+              : 0;
+}
+
+/* What the burst foretells, corrected by the stopwatch if that ran. */
+static uint64_t blind_work(const struct openmp_thread *thread, const struct reading *span,
+                           size_t slot)
+{
+    uint64_t work = foretold_work(thread, slot);
+    if (!thread->stopwatch.until_ns)
+        return work;
+    /* Reads stretch the burst's times, though not its other counts. */
+    uint64_t stretch_ns = thread->blind_switches * thread->read_cost->slots[OS_WALL_NS] / 8;
+    return scale(work, thread->stopwatch.work_ns + stretch_ns, foretold_work(thread, OS_WALL_NS)) +
+           share_of(span, slot, unforetold_work_ns(thread));
+}
+
 /*
- * For a span whose switches were not read. Its pieces of work are taken to be like the burst's, and
- * the rest is waiting. The burst's own waits are no guide, since its reads took their place.
+ * For a span whose switches were not read. Its work is estimated, and the rest is waiting. The
+ * burst's own waits are no guide, since its reads took their place.
  */
 static void divide_blind_span(const struct openmp_thread *thread, const struct reading *span)
 {
+    uint64_t last_work_ns =
+        thread->phase == PHASE_WORK ? less(span->slots[OS_WALL_NS], thread->blind_ns) : 0;
     for (size_t slot = 0; slot < run.plan.slot_count; slot++) {
-        /* The first switch after the deadline reads, so any time past it is of one phase. */
-        uint64_t blind = scale(span->slots[slot], thread->blind_ns, span->slots[OS_WALL_NS]);
-        uint64_t work =
-            thread->burst[PHASE_WORK]->slots[slot] * thread->blind_switches / BURST_SWITCHES;
-        uint64_t wait = grows_in_waiting(thread, slot) ? less(blind, work) : 0;
-        wait += thread->phase == PHASE_WAIT ? span->slots[slot] - blind : 0;
+        uint64_t work = blind_work(thread, span, slot) + share_of(span, slot, last_work_ns);
+        uint64_t wait = grows_in_waiting(thread, slot) ? less(span->slots[slot], work) : 0;
         thread->shares[PHASE_WAIT]->slots[slot] = wait;
         thread->shares[PHASE_WORK]->slots[slot] = span->slots[slot] - wait;
     }
+}
+
+static void note_blind_span(const struct openmp_thread *thread, uint64_t wall_ns)
+{
+    struct openmp_call *call = thread->innermost->call;
+    uint64_t pieces = thread->blind_switches + 1;
+    uint64_t usual_ns = thread->phase == PHASE_WORK ? thread->blind_ns : wall_ns;
+    recent_add(&call->blind_pieces, wall_ns, pieces);
+    if (thread->stopwatch.until_ns)
+        recent_add(&call->usual_pieces, less(usual_ns, unforetold_work_ns(thread)), pieces);
 }
 
 /* A waiting thread spins first and sleeps later, so its CPU time comes first too. */
@@ -63,8 +108,10 @@ static void read_shares(struct ledger *ledger, uint64_t released_ns)
         cut_at_release(released_ns, ledger->span, clock_ns(CLOCK_MONOTONIC));
     probe_copy(thread->shares[thread->phase], ledger->span);
     probe_span(thread->shares[!thread->phase], ledger->span, ledger->span);
-    if (thread->blind_until_ns)
-        divide_blind_span(thread, ledger->span);
+    if (!thread->innermost || !thread->blind)
+        return;
+    divide_blind_span(thread, ledger->span);
+    note_blind_span(thread, ledger->span->slots[OS_WALL_NS]);
 }
 
 static void add_net(struct reading *net, const struct reading *share, const struct reading *cost)
@@ -109,7 +156,7 @@ void phases_advance(struct ledger *ledger, enum phase next, const struct region 
         }
         probe_copy(totals_part(draft, PART_SINCE), ledger->now);
         draft->since_warm_up = ledger->probe.warming_up;
-        draft->barriers_sampled |= thread->blind_until_ns != 0;
+        draft->barriers_sampled |= thread->blind;
         draft->phase = next;
         if (region == ending)
             end_call(ledger, region, draft);
@@ -120,7 +167,8 @@ void phases_advance(struct ledger *ledger, enum phase next, const struct region 
 
 void phases_start_burst(struct openmp_thread *thread)
 {
-    thread->blind_until_ns = 0;
+    thread->blind = false;
+    thread->coarse_until_ns = thread->stopwatch.until_ns = 0;
     thread->burst_switches = 0;
     for (unsigned phase = 0; phase < PHASE_COUNT; phase++)
         probe_clear(thread->burst[phase]);
@@ -132,32 +180,77 @@ uint64_t phases_cost_ns(const struct openmp_thread *thread, uint64_t reads)
     return 2 * reads * thread->read_cost->slots[OS_WALL_NS];
 }
 
+/*
+ * The coarse clock is five times as quick, but does not show a long piece of work among short ones.
+ * So it serves only where pieces are tiny, and no longer on average than the usual ones were.
+ */
+static bool needs_stopwatch(const struct openmp_call *call)
+{
+    uint64_t mean_ns = recent_mean_ns(&call->blind_pieces);
+    return mean_ns >= TIMED_FROM_NS || mean_ns - mean_ns / 8 > recent_mean_ns(&call->usual_pieces);
+}
+
+static void start_blind_span(struct openmp_thread *thread)
+{
+    thread->blind_switches = thread->blind_ns = thread->stopwatch.work_ns = 0;
+}
+
+static void go_blind(struct openmp_thread *thread, uint64_t now_ns, uint64_t rest_ns)
+{
+    start_blind_span(thread);
+    thread->blind = true;
+    if (needs_stopwatch(thread->innermost->call)) {
+        uint64_t burst_ns = thread->burst[PHASE_WORK]->slots[OS_WALL_NS] +
+                            thread->burst[PHASE_WAIT]->slots[OS_WALL_NS];
+        thread->stopwatch = (struct stopwatch){
+            .until_ns = now_ns + rest_ns,
+            .switched_ns = now_ns,
+            .long_piece_ns = LONG_PIECE_NS + LONG_PIECE_FACTOR * burst_ns / BURST_SWITCHES};
+        return;
+    }
+    /* The first switch after the deadline reads, so any time past it is of one phase. */
+    struct timespec tick = {0};
+    clock_getres(CLOCK_MONOTONIC_COARSE, &tick);
+    thread->blind_ns = rest_ns + timespec_ns(&tick);
+    thread->coarse_until_ns = clock_ns(CLOCK_MONOTONIC_COARSE) + rest_ns;
+}
+
 static void continue_burst(struct openmp_thread *thread)
 {
     for (unsigned phase = 0; phase < PHASE_COUNT; phase++)
         add_net(thread->burst[phase], thread->shares[phase], thread->read_cost);
     if (++thread->burst_switches < BURST_SWITCHES)
         return;
+    uint64_t now_ns = clock_ns(CLOCK_MONOTONIC);
     uint64_t rest_ns = pace_spend(&thread->switch_pace, phases_cost_ns(thread, BURST_SWITCHES),
-                                  EARNING_NS, clock_ns(CLOCK_MONOTONIC));
-    if (!rest_ns) {
+                                  EARNING_NS, now_ns);
+    if (rest_ns)
+        go_blind(thread, now_ns, rest_ns);
+    else
         phases_start_burst(thread);
-        return;
-    }
-    struct timespec tick = {0};
-    clock_getres(CLOCK_MONOTONIC_COARSE, &tick);
-    thread->blind_switches = 1; /* the one that will end it */
-    thread->blind_ns = rest_ns + timespec_ns(&tick);
-    thread->blind_until_ns = clock_ns(CLOCK_MONOTONIC_COARSE) + rest_ns;
 }
 
-void phases_read_switch(enum phase phase)
+void phases_switch_slowly(struct openmp_thread *thread, enum phase phase)
 {
+    struct stopwatch *watch = &thread->stopwatch;
+    uint64_t now_ns = watch->until_ns ? clock_ns(CLOCK_MONOTONIC) : 0;
+    bool stays_blind = now_ns < watch->until_ns;
+    uint64_t piece_ns = now_ns - watch->switched_ns;
+    watch->switched_ns = now_ns;
+    if (stays_blind && piece_ns < watch->long_piece_ns) {
+        thread->blind_ns += piece_ns;
+        watch->work_ns += thread->phase == PHASE_WORK ? piece_ns : 0;
+        phases_switch_blindly(thread, phase);
+        return;
+    }
     struct ledger *ledger = NULL;
     if (ledger_enter(&ledger) != 0)
         return;
     phases_advance(ledger, phase, NULL);
-    (ledger->openmp->blind_until_ns ? phases_start_burst : continue_burst)(ledger->openmp);
+    if (stays_blind)
+        start_blind_span(thread);
+    else
+        (thread->blind ? phases_start_burst : continue_burst)(thread);
     ledger_leave(ledger, 0);
 }
 
@@ -188,7 +281,7 @@ bool openmp_end_open_phase(const struct ledger *ledger, struct totals *copy, str
 {
     const struct openmp_thread *thread = ledger->openmp;
     uint64_t released_ns = thread->released_ns;
-    if (thread->blind_until_ns) {
+    if (thread->blind) {
         copy->barriers_sampled = true;
         copy->phase = thread->phase;
     }

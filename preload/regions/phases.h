@@ -19,16 +19,29 @@ struct openmp_call {
     uint64_t end_ns;
     uint64_t calls_at_end;
     struct recent periods;
+    struct recent blind_pieces;
+    struct recent
+        usual_pieces; /* those that were timed, less the work that a burst did not foretell */
     bool leading;
     _Atomic(struct openmp_thread *) workers;
+};
+
+/* For a blind time in which each piece between two switches is timed. */
+struct stopwatch {
+    uint64_t until_ns; /* 0 if they are not */
+    uint64_t switched_ns;
+    uint64_t long_piece_ns; /* one of this length is read */
+    uint64_t work_ns;       /* in the pieces since the last read */
 };
 
 struct openmp_thread {
     struct region *innermost;
     _Atomic enum phase phase;
-    _Atomic uint64_t blind_until_ns; /* on the coarse clock; 0 while switches are measured */
-    uint64_t blind_ns;
+    atomic_bool blind;        /* between bursts, when switches are counted but not read */
+    uint64_t coarse_until_ns; /* when that ends; 0 unless the coarse clock is watched */
     uint64_t blind_switches;
+    uint64_t blind_ns; /* any more of the span is of the present phase */
+    struct stopwatch stopwatch;
     unsigned burst_switches;
     struct reading *burst[PHASE_COUNT];
     struct reading *shares[PHASE_COUNT];
@@ -52,7 +65,13 @@ uint64_t phases_cost_ns(const struct openmp_thread *thread, uint64_t reads);
  */
 void phases_calibrate(struct ledger *ledger, struct region *region);
 
-void phases_read_switch(enum phase phase);
+static inline void phases_switch_blindly(struct openmp_thread *thread, enum phase phase)
+{
+    atomic_store_explicit(&thread->phase, phase, memory_order_relaxed);
+    thread->blind_switches++;
+}
+
+void phases_switch_slowly(struct openmp_thread *thread, enum phase phase);
 
 /* Inside a measured call: from now on the thread waits, or works. Returns what it did before. */
 static inline __attribute__((always_inline)) enum phase phases_switch(enum phase phase)
@@ -63,14 +82,12 @@ static inline __attribute__((always_inline)) enum phase phases_switch(enum phase
     enum phase before = thread->phase;
     if (phase == before)
         return before;
-    if (__builtin_expect(thread->blind_until_ns &&
-                             clock_ns(CLOCK_MONOTONIC_COARSE) < thread->blind_until_ns,
-                         true)) {
-        atomic_store_explicit(&thread->phase, phase, memory_order_relaxed);
-        thread->blind_switches++;
-    } else {
-        phases_read_switch(phase);
-    }
+    if (__builtin_expect(thread->coarse_until_ns &&
+                             clock_ns(CLOCK_MONOTONIC_COARSE) < thread->coarse_until_ns,
+                         true))
+        phases_switch_blindly(thread, phase);
+    else
+        phases_switch_slowly(thread, phase);
     return before;
 }
 

@@ -93,6 +93,48 @@ static void tiny_barriers(void)
     }
 }
 
+static void pass_barriers(int count)
+{
+    for (int level = 0; level < count; level++) {
+#pragma omp barrier
+    }
+}
+
+static void work_after_barriers(void)
+{
+    for (int round = 0; round < 100; round++) {
+#pragma omp parallel
+        {
+            pass_barriers(100);
+            burn_cpu_ms(BY_THREAD(3, 1));
+        }
+    }
+}
+
+/* Prints the CPU time of the work. */
+static void mix_work_and_barriers(int rounds, int barriers, uint64_t instructions)
+{
+    int64_t work_ns = 0;
+#pragma omp parallel num_threads(1)
+    for (int round = 0; round < rounds; round++) {
+        pass_barriers(barriers);
+        int64_t start_ns = thread_cpu_ns();
+        run_instructions(instructions);
+        work_ns += thread_cpu_ns() - start_ns;
+    }
+    printf("%ld\n", work_ns);
+}
+
+static void work_after_many_barriers(void)
+{
+    mix_work_and_barriers(200, 3000, 8000000);
+}
+
+static void short_work_after_barriers(void)
+{
+    mix_work_and_barriers(3000, 200, 300000);
+}
+
 static void instructions(void)
 {
 #pragma omp parallel
@@ -182,12 +224,22 @@ static void sandboxed(void)
 
 int main(int argc, char **argv)
 {
-    static const struct scenario scenarios[] = {
-        SCENARIO(uneven),        SCENARIO(barriers),     SCENARIO(tasks),
-        SCENARIO(nested),        SCENARIO(tiny_regions), SCENARIO(exits),
-        SCENARIO(tiny_barriers), SCENARIO(instructions), SCENARIO(paused),
-        SCENARIO(short_lived),   SCENARIO(forked),       SCENARIO(sandboxed),
-        SCENARIO(growing)};
+    static const struct scenario scenarios[] = {SCENARIO(uneven),
+                                                SCENARIO(barriers),
+                                                SCENARIO(tasks),
+                                                SCENARIO(nested),
+                                                SCENARIO(tiny_regions),
+                                                SCENARIO(exits),
+                                                SCENARIO(tiny_barriers),
+                                                SCENARIO(instructions),
+                                                SCENARIO(paused),
+                                                SCENARIO(short_lived),
+                                                SCENARIO(forked),
+                                                SCENARIO(sandboxed),
+                                                SCENARIO(growing),
+                                                SCENARIO(work_after_barriers),
+                                                SCENARIO(work_after_many_barriers),
+                                                SCENARIO(short_work_after_barriers)};
     omp_set_num_threads(2);
     return run_scenario(scenarios, ARRAY_LENGTH(scenarios), argc, argv);
 }

@@ -52,5 +52,6 @@ set_target_properties(threadstat_shim PROPERTIES
   OUTPUT_NAME threadstat
   LIBRARY_OUTPUT_DIRECTORY ${THREADSTAT_BUILD_LIBDIR}
   LINK_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/versions.map)
+include(openmp/stubs.cmake)
 install(TARGETS threadstat_shim LIBRARY DESTINATION ${CMAKE_INSTALL_LIBDIR})
 install(FILES include/threadstat.h DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})

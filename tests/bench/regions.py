@@ -24,6 +24,7 @@ FLOOR = Tool("two reads and two clocks")
 EMPTY_TOOL = {"LD_PRELOAD": BUILD / "tests/bench/libbench_empty_tool.so"}
 OMPT_FLOORS = [Tool("empty callbacks", EMPTY_TOOL | {"EMPTY_TOOL_LISTENS": 1}),
                Tool("a tool without callbacks", EMPTY_TOOL)]
+BARRIER_FLOOR = Tool("two coarse clocks", {"TINY_READS_CLOCK": 1})
 
 
 def number(tool, *command):
@@ -76,8 +77,9 @@ def openmp():
                 print(f"  left out: {compiler} cannot build OpenMP programs")
                 continue
             for what, threads in [("regions", 2), ("regions", 1), ("barriers", 2), ("tasks", 2)]:
-                slowdown(tool, OMPT_FLOORS if compiler == "clang" else [],
-                         f"{compiler}, {what}, team of {threads}",
+                floors = [BARRIER_FLOOR] if what == "barriers" else []
+                floors += OMPT_FLOORS if compiler == "clang" else []
+                slowdown(tool, floors, f"{compiler}, {what}, team of {threads}",
                          2 if what == "regions" else None, tiny, what, threads, 50_000)
 
 

@@ -2,16 +2,25 @@
 #include <omp.h>
 #include <string.h>
 
+#include "base/system.h"
 #include "tests/programs/work.h"
 
 enum { LENGTH = 1024 };
 static double numbers[LENGTH];
 
+/* Whoever tells work from waiting must at least look at a clock on each side of a barrier. */
+static const char *reads_clock;
+
 static void step(void)
 {
-#pragma omp for
+#pragma omp for nowait
     for (int i = 0; i < LENGTH; i++)
         numbers[i] = numbers[i] * 0.5 + 1;
+    if (reads_clock)
+        clock_ns(CLOCK_MONOTONIC_COARSE);
+#pragma omp barrier
+    if (reads_clock)
+        clock_ns(CLOCK_MONOTONIC_COARSE);
 }
 
 static void regions(long count)
@@ -46,6 +55,7 @@ int main(int argc, char **argv)
     void (*run)(long) = strcmp(argv[1], "regions") == 0    ? regions
                         : strcmp(argv[1], "barriers") == 0 ? barriers
                                                            : tasks;
+    reads_clock = getenv("TINY_READS_CLOCK");
     omp_set_num_threads((int)strtol(argv[2], NULL, 10));
     long count = strtol(argv[3], NULL, 10);
     run(count / 10);

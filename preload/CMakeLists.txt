@@ -39,7 +39,7 @@ target_sources(threadstat_shim PRIVATE api/api.c api/events.c api/rates.c api/se
   regions/ledger.c regions/lines.c regions/named.c regions/openmp.c regions/pace.c regions/phases.c
   regions/probe.c regions/region.c regions/sites.c regions/symbols.c regions/warnings.c
   openmp/gomp.c openmp/gomp_runtime.c openmp/ompt.c openmp/stubs.c
-  hooks/gomp_hooks.c)
+  hooks/gomp_hooks.c regions/coarse.c)
 set_source_files_properties(api/api.c PROPERTIES COMPILE_OPTIONS -fno-semantic-interposition)
 target_link_libraries(threadstat_shim PRIVATE threadstat_record)
 # Bound at load, since lazy binding needs kilobytes of stack and is unsafe in a signal handler.

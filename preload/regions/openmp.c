@@ -26,6 +26,7 @@ static bool prepare_thread(struct ledger *ledger)
         !add_readings(ledger, thread->shares, PHASE_COUNT) ||
         !add_readings(ledger, &thread->read_cost, 1))
         return false;
+    coarse_prepare();
     ledger->openmp = this_openmp = thread;
     return true;
 }
@@ -57,7 +58,7 @@ bool openmp_choose(struct site *site)
     bool measured = region && region->use != USE_OPEN;
     if (measured) {
         region->call->leading = true;
-        site->overdue = clock_ns(CLOCK_MONOTONIC_COARSE) > region->skip_until_ns;
+        site->overdue = coarse_now_ns() > region->skip_until_ns;
     }
     return ledger_leave(ledger, measured);
 }
@@ -160,8 +161,7 @@ static void plan_skipping(struct openmp_thread *thread, struct region *region)
         return;
     uint64_t rest_ns = pace_spend(&thread->call_pace, cost_ns, EARNING_NS, now_ns);
     region->calls_to_skip = rest_ns / period_ns;
-    /* The coarse clock lags, so this is never early. */
-    region->skip_until_ns = now_ns + OVERDUE_FACTOR * rest_ns;
+    region->skip_until_ns = coarse_now_ns() + coarse_tick_ns() + OVERDUE_FACTOR * rest_ns;
 }
 
 void openmp_leave(void)

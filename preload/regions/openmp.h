@@ -8,6 +8,7 @@
 #ifndef THREADSTAT_OPENMP_H
 #define THREADSTAT_OPENMP_H
 
+#include "preload/regions/coarse.h"
 #include "preload/regions/ledger.h"
 #include "preload/regions/sites.h"
 
@@ -27,8 +28,7 @@ static inline struct region *openmp_region(const struct site *site)
 static inline bool openmp_count_off(const struct site *site)
 {
     struct region *region = openmp_region(site);
-    if (!region || !region->calls_to_skip ||
-        clock_ns(CLOCK_MONOTONIC_COARSE) > region->skip_until_ns)
+    if (!region || !region->calls_to_skip || coarse_now_ns() > region->skip_until_ns)
         return false;
     region->calls_to_skip -= region->use != USE_OPEN;
     return true;

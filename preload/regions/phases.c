@@ -209,10 +209,8 @@ static void go_blind(struct openmp_thread *thread, uint64_t now_ns, uint64_t res
         return;
     }
     /* The first switch after the deadline reads, so any time past it is of one phase. */
-    struct timespec tick = {0};
-    clock_getres(CLOCK_MONOTONIC_COARSE, &tick);
-    thread->blind_ns = rest_ns + timespec_ns(&tick);
-    thread->coarse_until_ns = clock_ns(CLOCK_MONOTONIC_COARSE) + rest_ns;
+    thread->blind_ns = rest_ns + coarse_tick_ns();
+    thread->coarse_until_ns = coarse_now_ns() + rest_ns;
 }
 
 static void continue_burst(struct openmp_thread *thread)

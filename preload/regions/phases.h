@@ -82,8 +82,7 @@ static inline __attribute__((always_inline)) enum phase phases_switch(enum phase
     enum phase before = thread->phase;
     if (phase == before)
         return before;
-    if (__builtin_expect(thread->coarse_until_ns &&
-                             clock_ns(CLOCK_MONOTONIC_COARSE) < thread->coarse_until_ns,
+    if (__builtin_expect(thread->coarse_until_ns && coarse_now_ns() < thread->coarse_until_ns,
                          true))
         phases_switch_blindly(thread, phase);
     else

@@ -20,7 +20,7 @@ from vm.guest import Guest, guest_obstacle  # noqa: E402
 
 PAIRS = BUILD / "tests/bench/bench_pairs"
 HIGH_LEVEL = Tool("PAPI_hl_region_*", {"PAPI_EVENTS": contest.PAPI_NAMES})
-FLOOR = Tool("two reads and two clocks")
+FLOOR = Tool("two bare reads of all four")
 EMPTY_TOOL = {"LD_PRELOAD": BUILD / "tests/bench/libbench_empty_tool.so"}
 OMPT_FLOORS = [Tool("empty callbacks", EMPTY_TOOL | {"EMPTY_TOOL_LISTENS": 1}),
                Tool("a tool without callbacks", EMPTY_TOOL)]

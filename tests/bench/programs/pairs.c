@@ -27,6 +27,7 @@ static void read_pair(void)
     CHECK(threadstat_set_read(set, values) == 0 && threadstat_set_read(set, values) == 0);
 }
 
+/* With the real time, which any region needs. */
 static void bare_pair(void)
 {
     uint64_t answer[1 + EVENT_COUNT];

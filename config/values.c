@@ -66,7 +66,7 @@ const char *value_set_summary(struct settings *settings, const char *text)
 {
     if (FIND_WORD(text, "stdout", "-") >= 0)
         return "stdout is the program's own: expected stderr, a path or none";
-    if (means_on(text) || spelling_same(text, "stderr"))
+    if (means_on(text) || FIND_WORD(text, "stderr", "/dev/stderr", "/dev/fd/2") >= 0)
         settings->summary = "stderr";
     else
         settings->summary = means_off(text) || means_nowhere(text) ? "none" : text;

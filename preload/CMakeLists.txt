@@ -32,7 +32,7 @@ target_link_libraries(threadstat_record PUBLIC threadstat_counters)
 
 add_library(threadstat_shim MODULE accounts.c ending.c execs.c forks.c messages.c modules.c
   process.c run.c sampler.c signals.c summary.c thread_line.c thread_pool.c threads.c
-  sandbox.c
+  sample_signal.c sandbox.c hooks/privilege_hooks.c
   hooks/descriptor_hooks.c hooks/exec_hooks.c hooks/open_hooks.c hooks/process_hooks.c
   hooks/real.c hooks/signal_hooks.c hooks/syscall_hooks.c hooks/thread_hooks.c)
 target_sources(threadstat_shim PRIVATE api/api.c api/events.c api/rates.c api/set_pool.c api/sets.c

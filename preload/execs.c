@@ -11,26 +11,45 @@
 #include "preload/guard/gate.h"
 #include "preload/hooks/real.h"
 #include "preload/process.h"
+#include "preload/sample_signal.h"
 #include "preload/sandbox.h"
 
 REAL_FUNCTION(execve);
 REAL_FUNCTION(execvpe);
 REAL_FUNCTION(fexecve);
 
-static int call_real(const struct exec_call *call, char *const *environment)
+static bool keeps_the_shim(char *const *environment)
+{
+    const char *preload = environment_get(environment, "LD_PRELOAD");
+    return preload && strstr(preload, "threadstat");
+}
+
+static void call_libc(const struct exec_call *call, char *const *environment)
 {
     switch (call->kind) {
     case EXEC_PATH:
-        return REAL(execve)(call->path, call->arguments, environment);
+        REAL(execve)(call->path, call->arguments, environment);
+        break;
     case EXEC_SEARCH:
-        return REAL(execvpe)(call->path, call->arguments, environment);
+        REAL(execvpe)(call->path, call->arguments, environment);
+        break;
     case EXEC_DESCRIPTOR:
-        return REAL(fexecve)(call->fd, call->arguments, environment);
+        REAL(fexecve)(call->fd, call->arguments, environment);
+        break;
     default: /* libc has execveat only since 2.34 */
         errno = (int)-SYSTEM_CALL(SYS_execveat, call->fd, call->path, call->arguments, environment,
                                   call->flags);
-        return -1;
     }
+}
+
+/* `entries` is the environment for a program that keeps the shim, or else NULL. */
+static int call_real(const struct exec_call *call, char *const *entries)
+{
+    if (!entries)
+        sample_signal_set_block(false);
+    call_libc(call, entries ? entries : call->environment);
+    sample_signal_set_block(true);
+    return -1;
 }
 
 static bool is_absent(const char *path)
@@ -60,12 +79,6 @@ static bool is_sure_to_fail(const struct exec_call *call)
     if (call->kind == EXEC_SEARCH && !strchr(call->path, '/'))
         return is_absent_from_path(call->path);
     return (call->kind == EXEC_PATH || call->kind == EXEC_SEARCH) && is_absent(call->path);
-}
-
-static bool keeps_the_shim(char *const *environment)
-{
-    const char *preload = environment_get(environment, "LD_PRELOAD");
-    return preload && strstr(preload, "threadstat");
 }
 
 enum { MOST_ADDED = 3 };
@@ -103,7 +116,7 @@ int execs_run(const struct exec_call *call)
     if (!process_is_running() || is_sure_to_fail(call)) {
         if (continues)
             fill_environment(entries, environment, sandbox_handover());
-        return call_real(call, continues ? entries : environment);
+        return call_real(call, entries);
     }
 
     struct gate_pass pass;
@@ -116,7 +129,7 @@ int execs_run(const struct exec_call *call)
     }
     /* The next program inherits the mask. */
     signal_mask_set(pass.signal_mask);
-    call_real(call, continues ? entries : environment);
+    call_real(call, entries);
     pass.saved_errno = errno;
     pass.signal_mask = signal_mask_block();
     ending_retract(&pass);

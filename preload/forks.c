@@ -68,7 +68,7 @@ void forks_resume_child(void)
     descriptors_forget_other_threads();
     ending_forget_parent();
     process_become_child(forking.start_ns);
-    if (process.measured)
+    if (!process_has_tsan())
         signals_watch();
     leave(fork_errno);
 }

@@ -16,6 +16,7 @@
 #include "preload/messages.h"
 #include "preload/record/notes.h"
 #include "preload/regions/regions.h"
+#include "preload/sample_signal.h"
 #include "preload/sampler.h"
 #include "preload/sandbox.h"
 #include "preload/signals.h"
@@ -26,6 +27,7 @@ enum { LONGEST_COMMAND = 32 * 1024 };
 struct process process;
 /* The end of the process line, kept for forked children: programs overwrite their arguments. */
 static const char *command_fields = "";
+static bool joined; /* a run that another program began */
 
 /* The loader's note of where argc lies. A constructor's arguments can come too late. */
 extern void *initial_stack __asm__("__libc_stack_end");
@@ -170,7 +172,7 @@ static void report_named_events(struct text scratch)
 static void prepare(void *succeeded, struct text *scratch)
 {
     find_program();
-    bool joined = run_join();
+    joined = run_join();
     begin_identity(!joined);
     if (joined)
         take_handover();
@@ -222,10 +224,12 @@ void process_start(void)
         ending_watch();
     }
     process.measured = process.measured && threads_prepare();
-    if (process.measured) {
+    if (prepared && !process_has_tsan()) {
         signals_watch();
-        sampler_start(&pass.signal_mask);
+        sample_signal_start_program(joined, &pass.signal_mask);
     }
+    if (process.measured)
+        sampler_start();
     pthread_setcancelstate(cancel_state, NULL);
     process.phase = prepared ? PHASE_RUNNING : PHASE_ENDED;
     if (process.measured)
@@ -244,6 +248,7 @@ void process_become_child(uint64_t fork_ns)
     os_read_self(entry.of);
     accounts_open();
     begin_identity(false);
+    bool same_clock = run_follow_clock();
     process.start_ns = entry.of[OS_WALL_NS];
     process.speaks = false;
     process.tally = NULL;
@@ -259,7 +264,7 @@ void process_become_child(uint64_t fork_ns)
     if (!process.measured)
         return;
     workspace_run(write_process_line, NULL);
-    sampler_start(NULL);
-    thread_begin_main(&entry, fork_ns);
+    sampler_start();
+    thread_begin_main(&entry, same_clock ? fork_ns : 0);
     regions_become_child(ledger);
 }

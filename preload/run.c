@@ -92,12 +92,32 @@ static char *write_variable(const char *name, void (*pack)(struct packer *), str
     return arena_strndup(&run_memory, text.data, text.length);
 }
 
+static void start_clock(void)
+{
+    run.origin_ns = clock_ns(CLOCK_MONOTONIC);
+    run.origin_unix_ns = clock_ns(CLOCK_REALTIME);
+}
+
 static void start_clock_here(const char *host)
 {
     run.host = arena_strdup(&run_memory, host);
-    run.origin_ns = clock_ns(CLOCK_MONOTONIC);
-    run.origin_unix_ns = clock_ns(CLOCK_REALTIME);
     run.run_entry = NULL;
+    start_clock();
+}
+
+static bool clock_is_the_runs(void)
+{
+    uint64_t boot_ns = clock_ns(CLOCK_REALTIME) - clock_ns(CLOCK_MONOTONIC);
+    uint64_t drift_ns = boot_ns - (run.origin_unix_ns - run.origin_ns) + NS_PER_SECOND;
+    return drift_ns < 2 * NS_PER_SECOND;
+}
+
+bool run_follow_clock(void)
+{
+    bool same = clock_is_the_runs();
+    if (!same)
+        start_clock();
+    return same;
 }
 
 bool run_join(void)
@@ -108,9 +128,7 @@ bool run_join(void)
     /* Two hosts can share a name, but hardly the moment at which they booted. */
     char host[HOST_NAME_SIZE];
     record_host_name(host);
-    uint64_t boot_ns = clock_ns(CLOCK_REALTIME) - clock_ns(CLOCK_MONOTONIC);
-    uint64_t drift_ns = boot_ns - (run.origin_unix_ns - run.origin_ns) + NS_PER_SECOND;
-    on_first_host = strcmp(host, run.host) == 0 && drift_ns < 2 * NS_PER_SECOND;
+    on_first_host = strcmp(host, run.host) == 0 && clock_is_the_runs();
     if (!on_first_host)
         start_clock_here(host);
     return run.host;

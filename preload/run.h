@@ -30,6 +30,9 @@ extern struct arena run_memory;
 
 /* Joins the run that the environment names. Returns false if it names none. */
 bool run_join(void);
+/* A forked child may be in another time namespace. If so, it gets a new origin, and this is false.
+ */
+bool run_follow_clock(void);
 /* Starts a new run. Each mistake in the settings goes to `complain`. */
 bool run_create(const char *program, void (*complain)(void *context, const char *message));
 

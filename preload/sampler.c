@@ -9,6 +9,7 @@
 #include "preload/hooks/real.h"
 #include "preload/messages.h"
 #include "preload/process.h"
+#include "preload/sample_signal.h"
 #include "preload/thread_line.h"
 #include "preload/threads.h"
 
@@ -25,10 +26,15 @@ enum { PASS_BUDGET = 80, WHOLE_READ_COST = 10 };
 static pthread_t sampler;
 static atomic_int sampler_tid; /* 0 if there is none */
 static size_t last_pass_size;
+static uint64_t due_ns; /* outlasts the thread, which may step aside just then */
 static atomic_bool listening;
 static atomic_bool stopping;
 static atomic_bool warming_up;
-static atomic_bool signal_yielded;
+
+/* Held, with signals blocked, to stop or restart the thread. It comes before the gate. */
+static pthread_mutex_t roster_lock = PTHREAD_MUTEX_INITIALIZER;
+static atomic_bool on_duty; /* the thread runs, or has only stepped aside */
+static unsigned absences;
 
 REAL_FUNCTION(pthread_create);
 
@@ -161,12 +167,23 @@ static uint64_t next_deadline_ns(void)
 static long wait_until(uint64_t deadline_ns)
 {
     uint64_t wanted = SIGNAL_BIT(WAKE_SIGNAL);
-    if (run.settings.signal && !signal_yielded)
+    if (sample_signal())
         wanted |= SIGNAL_BIT(run.settings.signal);
     uint64_t now_ns = clock_ns(CLOCK_MONOTONIC);
     struct timespec left = timespec_from_ns(deadline_ns > now_ns ? deadline_ns - now_ns : 0);
     return SYSTEM_CALL(SYS_rt_sigtimedwait, &wanted, NULL, deadline_ns == UINT64_MAX ? NULL : &left,
                        sizeof(wanted));
+}
+
+static void meet_deadline(void)
+{
+    if (clock_ns(CLOCK_MONOTONIC) < due_ns)
+        return;
+    if (warming_up)
+        end_warm_up();
+    else
+        write_samples((struct pass){affordable_whole_reads(), false}, gate_enter_shared);
+    due_ns = next_deadline_ns();
 }
 
 static void *run_sampler(void *unused)
@@ -175,28 +192,21 @@ static void *run_sampler(void *unused)
     signal_mask_block();
     listening = true;
     SYSTEM_CALL(SYS_prctl, PR_SET_NAME, "threadstat");
-
-    uint64_t deadline_ns = next_deadline_ns();
-    while (!stopping) {
+    for (;;) {
+        meet_deadline();
         struct usage used = {0};
         os_read_self(used.of);
         accounts_book(ACCOUNT_OVERHEAD, booked.of, used.of);
         booked = used;
+        if (stopping)
+            return unused;
 
-        long result = wait_until(deadline_ns);
-        if (result == run.settings.signal && signal_yielded) {
+        long result = wait_until(due_ns);
+        if (result == run.settings.signal && !sample_signal())
             SYSTEM_CALL(SYS_kill, process.self.owner.pid, result);
-        } else if (result == run.settings.signal) {
+        else if (result == run.settings.signal)
             write_samples((struct pass){SIZE_MAX, true}, gate_enter_shared);
-        } else if (result == -EAGAIN) {
-            if (warming_up)
-                end_warm_up();
-            else
-                write_samples((struct pass){affordable_whole_reads(), false}, gate_enter_shared);
-            deadline_ns = next_deadline_ns();
-        }
     }
-    return unused;
 }
 
 static void send_to_sampler(int number)
@@ -207,29 +217,23 @@ static void send_to_sampler(int number)
 }
 
 /* A new thread has that signal unblocked, and would die of it. Until it listens, it needs none. */
-static void wake_sampler(void)
+void sampler_wake(void)
 {
     if (listening)
         send_to_sampler(WAKE_SIGNAL);
 }
 
-void sampler_start(uint64_t *signal_mask)
+/* Inside the gate. */
+static void start_thread(void)
 {
-    const struct settings *settings = &run.settings;
-    sampler_tid = 0;
     listening = stopping = false;
-    warming_up = settings->delay_ns && clock_ns(CLOCK_MONOTONIC) < warm_up_end_ns();
-    if (!settings->interval_ns && !settings->signal && !warming_up)
-        return;
-    if (signal_mask && settings->signal && !signal_yielded)
-        *signal_mask |= SIGNAL_BIT(settings->signal);
-
     /* A thread's stack also holds the program's thread-local variables, which can be large. */
     pthread_attr_t small_stack;
     pthread_attr_init(&small_stack);
     pthread_attr_setstacksize(&small_stack, STACK_SIZE);
-    if (REAL(pthread_create)(&sampler, &small_stack, run_sampler, NULL) == 0 ||
-        REAL(pthread_create)(&sampler, NULL, run_sampler, NULL) == 0) {
+    on_duty = REAL(pthread_create)(&sampler, &small_stack, run_sampler, NULL) == 0 ||
+              REAL(pthread_create)(&sampler, NULL, run_sampler, NULL) == 0;
+    if (on_duty) {
         /* Known at once: a short program can end before the sampler has run. */
         sampler_tid = os_tid_of(sampler);
         threads_note_tid(sampler_tid);
@@ -240,37 +244,96 @@ void sampler_start(uint64_t *signal_mask)
         messages_say("cannot start a thread, so `interval`, `signal` and `delay` have no effect");
 }
 
-void sampler_stop(void)
+void sampler_start(void)
 {
-    if (!sampler_tid || atomic_exchange(&stopping, true))
+    const struct settings *settings = &run.settings;
+    pthread_mutex_init(&roster_lock, NULL);
+    sampler_tid = 0;
+    absences = 0;
+    on_duty = false;
+    warming_up = settings->delay_ns && clock_ns(CLOCK_MONOTONIC) < warm_up_end_ns();
+    due_ns = next_deadline_ns();
+    if (settings->interval_ns || settings->signal || warming_up)
+        start_thread();
+}
+
+/* Joined, so that the program's exit handlers run on one of its own threads. */
+static void stop_thread(void)
+{
+    pid_t tid = sampler_tid;
+    if (!tid)
         return;
-    /* Joined, so that the program's exit handlers run on one of its own threads. */
     int cancel_state = 0;
     pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
-    wake_sampler();
+    stopping = true;
+    sampler_wake();
     pthread_join(sampler, NULL);
     sampler_tid = 0;
     pthread_setcancelstate(cancel_state, NULL);
+    /* The kernel wakes the joiner before it takes the thread out of the process. */
+    bool is_gone = false;
+    for (int naps = 0; !is_gone && naps < LONG_WAIT_NAPS; naps++) {
+        is_gone = SYSTEM_CALL(SYS_tgkill, process.self.owner.pid, tid, 0) != 0;
+        gate_nap();
+    }
+}
+
+static void change_roster(void (*change)(void))
+{
+    int saved_errno = errno;
+    uint64_t mask = signal_mask_block();
+    pthread_mutex_lock(&roster_lock);
+    change();
+    pthread_mutex_unlock(&roster_lock);
+    signal_mask_set(mask);
+    errno = saved_errno;
+}
+
+static void retire(void)
+{
+    on_duty = false;
+    stop_thread();
+}
+
+void sampler_stop(void)
+{
+    if (on_duty)
+        change_roster(retire);
+}
+
+static void begin_absence(void)
+{
+    absences++;
+    stop_thread();
+}
+
+bool sampler_step_aside(void)
+{
+    if (!on_duty || gate_held() != GATE_NOT_HELD || !process_is_running())
+        return false;
+    change_roster(begin_absence);
+    return true;
+}
+
+static void end_absence(void)
+{
+    if (!absences || --absences || !on_duty)
+        return;
+    struct gate_pass gate;
+    gate_enter_shared(&gate);
+    start_thread();
+    gate_leave(&gate);
+}
+
+void sampler_come_back(void)
+{
+    change_roster(end_absence);
 }
 
 bool sampler_take_signal(int number)
 {
-    if (number != run.settings.signal || signal_yielded)
+    if (number != sample_signal())
         return false;
     send_to_sampler(number);
     return true;
-}
-
-void sampler_yield_signal(void)
-{
-    if (atomic_exchange(&signal_yielded, true))
-        return;
-    wake_sampler();
-    struct gate_pass gate;
-    gate_enter_shared(&gate);
-    if (process.speaks)
-        messages_say("the program handles the signal chosen for samples, so it keeps it; "
-                     "choose another, such as RTMIN+5");
-    gate.signal_mask &= ~SIGNAL_BIT(run.settings.signal);
-    gate_leave(&gate);
 }

@@ -7,6 +7,7 @@
 #include "preload/guard/gate.h"
 #include "preload/hooks/real.h"
 #include "preload/process.h"
+#include "preload/sample_signal.h"
 #include "preload/sampler.h"
 #include "preload/threads.h"
 
@@ -112,7 +113,7 @@ static void take_over(int number)
         return;
     }
     if (number == run.settings.signal)
-        sampler_yield_signal();
+        sample_signal_yield_to_handler();
     if ((action.sa_flags & SA_RESETHAND) || number == SIGABRT) {
         shown[number].wrapped = action.sa_sigaction;
         action.sa_sigaction = run_wrapped;
@@ -160,7 +161,9 @@ void signals_watch(void)
     if (!shown && !(shown = arena_alloc(&run_memory, (LAST_SIGNAL + 1) * sizeof(*shown))))
         return;
     uint64_t for_samples = run.settings.signal ? SIGNAL_BIT(run.settings.signal) : 0;
-    watch_only((process.self.owner.pid == 1 ? FAULTS : ~NOT_OURS) | for_samples);
+    uint64_t fatal = process.self.owner.pid == 1 ? FAULTS : ~NOT_OURS;
+    /* A request for a sample must not kill a program that is left out. */
+    watch_only((process.measured ? fatal : 0) | for_samples);
 }
 
 void signals_stop_watching(void)

@@ -20,6 +20,7 @@ struct thread {
     pid_t creator;
     pid_t tid;
     uint64_t created_ns;
+    bool creator_hid_block;
     unsigned destructor_rounds;
     struct ledger *ledger;       /* NULL until it uses regions or the API */
     char name[THREAD_NAME_SIZE]; /* as last seen */

@@ -10,6 +10,7 @@
 #include "preload/guard/workspace.h"
 #include "preload/process.h"
 #include "preload/regions/regions.h"
+#include "preload/sample_signal.h"
 #include "preload/sampler.h"
 #include "preload/sandbox.h"
 #include "preload/signals.h"
@@ -89,6 +90,7 @@ struct thread *thread_create(void *(*routine)(void *), void *argument)
     thread->argument = argument;
     thread->place = modules_locate((const void *)routine);
     thread->creator = this_thread ? this_thread->tid : (pid_t)SYSTEM_CALL(SYS_gettid);
+    thread->creator_hid_block = sample_signal_hides_block();
     thread->created_ns = clock_ns(CLOCK_MONOTONIC);
     return thread;
 }
@@ -107,6 +109,7 @@ __attribute__((noinline)) static void begin_created(struct thread *thread)
     if (run.plan.uses_papi)
         papi_library_make_thread_locals();
     gate_enter_shared(&pass);
+    sample_signal_start_thread(thread->creator_hid_block, &pass.signal_mask);
     begin(thread, &(struct usage){0});
     /* So young a thread needs no first reading: all but its first moments on a core are ours. */
     uint64_t cpu_ns = thread->began.of[OS_CPU_NS];

@@ -8,6 +8,7 @@ import pytest
 
 import machine
 from harness import (ACCOUNTS, ROOT, SHIM, Record, execute, measure, program, shim_environment)
+from unharmed import in_namespaces
 
 CREW = program("crew")
 FEW = 12  # faults of a thread's own stack and code
@@ -101,6 +102,21 @@ def test_turning_off_one_mode_leaves_the_other(tmp_path):
         assert size <= run.record.thread("w")["counts"][name] <= size + FEW
 
 
+def test_a_clock_of_one_mode_is_that_part_of_the_time(tmp_path):
+    run = measure(tmp_path, [CREW, "w,cpu=30,pages=5000"], events="task-clock:u,task-clock:k")
+    counts = run.record.thread("w")["counts"]
+    assert (counts["task-clock:u"], counts["task-clock:k"]) == (counts["user_ns"],
+                                                                counts["system_ns"])
+    cells = next(line for line in run.stderr.splitlines() if line.startswith("w ")).split()
+    assert all(cell.endswith("s") or cell == "0" for cell in cells[4:6])
+
+
+def test_a_time_namespace_adds_no_time(tmp_path):
+    run = measure(tmp_path, [*in_namespaces("--time", "--monotonic=100000", "--fork"), "true"])
+    assert len(run.record.threads()) == 3
+    assert all(line.get("time_ns", 0) < 1000e9 for line in run.record.lines)
+
+
 def test_waiting_for_a_core_is_measured(tmp_path):
     one_core = {"preexec_fn": lambda: os.sched_setaffinity(0, {min(os.sched_getaffinity(0))})}
     run = measure(tmp_path, [CREW, "3+rival,cpu=100"], options=one_core)
@@ -155,6 +171,9 @@ def test_total_matches_perf_stat(tmp_path, engine):
     ("perf::PAGE-FAULTS:cpu=0", "drop that modifier"),
     ("perf::PAGE-FAULTS:mg=1", "drop that modifier"),
     ("perf::PAGE-FAULTS:u=0:k=0", "drop that modifier"),
+    ("cycles:pp", "only :u and :k"),
+    ("{cycles}", "leave out the braces"),
+    ("cpu/event=0x3c/", "a raw code"),
     ("cpu_nss", "did you mean cpu_ns?"),
     ("perf::PAGE-FAULTS:nonsense", "masks or modifiers"),
     ("nowhere:::thing", "no component"),

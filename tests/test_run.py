@@ -309,3 +309,17 @@ def test_a_preset_is_checked_without_loading_papi(tmp_path):
                    cwd=tmp_path)
     assert done.returncode == 0, done.stderr
     assert len(re.findall(r"^(?:clone3?|v?fork)\(", (tmp_path / "calls").read_text(), re.M)) == 1
+
+
+def test_a_child_that_ends_just_after_the_command_is_waited_for(tmp_path):
+    script = "mkfifo up; (: >up; exec sleep 0.05) >&- 2>&- & : <up"
+    result = run(tmp_path, "sh", "-c", script)
+    assert "incomplete" not in result.stderr
+    assert result.record.lines[-1]["type"] == "command" and result.record.thread("sleep")
+
+
+def test_a_daemon_is_not_waited_for(tmp_path):
+    script = "mkfifo up; (: >up; exec sleep 1000) >&- 2>&- & : <up; echo $!"
+    result = run(tmp_path, "sh", "-c", script)
+    os.kill(int(result.stdout), signal.SIGKILL)
+    assert result.status == 0 and "incomplete" in result.stderr

@@ -5,13 +5,15 @@ import signal
 import statistics
 import subprocess
 import sys
+import textwrap
 import time
 from contextlib import contextmanager
 from pathlib import Path
 
 import pytest
 
-from harness import Record, measure, program, shim_environment
+from harness import Record, execute, measure, program, shim_environment
+from unharmed import in_namespaces
 
 CREW = program("crew")
 
@@ -134,6 +136,82 @@ def test_a_program_that_handles_the_signal_keeps_it(tmp_path):
               "import time; time.sleep(0.3)")
     run = measure(tmp_path, [sys.executable, "-c", script], signal="USR2")
     assert run.stdout == "mine\n" and "so it keeps it" in run.stderr
+
+
+def python(script):
+    return [sys.executable, "-c", "import os, signal, threading, time\n"
+            "USR2 = signal.SIGUSR2\n" + textwrap.dedent(script)]
+
+
+@pytest.mark.parametrize("command", [
+    pytest.param(["bash", "-c", "trap 'echo got' USR2; kill -USR2 $$; sleep 0.1; echo end"],
+                 id="a handler set between saving and restoring the mask"),
+    pytest.param(["bash", "-c", "env -i grep SigBlk /proc/self/status; :"],
+                 id="an unmeasured child's mask"),
+    pytest.param(python("""
+        print(signal.pthread_sigmask(signal.SIG_BLOCK, [USR2]))
+        signal.signal(USR2, lambda *_: print('got'))
+        os.kill(os.getpid(), USR2)
+        time.sleep(0.1)
+        print(signal.sigpending())
+        print(signal.pthread_sigmask(signal.SIG_UNBLOCK, [USR2]))"""), id="its own block"),
+    pytest.param(python("""
+        signal.pthread_sigmask(signal.SIG_BLOCK, [USR2])
+        threading.Timer(0.2, os.kill, [os.getpid(), USR2]).start()
+        print(signal.sigtimedwait([USR2], 0))
+        time.sleep(0.5)
+        print(signal.sigtimedwait([USR2], 10).si_signo)"""), id="sigtimedwait"),
+    pytest.param(python("""
+        def show(): print(signal.pthread_sigmask(signal.SIG_BLOCK, []))
+        for step in (signal.SIG_UNBLOCK, signal.SIG_BLOCK, signal.SIG_UNBLOCK):
+            signal.pthread_sigmask(step, [USR2])
+            thread = threading.Thread(target=show)
+            thread.start()
+            thread.join()"""), id="the masks of threads"),
+])
+def test_the_signal_for_samples_is_not_noticed(tmp_path, command):
+    bare = execute(command)
+    run = measure(tmp_path, command, signal="USR2")
+    assert bare.stdout and (run.status, run.stdout) == (0, bare.stdout)
+
+
+@pytest.mark.parametrize("script, said", [
+    ("kill -USR2 $$; echo alive", "alive\n"), ("trap 'echo got' USR2; kill -USR2 $$; :", "got\n")])
+def test_a_program_that_is_left_out_is_safe_from_the_signal(tmp_path, script, said):
+    run = measure(tmp_path, ["sh", "-c", 'bash -c "$0"; :', script], signal="USR2", exclude="bash")
+    assert run.stdout == said
+
+
+@pytest.mark.needs_commands("setpriv")
+@pytest.mark.skipif(os.geteuid() != 0, reason="the tests are not running as root")
+def test_the_sampler_lets_a_program_drop_privileges(tmp_path):
+    run = measure(tmp_path, "setpriv --reuid 65534 --regid 65534 --clear-groups id -u".split(),
+                  interval="1s")
+    assert (run.status, run.stdout) == (0, "65534\n")
+
+
+def test_the_sampler_lets_a_program_make_namespaces(tmp_path):
+    script = 'for i in $(seq 100); do "$@" || exit; done'
+    command = ["sh", "-c", script, "-", *in_namespaces(), "true"]
+    assert measure(tmp_path, command, interval="1s").status == 0
+
+
+def test_samples_and_the_warm_up_go_on_after_the_sampler_has_stepped_aside(tmp_path):
+    run = measure(tmp_path, python("""
+        while time.process_time() < 0.6:
+            os.setuid(os.getuid())
+            sum(range(100000))"""), interval="20ms", delay="100ms")
+    (thread,) = run.record.threads()
+    assert len(run.record.of_type("sample")) >= 5 and run.record.of_type("exit")[0]["excluded"]
+    assert run.status == 0 and thread["counts"]["cpu_ns"] > 200e6
+
+
+@pytest.mark.needs_commands("valgrind")
+def test_valgrind_finds_no_fault_in_the_shim(tmp_path, engine):
+    run = measure(tmp_path, ["valgrind", "-q", "--error-exitcode=9", CREW, "3+w,cpu=20,nap=200"],
+                  interval="10ms", **engine.settings)
+    assert run.status == 0, run.stderr[:2000]
+    assert run.record.of_type("sample", tid=run.record.threads(name="w")[0]["tid"])
 
 
 def test_delay_leaves_the_warm_up_out(tmp_path, engine):

@@ -96,3 +96,7 @@ def test_it_goes_to_stderr_if_its_file_cannot_be_written(tmp_path):
 def test_summary_none_is_silent(tmp_path):
     run = measure(tmp_path, [CREW, "w"], summary="none")
     assert run.stderr == "" and len(run.record.threads()) == 2
+
+
+def test_dev_stderr_is_the_stream_that_the_program_started_with(tmp_path):
+    assert "\ntotal " in measure(tmp_path, ["ls"], summary="/dev/stderr").stderr

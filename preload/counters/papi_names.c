@@ -88,9 +88,11 @@ static const char *explain_cpu_problem(struct arena *arena)
     if (strstr(papi.cpu_problem, "paranoid"))
         return "PAPI turns itself off when perf_event_paranoid is above 2; "
                "run `sysctl kernel.perf_event_paranoid=2` as root";
-    return arena_printf(
-        arena, "PAPI %d.%d does not know this CPU (%s); use a newer one, or perf's names",
-        PAPI_VERSION_MAJOR(PAPI_VERSION), PAPI_VERSION_MINOR(PAPI_VERSION), papi.cpu_problem);
+    return arena_printf(arena,
+                        "PAPI %d.%d does not know this CPU (%s); use a newer one, or a name that "
+                        "`threadstat list` shows",
+                        PAPI_VERSION_MAJOR(PAPI_VERSION), PAPI_VERSION_MINOR(PAPI_VERSION),
+                        papi.cpu_problem);
 }
 
 static struct papi_name find_derived(struct arena *arena, const PAPI_event_info_t *info,

@@ -127,6 +127,21 @@ bool perf_names_find(const char *name, struct event_recipe *recipe)
     return true;
 }
 
+const char *perf_names_explain_syntax(const char *name)
+{
+    char bare[32];
+    struct text text = TEXT_IN(bare);
+    text_add_bytes(&text, name, strcspn(name, ":"));
+    if (strpbrk(name, "{}"))
+        return "no such event; leave out the braces: events that fit are counted together anyway";
+    if (strchr(name, '/'))
+        return "no such event; for perf's `pmu/.../`, give a raw code such as r003c, or the name "
+               "that `threadstat list` shows";
+    if (find_spec(bare, &(struct counter_spec){0}))
+        return "no such event; of perf's modifiers, only :u and :k are taken";
+    return NULL;
+}
+
 const struct preset_equivalent *perf_names_equivalent(const char *preset)
 {
     for (size_t i = 0; i < ARRAY_LENGTH(equivalents); i++) {

@@ -22,4 +22,7 @@ size_t perf_names_os_columns(const struct counter_spec *spec, uint8_t *columns);
 
 void perf_names_visit(name_visitor *visit, void *context);
 
+/* For an unknown name in a form that perf has and we do not: what to write instead. Or NULL. */
+const char *perf_names_explain_syntax(const char *name);
+
 #endif

@@ -76,6 +76,9 @@ static void offer_name(void *spelling, const char *name, const char *description
 
 static const char *explain_unknown(struct arena *arena, const char *name, const char *problem)
 {
+    const char *perf_advice = perf_names_explain_syntax(name);
+    if (perf_advice)
+        return perf_advice;
     struct spelling spelling = {.typed = name};
     plan_visit_names(offer_name, &spelling);
     for (size_t i = 0; i < OS_COLUMN_COUNT; i++)
@@ -195,10 +198,24 @@ static int try_counter(struct resolver *resolver, struct counter_spec *spec)
     return *error;
 }
 
+/* The kernel's clocks ignore the mode, so a clock of one mode is that part of the CPU time. */
+static bool take_part_of_cpu_time(struct plan_event *event, const struct event_recipe *recipe)
+{
+    const struct counter_spec *spec = &recipe->terms[0];
+    if (recipe->term_count != 1 || recipe->postfix || !recipe->domain_given || !is_clock(spec) ||
+        spec->exclude_user == spec->exclude_kernel)
+        return false;
+    event->source = SOURCE_OS;
+    event->terms[event->term_count++] = spec->exclude_user ? OS_SYSTEM_NS : OS_USER_NS;
+    return true;
+}
+
 static void try_event(struct resolver *resolver, size_t index)
 {
     struct plan_event *event = &resolver->plan->events[index];
     struct event_recipe *recipe = &resolver->recipes[index];
+    if (take_part_of_cpu_time(event, recipe))
+        return;
     for (size_t i = 0; i < recipe->term_count; i++) {
         struct counter_spec *spec = &recipe->terms[i];
         choose_domain(spec, recipe->domain_given, resolver->settings->domain);

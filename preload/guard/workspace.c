@@ -5,6 +5,13 @@
 #include "base/arena.h"
 #include "base/array.h"
 
+#if __has_include(<valgrind/valgrind.h>)
+#include <valgrind/valgrind.h>
+#define TELL_VALGRIND(request) request
+#else
+#define TELL_VALGRIND(request) ((void)0)
+#endif
+
 enum { STACK_SIZE = 256 * 1024, WORKSPACE_SIZE = STACK_SIZE + WORKSPACE_TEXT_SIZE };
 
 static _Atomic(char *) idle[8];
@@ -52,7 +59,12 @@ static char *take(void)
         if (workspace)
             return workspace;
     }
-    return pages_map_thinly(WORKSPACE_SIZE);
+    char *workspace = pages_map_thinly(WORKSPACE_SIZE);
+    /* Or Valgrind takes the change from a nearby stack for a frame, and all between for undefined.
+     */
+    if (workspace)
+        TELL_VALGRIND(VALGRIND_STACK_REGISTER(workspace, workspace + STACK_SIZE));
+    return workspace;
 }
 
 static void give_back(char *workspace)
@@ -73,7 +85,11 @@ bool workspace_run(void (*job)(void *argument, struct text *scratch), void *argu
     /* The stack grows down and the text up from the middle of one page, which serves most jobs. */
     char *middle = workspace + STACK_SIZE - 1024;
     struct text scratch = text_in(middle, WORKSPACE_TEXT_SIZE);
+    /* Memcheck does not know the string functions of PAPI's own libc, and would fail the program.
+     */
+    TELL_VALGRIND(VALGRIND_DISABLE_ERROR_REPORTING);
     call_on_stack(argument, &scratch, job, middle);
+    TELL_VALGRIND(VALGRIND_ENABLE_ERROR_REPORTING);
     give_back(workspace);
     return true;
 }

@@ -1,8 +1,12 @@
+#include "preload/hooks/descriptor_hooks.h"
 #include "preload/hooks/real.h"
+#include "preload/run.h"
+#include "preload/sample_signal.h"
 #include "preload/signals.h"
 
 REAL_FUNCTION(sigaction);
 REAL_FUNCTION(sigaltstack);
+REAL_FUNCTION(signalfd);
 REAL_FUNCTION(kill);
 REAL_FUNCTION(abort);
 
@@ -37,6 +41,37 @@ SIGNAL_HOOK(ssignal)
 SIGNAL_HOOK(sysv_signal)
 SIGNAL_HOOK(__sysv_signal)
 SIGNAL_HOOK(sigset)
+
+#define MASK_HOOK(name)                                              \
+    REAL_FUNCTION(name);                                             \
+    HOOK(int, name, int how, const sigset_t *set, sigset_t *old)     \
+    {                                                                \
+        if (!run.settings.signal)                                    \
+            return NEXT(name)(how, set, old);                        \
+        return sample_signal_change_mask(NEXT(name), how, set, old); \
+    }
+
+MASK_HOOK(sigprocmask)
+MASK_HOOK(pthread_sigmask)
+
+#define WAIT_HOOK(name)                                    \
+    REAL_FUNCTION(name);                                   \
+    HOOK(int, name, const sigset_t *set, void *b, void *c) \
+    {                                                      \
+        sample_signal_yield_to_wait(set);                  \
+        return NEXT(name)(set, b, c);                      \
+    }
+
+WAIT_HOOK(sigwait)
+WAIT_HOOK(sigwaitinfo)
+WAIT_HOOK(sigtimedwait)
+
+HOOK(int, signalfd, int fd, const sigset_t *set, int flags)
+{
+    sample_signal_yield_to_wait(set);
+    return (int)open_for_program(OPENS_NUMBER, REAL_POINTER(signalfd),
+                                 (long[6]){fd, (long)set, flags});
+}
 
 HOOK(int, sigaltstack, const stack_t *stack, stack_t *old)
 {

@@ -5,7 +5,9 @@
 #include "preload/ending.h"
 #include "preload/execs.h"
 #include "preload/hooks/descriptor_hooks.h"
+#include "preload/hooks/privilege_hooks.h"
 #include "preload/hooks/real.h"
+#include "preload/sampler.h"
 #include "preload/sandbox.h"
 
 REAL_FUNCTION(syscall);
@@ -55,6 +57,13 @@ HOOK(long, syscall, long number, long a, long b, long c, long d, long e, long f)
                                               : (int)a == SECCOMP_SET_MODE_STRICT && !(int)b)
             sandbox_prepare((const void *)c);
         break;
+    case SYS_unshare:
+    case SYS_setns:
+        if ((number == SYS_unshare && !unshare_minds_threads(a)) || !sampler_step_aside())
+            break;
+        long result = NEXT(syscall)(number, a, b, c, d, e, f);
+        sampler_come_back();
+        return result;
     case SYS_prctl:
         note_prctl(a, b, c);
         break;

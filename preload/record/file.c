@@ -267,15 +267,16 @@ static long visit_errand(const struct errand *errand, int fd)
         }
         gate_note_progress();
     }
-    return 0;
+    return (long)size;
 }
 
-void record_file_visit(struct record_file *file, uint64_t offset, struct text *scratch,
-                       line_visitor *visit, void *context)
+uint64_t record_file_visit(struct record_file *file, uint64_t offset, struct text *scratch,
+                           line_visitor *visit, void *context)
 {
     if (!file->directory || scratch->capacity <= CHUNK_SIZE + HEAD_SIZE)
-        return;
+        return offset;
     struct visit details = {offset, scratch->data, visit, context};
-    run_errand((struct errand){file, O_RDWR, visit_errand, &details, 0});
+    long size = run_errand((struct errand){file, O_RDWR, visit_errand, &details, 0});
     *scratch = text_in(scratch->data, scratch->capacity);
+    return size < 0 ? offset : (uint64_t)size;
 }

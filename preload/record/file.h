@@ -40,8 +40,8 @@ uint64_t record_file_size(struct record_file *file);
 /* Gets at least the first 128 bytes of a line. It may change the first field, and says if it did.
  */
 typedef bool line_visitor(void *context, char *head);
-/* Visits each line from byte `offset` on. Uses `scratch` as its buffer. */
-void record_file_visit(struct record_file *file, uint64_t offset, struct text *scratch,
-                       line_visitor *visit, void *context);
+/* Visits each line from byte `offset` on. Uses `scratch`, and returns where to go on. */
+uint64_t record_file_visit(struct record_file *file, uint64_t offset, struct text *scratch,
+                           line_visitor *visit, void *context);
 
 #endif

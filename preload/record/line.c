@@ -171,17 +171,20 @@ static bool is_line_of(const char *head, const char *type, const struct line_own
     return strncmp(head, expected, text.length) == 0;
 }
 
+static const char *find_in_head(const char *head, const char *part)
+{
+    return memmem(head, strnlen(head, HEAD_SIZE), part, strlen(part));
+}
+
 bool line_retract(char *head, const struct line_owner *owner)
 {
-    static const char foreign[] = ",\"foreign\":true";
     /* The words of a pair are equally long, so that nothing else in the file moves. */
     static const char *const changes[][2] = {
         {"thread", "sample"}, {"region", "undone"}, {"exit", "undo"}};
     for (size_t i = 0; i < ARRAY_LENGTH(changes); i++) {
         if (is_line_of(head, changes[i][0], owner)) {
             /* No later line would be known for the same thread's, as its start is a guess. */
-            bool is_foreign =
-                i == 0 && memmem(head, strnlen(head, HEAD_SIZE), foreign, strlen(foreign));
+            bool is_foreign = i == 0 && find_in_head(head, ",\"foreign\":true");
             const char *word = is_foreign ? "undone" : changes[i][1];
             for (size_t at = 0; word[at]; at++)
                 head[strlen(TYPE_FIELD) + at] = word[at];
@@ -191,10 +194,26 @@ bool line_retract(char *head, const struct line_owner *owner)
     return false;
 }
 
+static bool has_type(const char *head, const char *type_and_quote)
+{
+    return strncmp(head, TYPE_FIELD, strlen(TYPE_FIELD)) == 0 &&
+           strncmp(head + strlen(TYPE_FIELD), type_and_quote, strlen(type_and_quote)) == 0;
+}
+
 bool line_starts_other_process(const char *head, const struct line_owner *owner)
 {
-    static const char process[] = TYPE_FIELD "process\"";
-    static const char first_image[] = ",\"image\":0,";
-    return strncmp(head, process, strlen(process)) == 0 && !is_line_of(head, "process", owner) &&
-           memmem(head, strnlen(head, HEAD_SIZE), first_image, strlen(first_image));
+    return has_type(head, "process\"") && !is_line_of(head, "process", owner) &&
+           find_in_head(head, ",\"image\":0,");
+}
+
+pid_t line_turning_point(const char *head, bool *goes_on)
+{
+    static const char field[] = ",\"pid\":";
+    bool starts = has_type(head, "process\"");
+    const char *pid = starts || has_type(head, "exit\"") ? find_in_head(head, field) : NULL;
+    if (!pid)
+        return 0;
+    *goes_on = starts || find_in_head(head, ",\"how\":\"exec\"");
+    pid += strlen(field);
+    return (pid_t)text_read_unsigned(&pid);
 }

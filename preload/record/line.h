@@ -35,5 +35,7 @@ void line_add_counts(struct text *line, const struct plan *plan, const struct va
 bool line_retract(char *head, const struct line_owner *owner);
 /* Whether this is the first `process` line of a process other than `owner`. */
 bool line_starts_other_process(const char *head, const struct line_owner *owner);
+/* The pid of a `process` or `exit` line, and whether the process lives on after it. Or else 0. */
+pid_t line_turning_point(const char *head, bool *goes_on);
 
 #endif

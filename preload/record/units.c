@@ -109,13 +109,16 @@ void units_add_percent(struct text *text, double fraction)
 
 bool units_is_time(const char *name)
 {
-    static const char *const endings[] = {"_ns", "task-clock", "cpu-clock", "task_clock",
-                                          "cpu_clock"};
+    static const char *const clocks[] = {"task-clock", "cpu-clock", "task_clock", "cpu_clock"};
     size_t length = strlen(name);
-    for (size_t i = 0; i < ARRAY_LENGTH(endings); i++) {
-        size_t ending = strlen(endings[i]);
-        if (length >= ending && spelling_same(name + length - ending, endings[i]))
-            return true;
+    if (length >= strlen("_ns") && spelling_same(name + length - strlen("_ns"), "_ns"))
+        return true;
+    for (const char *rest = name; *rest; rest++) {
+        for (size_t i = 0; i < ARRAY_LENGTH(clocks); i++) {
+            /* Modifiers may follow. */
+            if (spelling_starts_with(rest, clocks[i]) && strchr(":", rest[strlen(clocks[i])]))
+                return true;
+        }
     }
     return false;
 }

@@ -14,7 +14,8 @@
 #include "base/system.h"
 #include "tools/cli.h"
 
-enum { CHUNK_SIZE = 128 << 10, MAX_DAMAGE_MESSAGES = 10, PROGRESS_PERIOD_MS = 250 };
+enum { FIRST_CHUNK_SIZE = 4 << 10, CHUNK_SIZE = 128 << 10 };
+enum { MAX_DAMAGE_MESSAGES = 10, PROGRESS_PERIOD_MS = 250 };
 
 static int fail(const char *path)
 {
@@ -171,14 +172,25 @@ size_t reader_feed(struct reader *reader, struct input_file *file, const char *t
     return used;
 }
 
+static char *buffer_for(struct reader *reader, size_t size)
+{
+    if (size > reader->buffer_size) {
+        reader->buffer_size = 2 * size;
+        reader->buffer = must_exist(realloc(reader->buffer, reader->buffer_size));
+    }
+    return reader->buffer;
+}
+
 static int read_open_file(struct reader *reader, struct input_file *file, int descriptor)
 {
-    for (size_t held = 0;;) {
-        ssize_t got =
-            pread(descriptor, reader->buffer + held, CHUNK_SIZE, file->offset + (int64_t)held);
+    /* Most records are small, and mapping a large buffer would cost more than reading them. */
+    for (size_t held = 0, chunk = FIRST_CHUNK_SIZE;;) {
+        ssize_t got = pread(descriptor, buffer_for(reader, held + chunk) + held, chunk,
+                            file->offset + (int64_t)held);
         if (got < 0)
             return -1;
         held += (size_t)got;
+        chunk = (size_t)got == chunk ? CHUNK_SIZE : chunk;
         size_t used = reader_feed(reader, file, reader->buffer, held, !got && !reader->following);
         file->offset += (int64_t)used;
         reader->bytes_read += (int64_t)used;
@@ -192,8 +204,6 @@ static int read_open_file(struct reader *reader, struct input_file *file, int de
 
 int reader_read(struct reader *reader)
 {
-    if (!reader->buffer)
-        reader->buffer = must_exist(malloc(READER_MAX_LINE + CHUNK_SIZE));
     int result = 0;
     for (size_t i = 0; i < reader->file_count && result == 0; i++) {
         struct input_file *file = &reader->files[i];
@@ -224,8 +234,8 @@ const struct json *reader_revisit(struct reader *reader, struct line_place place
         reader->revisited = fopen(reader->files[place.file].path, "re");
         reader->revisited_file = place.file;
     }
-    if (!reader->revisited || pread(fileno(reader->revisited), reader->buffer, place.length,
-                                    place.offset) != place.length)
+    if (!reader->revisited || pread(fileno(reader->revisited), buffer_for(reader, place.length),
+                                    place.length, place.offset) != place.length)
         return NULL;
     return json_parse_object(reader->parser, reader->buffer, place.length);
 }

@@ -51,6 +51,7 @@ struct reader {
     struct map known_files;
     struct json_parser *parser;
     char *buffer;
+    size_t buffer_size;
     int64_t bytes_total, bytes_read;
     uint64_t progress_due_ns;
     bool progress_shown;

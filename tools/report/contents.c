@@ -91,7 +91,9 @@ static void explain_empty_view(struct report *report)
         findings_add(&report->findings, FINDING_NOTE, "empty",
                      "The run has no regions. They come from OpenMP, or from threadstat.h.");
     else if (!report->model->unmeasured.count)
-        findings_add(&report->findings, FINDING_NOTE, "empty", "The run has no measured thread.");
+        findings_add(&report->findings, FINDING_NOTE, "empty",
+                     "The run has no measured thread. With `include` or `exclude`, a script goes "
+                     "by its interpreter's name.");
 }
 
 int report_complete(struct report *report)

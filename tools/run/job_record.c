@@ -8,12 +8,13 @@
 #include "base/system.h"
 #include "config/columns.h"
 #include "preload/guard/gate.h"
-#include "preload/record/file.h"
 #include "preload/record/line.h"
 #include "tools/cli.h"
 
 /* JSON takes up to six bytes for one. */
 enum { COMMAND_SIZE = 32 * 1024, LINE_SIZE = 8 * COMMAND_SIZE };
+
+static char buffer[LINE_SIZE];
 
 void job_record_place(struct job *job, const char *path)
 {
@@ -48,6 +49,19 @@ static int append(const struct job *job, const struct text *line)
     record_file_close(&file);
     gate_leave(&pass);
     return error;
+}
+
+uint64_t job_record_visit(const struct job *job, uint64_t offset, line_visitor *visit,
+                          void *context)
+{
+    struct record_file file;
+    struct gate_pass pass;
+    struct text scratch = TEXT_IN(buffer);
+    find_file(job, job->run_id, &file);
+    gate_enter_shared(&pass);
+    offset = record_file_visit(&file, offset, &scratch, visit, context);
+    gate_leave(&pass);
+    return offset;
 }
 
 int job_record_create(const struct job *job)
@@ -113,7 +127,6 @@ int job_record_add_command(const struct job *job)
     const struct child *child = &job->child;
     char host[HOST_NAME_SIZE];
     record_host_name(host);
-    static char buffer[LINE_SIZE];
     struct text line = TEXT_IN(buffer);
     text_add(&line, "{\"type\":\"command\"");
     line_add_number(&line, "format", RECORD_FORMAT);

@@ -7,6 +7,7 @@
 #include "tools/commands.h"
 #include "tools/output/words.h"
 #include "tools/run/job.h"
+#include "tools/run/stragglers.h"
 
 enum { MAX_REPEATS = 100000 };
 
@@ -82,6 +83,7 @@ static int run_once(struct series *series)
     if (status != 0)
         return status;
     child_wait(&job->child, CHILD_WAIT_FOREVER);
+    stragglers_wait(job);
     job_finish(job);
     *APPEND(series->run_ids, series->run_count) = must_copy(job->run_id);
     if (!series->wait_status || WIFSIGNALED(job->child.wait_status))

@@ -40,6 +40,10 @@ def test_nested_regions_count_exactly_in_each_thread(tmp_path, engine):
     assert re.search(r"^outer/inner +4 +12 .* 1200\b", result.stderr, re.M)
 
 
+def test_a_name_with_a_slash_is_the_nested_region(tmp_path):
+    assert re.search(r"^outer/inner +1 +2 .* 300\b", run(tmp_path, "slashed").stderr, re.M)
+
+
 def test_regions_reach_report_and_diff(tmp_path, engine):
     for name in ("old", "new"):
         run(tmp_path, "nested", output=name, **engine.settings)

@@ -14,6 +14,8 @@ struct row {
     size_t next_in_bucket; /* rows count from 1 */
     uint64_t calls;
     uint64_t wait_ns;
+    uint64_t threads;
+    pid_t latest_tid; /* a thread has two parts in `a/b` if it both names and nests it */
     bool is_openmp;
     bool sampled;
     bool unclosed;
@@ -110,6 +112,8 @@ void region_table_add(struct region_table **table, const struct plan *plan,
         *table = create(plan);
     struct row *row = *table ? find_row(*table, share) : NULL;
     if (row) {
+        row->threads += row->latest_tid != share->tid;
+        row->latest_tid = share->tid;
         row->calls += share->calls;
         row->wait_ns += share->wait ? share->wait[OS_WALL_NS].count : 0;
         row->sampled |= share->sampled;
@@ -178,7 +182,7 @@ static void add_cell(struct text *text, size_t row_number, size_t column, const 
     else if (heading == REGION)
         TEXT_ADD(text, sums_of(row)->name, row->unclosed ? " (unclosed)" : "");
     else if (heading == THREADS || heading == CALLS)
-        units_add_count(text, (double)(heading == CALLS ? row->calls : sums_of(row)->members));
+        units_add_count(text, (double)(heading == CALLS ? row->calls : row->threads));
     else
         add_measure(text, layout, row, heading, layout->columns[column].index);
 }

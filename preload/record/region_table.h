@@ -8,6 +8,7 @@
 struct region_share {
     const char *name;
     const void *site; /* tells OpenMP regions of the same name apart */
+    pid_t tid;
     uint64_t calls;
     bool sampled;
     bool unclosed;

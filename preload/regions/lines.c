@@ -105,6 +105,7 @@ static void write_region(struct writer *writer, const struct region *region)
     }
     struct region_share share = {.name = path,
                                  .site = region->site,
+                                 .tid = writer->thread->tid,
                                  .calls = totals->measured_calls + skipped_calls,
                                  .sampled = skipped_calls || totals->barriers_sampled,
                                  .unclosed = totals->unclosed,

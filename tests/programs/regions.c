@@ -23,6 +23,14 @@ static void touch_in(const char *name, size_t pages)
     END(name);
 }
 
+static void slashed(void)
+{
+    touch_in("outer/inner", 100);
+    BEGIN("outer");
+    touch_in("inner", 200);
+    END("outer");
+}
+
 static void *nest(void *unused)
 {
     touch_pages(1);
@@ -297,7 +305,8 @@ int main(int argc, char **argv)
         SCENARIO(paused),       SCENARIO(forked),          SCENARIO(delayed),
         SCENARIO(alive),        SCENARIO(failed_exec),     SCENARIO(interrupted),
         SCENARIO(instructions), SCENARIO(count_reads),     SCENARIO(counters_lost),
-        SCENARIO(killed),       SCENARIO(pipe_at_counter), SCENARIO(zeros_at_counter)};
+        SCENARIO(killed),       SCENARIO(pipe_at_counter), SCENARIO(zeros_at_counter),
+        SCENARIO(slashed)};
     touch_pages(1);
     return run_scenario(scenarios, ARRAY_LENGTH(scenarios), argc, argv);
 }

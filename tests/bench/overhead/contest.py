@@ -68,6 +68,8 @@ TEXTBOOK = Tool("textbook PAPI shim", {"LD_PRELOAD": BUILD / "tests/bench/libben
 FLOOR = Tool("bare system calls", {"LD_PRELOAD": BUILD / "tests/bench/libbench_floor.so"})
 PERF = Tool("`perf stat`", prefix=("perf", "stat", "-e", PERF_NAMES, "--"))
 PAPI = shim("threadstat, PAPI's names", "papi", events=PAPI_NAMES)
+# Naming one makes PAPI build its table of them, whether or not this machine can count it.
+PRESET = shim("threadstat, PAPI's names and a preset", "papi", events=f"{PAPI_NAMES},PAPI_L1_DCM")
 KERNEL = shim("threadstat, perf's names", "kernel", events=PERF_NAMES)
 OS_ONLY = shim("threadstat, OS columns", events="cpu_ns")
 

@@ -7,7 +7,8 @@ import statistics
 import tempfile
 from pathlib import Path
 
-from contest import BARE, KERNEL, OS_ONLY, PAPI, PERF, TEXTBOOK, WORKLOAD, Tool, added, take_turns
+from contest import (BARE, KERNEL, OS_ONLY, PAPI, PERF, PRESET, TEXTBOOK, WORKLOAD, Tool, added,
+                     take_turns)
 from harness import ROOT, Record
 
 HERE = Path(__file__).resolve().parent
@@ -40,9 +41,10 @@ def waiters(tools, size):
 
 def first(tools, size):
     """The first process"""
+    tools = [*tools, PRESET] if PAPI in tools else tools
     costs = added(tools, size(21, 1),
                   lambda tool: BARE.number("spawn", size(21, 3), *tool.words, "true"))
-    return shares(costs, {PAPI: 1.1, KERNEL: 0.08, OS_ONLY: 0.08})
+    return shares(costs, {PAPI: 1.1, PRESET: 1.1, KERNEL: 0.08, OS_ONLY: 0.08})
 
 
 def children(tools, size):

@@ -185,17 +185,20 @@ void signals_note_abort(void)
         ending_write_final(ENDING_SIGNAL, SIGABRT);
 }
 
-void signals_note_kill(pid_t target, int number)
+bool signals_would_kill_us(pid_t target, int number)
 {
     pid_t pid = process.self.owner.pid;
     if ((target > 0 && target != pid) || pid == 1 || number == run.settings.signal ||
         !has_action(number, (void *)end_and_die) || !process_is_running() ||
         (target < 0 && target != -SYSTEM_CALL(SYS_getpgid, 0)))
-        return;
+        return false;
     uint64_t blocked = 0;
     SYSTEM_CALL(SYS_rt_sigprocmask, SIG_BLOCK, NULL, &blocked, sizeof(blocked));
-    if (blocked & SIGNAL_BIT(number))
-        return;
+    return !(blocked & SIGNAL_BIT(number));
+}
+
+void signals_await_death(void)
+{
     SYSTEM_CALL(SYS_nanosleep, &(struct timespec){.tv_sec = 1}, NULL);
     ending_yield_to_signal();
 }

@@ -16,8 +16,12 @@ bool signals_watches(int number);
 
 /* Before `abort`, which kills whatever the action is. */
 void signals_note_abort(void);
-/* After `kill`. Without us it would not return from a fatal signal that another thread takes. */
-void signals_note_kill(pid_t target, int number);
+/*
+ * Without us, `kill` would not return from a fatal signal that another thread takes. Ask before the
+ * call: afterwards that thread may have ended the record already.
+ */
+bool signals_would_kill_us(pid_t target, int number);
+void signals_await_death(void);
 
 /* For the interposers, after the real call: turns what it returned into what the program set. */
 void signals_disguise_action(int number, struct sigaction *action);

@@ -60,6 +60,11 @@ def test_threads_that_exit_at_once(tmp_path, engine, way):
         assert run.endings() == ["exit 3"] and len(run.record.threads()) == 3 + 24
 
 
+def test_kill_never_returns_from_a_fatal_signal(tmp_path):
+    script = 'for i in $(seq 500); do "$0" by_kill_from_a_thread; done 2>&-'
+    assert measure(tmp_path, ["sh", "-c", script, ENDINGS], output="none").stdout == ""
+
+
 def test_main_leaves_by_pthread_exit(tmp_path, engine):
     run = compare(tmp_path, engine, [ENDINGS, "by_pthread_exit"])
     assert run.workers() == once("done:600", "main:1000", "last:700")

@@ -4,13 +4,7 @@
 
 #include "base/arena.h"
 #include "base/array.h"
-
-#if __has_include(<valgrind/valgrind.h>)
-#include <valgrind/valgrind.h>
-#define TELL_VALGRIND(request) request
-#else
-#define TELL_VALGRIND(request) ((void)0)
-#endif
+#include "preload/guard/valgrind.h"
 
 enum { STACK_SIZE = 256 * 1024, WORKSPACE_SIZE = STACK_SIZE + WORKSPACE_TEXT_SIZE };
 
@@ -63,7 +57,8 @@ static char *take(void)
     /* Or Valgrind takes the change from a nearby stack for a frame, and all between for undefined.
      */
     if (workspace)
-        TELL_VALGRIND(VALGRIND_STACK_REGISTER(workspace, workspace + STACK_SIZE));
+        valgrind_request(VALGRIND_KNOW_STACK, (intptr_t)workspace,
+                         (intptr_t)workspace + STACK_SIZE);
     return workspace;
 }
 
@@ -87,9 +82,9 @@ bool workspace_run(void (*job)(void *argument, struct text *scratch), void *argu
     struct text scratch = text_in(middle, WORKSPACE_TEXT_SIZE);
     /* Memcheck does not know the string functions of PAPI's own libc, and would fail the program.
      */
-    TELL_VALGRIND(VALGRIND_DISABLE_ERROR_REPORTING);
+    valgrind_request(VALGRIND_MUTE_THREAD, 1, 0);
     call_on_stack(argument, &scratch, job, middle);
-    TELL_VALGRIND(VALGRIND_ENABLE_ERROR_REPORTING);
+    valgrind_request(VALGRIND_MUTE_THREAD, -1, 0);
     give_back(workspace);
     return true;
 }

@@ -77,9 +77,19 @@ HOOK(int, close_range, unsigned first, unsigned last, int flags)
     return close_range_around_ours(first, last, flags);
 }
 
+/* Before glibc 2.34 there is no closefrom, but a program that looks for it finds ours. */
+static void close_upwards(int first)
+{
+    if (SYSTEM_CALL(SYS_close_range, first, ~0U, 0) == 0)
+        return;
+    for (int limit = numbers_limit(); first < limit; first++)
+        SYSTEM_CALL(SYS_close, first);
+}
+
 HOOK(void, closefrom, int first)
 {
-    close_around_ours(first < 0 ? 0 : (unsigned)first, ~0U, 0, NEXT(closefrom));
+    close_around_ours(first < 0 ? 0 : (unsigned)first, ~0U, 0,
+                      NEXT(closefrom) ? NEXT(closefrom) : close_upwards);
 }
 
 int duplicate_onto(int (*duplicate)(int, int, int), int fd, int target, int flags)

@@ -1,4 +1,4 @@
-#include <sys/types.h>
+#include <unistd.h>
 
 #include "preload/ending.h"
 #include "preload/forks.h"
@@ -38,6 +38,9 @@ HOOK(int, daemon, int keep_directory, int keep_descriptors)
 
 HOOK(pid_t, _Fork, void)
 {
+    /* Before glibc 2.34 there is none, but a program that looks for it finds ours. */
+    if (!NEXT(_Fork))
+        return fork();
     forks_prepare();
     pid_t child = NEXT(_Fork)();
     if (child == 0)

@@ -83,9 +83,10 @@ HOOK(int, sigaltstack, const stack_t *stack, stack_t *old)
 
 HOOK(int, kill, pid_t target, int number)
 {
+    bool fatal = signals_would_kill_us(target, number);
     int result = NEXT(kill)(target, number);
-    if (result == 0)
-        signals_note_kill(target, number);
+    if (result == 0 && fatal)
+        signals_await_death();
     return result;
 }
 

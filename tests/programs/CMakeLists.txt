@@ -1,10 +1,12 @@
 # Each C file here is one small program that does work of a known size.
 find_package(Threads REQUIRED)
+add_custom_target(test_programs DEPENDS threadstat_shim)
 file(GLOB sources CONFIGURE_DEPENDS *.c)
 foreach(source ${sources})
   get_filename_component(name ${source} NAME_WE)
   add_executable(${name} ${source})
-  target_link_libraries(${name} PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
+  target_link_libraries(${name} PRIVATE Threads::Threads rt ${CMAKE_DL_LIBS})
+  add_dependencies(test_programs ${name})
 endforeach()
 
 # Lazy binding would add the dynamic loader's instructions to a thread's known count.

@@ -37,7 +37,7 @@ static void by_fork_in_a_thread(void)
 static void by_fork_without_handlers(void)
 {
     pid_t (*bare_fork)(void) = (pid_t(*)(void))dlsym(RTLD_DEFAULT, "_Fork");
-    finish_fork(bare_fork && dlsym(RTLD_DEFAULT, "close_range") ? bare_fork() : fork());
+    finish_fork(bare_fork ? bare_fork() : fork());
 }
 
 static void join_a_thread(void)

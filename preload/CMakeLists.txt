@@ -48,6 +48,8 @@ target_link_options(threadstat_shim PRIVATE
   LINKER:-z,now LINKER:-z,relro LINKER:-z,nodelete LINKER:-z,defs LINKER:--gc-sections)
 # Every child process loads the shim. These drop imports that C never needs, and halve its mappings.
 target_link_options(threadstat_shim PRIVATE -nostartfiles ${FEW_MAPPINGS})
+# By this name, a program that links the shim shares the preloaded copy and is not counted twice.
+target_link_options(threadstat_shim PRIVATE LINKER:-soname,libthreadstat.so)
 set_target_properties(threadstat_shim PROPERTIES
   OUTPUT_NAME threadstat
   LIBRARY_OUTPUT_DIRECTORY ${THREADSTAT_BUILD_LIBDIR}

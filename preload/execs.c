@@ -24,8 +24,10 @@ static bool keeps_the_shim(char *const *environment)
     return preload && strstr(preload, "threadstat");
 }
 
-static void call_libc(const struct exec_call *call, char *const *environment)
+static void call_libc(const void *details)
 {
+    const struct exec_call *call = details;
+    char *const *environment = call->environment;
     switch (call->kind) {
     case EXEC_PATH:
         REAL(execve)(call->path, call->arguments, environment);
@@ -45,10 +47,9 @@ static void call_libc(const struct exec_call *call, char *const *environment)
 /* `entries` is the environment for a program that keeps the shim, or else NULL. */
 static int call_real(const struct exec_call *call, char *const *entries)
 {
-    if (!entries)
-        sample_signal_set_block(false);
-    call_libc(call, entries ? entries : call->environment);
-    sample_signal_set_block(true);
+    struct exec_call changed = *call;
+    changed.environment = entries ? entries : call->environment;
+    sample_signal_during_exec(entries, call_libc, &changed);
     return -1;
 }
 

@@ -78,17 +78,14 @@ static const char *find_path(struct arena *arena, const char *loader_name)
 }
 
 /* With no lock, so that fork cannot find one held. Two threads may each add the same module. */
-static const struct module *remember(const struct found_object *found)
+static const struct module *remember(const char *loader_name, const char *build_id)
 {
     struct arena arena = {0};
     struct module *module = arena_alloc(&arena, sizeof(*module));
-    if (!module || !(module->loader_name = arena_strdup(&arena, found->map->l_name)))
+    if (!module || !(module->loader_name = arena_strdup(&arena, loader_name)))
         return NULL;
     module->path = find_path(&arena, module->loader_name);
-    struct text build_id = TEXT_IN(module->build_id);
-    struct dl_phdr_info segments = find_segments(found);
-    if (loaded_contains(&segments, found->map->l_ld))
-        loaded_add_build_id(&build_id, &segments);
+    memcpy(module->build_id, build_id, strlen(build_id) + 1);
     module->next = modules;
     while (!atomic_compare_exchange_weak(&modules, &module->next, module))
         ;
@@ -100,10 +97,17 @@ struct code_place modules_locate(const void *address)
     struct found_object found;
     if (!find_object(address, &found))
         return (struct code_place){0};
+    /* After a dlclose, the same name may stand for another file. */
+    char build_id[BUILD_ID_SIZE];
+    struct text text = TEXT_IN(build_id);
+    struct dl_phdr_info segments = find_segments(&found);
+    if (loaded_contains(&segments, found.map->l_ld))
+        loaded_add_build_id(&text, &segments);
     const struct module *module = modules;
-    while (module && strcmp(module->loader_name, found.map->l_name) != 0)
+    while (module && (strcmp(module->loader_name, found.map->l_name) != 0 ||
+                      strcmp(module->build_id, build_id) != 0))
         module = module->next;
-    if (!module && !(module = remember(&found)))
+    if (!module && !(module = remember(found.map->l_name, build_id)))
         return (struct code_place){0};
     return (struct code_place){module->path, (uintptr_t)address - found.map->l_addr,
                                module->build_id[0] ? module->build_id : NULL};

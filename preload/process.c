@@ -16,6 +16,7 @@
 #include "preload/messages.h"
 #include "preload/record/notes.h"
 #include "preload/regions/regions.h"
+#include "preload/regions/warnings.h"
 #include "preload/sample_signal.h"
 #include "preload/sampler.h"
 #include "preload/sandbox.h"
@@ -264,6 +265,7 @@ void process_become_child(uint64_t fork_ns)
     if (!process.measured)
         return;
     workspace_run(write_process_line, NULL);
+    warnings_forget();
     sampler_start();
     thread_begin_main(&entry, same_clock ? fork_ns : 0);
     regions_become_child(ledger);

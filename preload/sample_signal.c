@@ -21,6 +21,12 @@ static bool is_running(void)
     return loan == LOAN_RUNNING && !sandbox_has_shut_us_out();
 }
 
+/* The threads of a program that is left out are not followed. There our handler swallows it. */
+static bool wants_block(void)
+{
+    return is_running() && process.measured;
+}
+
 int sample_signal(void)
 {
     return is_running() ? run.settings.signal : 0;
@@ -37,7 +43,7 @@ bool sample_signal_hides_block(void)
 
 void sample_signal_start_thread(bool creator_hid_block, uint64_t *mask)
 {
-    hides_block = creator_hid_block && is_running();
+    hides_block = creator_hid_block && wants_block();
     if (creator_hid_block && !hides_block)
         *mask &= ~signal_bit();
 }
@@ -64,22 +70,28 @@ static void yield(enum loan how)
     gate_enter_shared(&gate);
     if (process.speaks)
         messages_say("the program uses the signal chosen for samples, so it keeps it; "
-                     "choose another, such as RTMIN+5");
+                     "choose one that it does not use");
     gate_leave(&gate);
-}
-
-void sample_signal_set_block(bool blocked)
-{
-    uint64_t bit = sample_signal_hides_block() ? signal_bit() : 0;
-    if (bit)
-        SYSTEM_CALL(SYS_rt_sigprocmask, blocked ? SIG_BLOCK : SIG_UNBLOCK, &bit, NULL, sizeof(bit));
 }
 
 /* Each thread has to do this itself: no call changes another's mask. */
 static void lift_block(void)
 {
-    sample_signal_set_block(false);
+    if (sample_signal_hides_block())
+        signal_mask_change(SIG_UNBLOCK, signal_bit());
     hides_block = false;
+}
+
+void sample_signal_during_exec(bool keeps_shim, void (*exec)(const void *call), const void *call)
+{
+    /* Until the next program's shim has started, nothing else keeps a request from killing it. */
+    if (keeps_shim ? !is_running() : !sample_signal_hides_block()) {
+        exec(call);
+        return;
+    }
+    uint64_t mask = signal_mask_change(keeps_shim ? SIG_BLOCK : SIG_UNBLOCK, signal_bit());
+    exec(call);
+    signal_mask_set(mask);
 }
 
 void sample_signal_yield_to_handler(void)
@@ -96,7 +108,7 @@ void sample_signal_yield_to_wait(const sigset_t *set)
 
 int sample_signal_change_mask(mask_changer *change, int how, const sigset_t *set, sigset_t *old)
 {
-    if (!is_running()) {
+    if (!wants_block()) {
         lift_block();
         return change(how, set, old);
     }

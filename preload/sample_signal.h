@@ -1,6 +1,6 @@
 /*
  * Borrowing the signal that asks for a sample. It is blocked in the program's threads, so that it
- * interrupts none of their system calls, but the program sees only its own masks. A program that
+ * interrupts none of their usual calls, but the program sees only its own masks. A program that
  * turns out to use the signal gets it back. Async-signal-safe.
  */
 #ifndef THREADSTAT_SAMPLE_SIGNAL_H
@@ -27,7 +27,7 @@ void sample_signal_yield_to_wait(const sigset_t *set);
 /* For sigprocmask and pthread_sigmask, if the setting is on. */
 typedef int mask_changer(int how, const sigset_t *set, sigset_t *old);
 int sample_signal_change_mask(mask_changer *change, int how, const sigset_t *set, sigset_t *old);
-/* Lifts our block for a program that will not know of it, or puts it back. */
-void sample_signal_set_block(bool blocked);
+/* Runs `exec` with the signal blocked for a program that keeps the shim, or else as it was set. */
+void sample_signal_during_exec(bool keeps_shim, void (*exec)(const void *call), const void *call);
 
 #endif

@@ -1,14 +1,15 @@
 #include "preload/sampler.h"
 
 #include <errno.h>
+#include <linux/capability.h>
 #include <signal.h>
 #include <sys/prctl.h>
 
 #include "preload/guard/gate.h"
 #include "preload/guard/workspace.h"
 #include "preload/hooks/real.h"
-#include "preload/messages.h"
 #include "preload/process.h"
+#include "preload/regions/warnings.h"
 #include "preload/sample_signal.h"
 #include "preload/thread_line.h"
 #include "preload/threads.h"
@@ -170,9 +171,10 @@ static long wait_until(uint64_t deadline_ns)
     if (sample_signal())
         wanted |= SIGNAL_BIT(run.settings.signal);
     uint64_t now_ns = clock_ns(CLOCK_MONOTONIC);
-    struct timespec left = timespec_from_ns(deadline_ns > now_ns ? deadline_ns - now_ns : 0);
-    return SYSTEM_CALL(SYS_rt_sigtimedwait, &wanted, NULL, deadline_ns == UINT64_MAX ? NULL : &left,
-                       sizeof(wanted));
+    uint64_t left_ns = deadline_ns > now_ns ? deadline_ns - now_ns : 0;
+    /* Never for long: past `ulimit -i`, the signal that ends this thread cannot be sent. */
+    struct timespec left = timespec_from_ns(left_ns < NS_PER_SECOND ? left_ns : NS_PER_SECOND);
+    return SYSTEM_CALL(SYS_rt_sigtimedwait, &wanted, NULL, &left, sizeof(wanted));
 }
 
 static void meet_deadline(void)
@@ -239,9 +241,10 @@ static void start_thread(void)
         threads_note_tid(sampler_tid);
         return;
     }
+    warnings_note(warming_up ? "the sampler's thread cannot start, so the warm-up is counted too, "
+                               "and there are no samples"
+                             : "the sampler's thread cannot start, so samples are missing");
     warming_up = false;
-    if (process.speaks)
-        messages_say("cannot start a thread, so `interval`, `signal` and `delay` have no effect");
 }
 
 void sampler_start(void)
@@ -299,6 +302,20 @@ void sampler_stop(void)
 {
     if (on_duty)
         change_roster(retire);
+}
+
+static bool read_capabilities(pid_t tid, struct __user_cap_data_struct *sets)
+{
+    struct __user_cap_header_struct header = {_LINUX_CAPABILITY_VERSION_3, tid};
+    return SYSTEM_CALL(SYS_capget, &header, sets) == 0;
+}
+
+bool sampler_has_other_capabilities(void)
+{
+    struct __user_cap_data_struct sets[2][_LINUX_CAPABILITY_U32S_3] = {0};
+    return sampler_tid &&
+           !(read_capabilities(0, sets[0]) && read_capabilities(sampler_tid, sets[1]) &&
+             memcmp(sets[0], sets[1], sizeof(sets[0])) == 0);
 }
 
 static void begin_absence(void)

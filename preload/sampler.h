@@ -8,6 +8,8 @@
 void sampler_start(void);
 /* By the last thread, so that the sampler does not keep the process alive. */
 void sampler_stop(void);
+/* Whether there is a sampler, and its capabilities may not be the caller's. */
+bool sampler_has_other_capabilities(void);
 /* These bracket a call that must find no thread of ours. The second follows only on true. */
 bool sampler_step_aside(void);
 void sampler_come_back(void);

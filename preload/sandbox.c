@@ -84,6 +84,20 @@ static const struct own_call own_calls[] = {
     {SYS_readlinkat, VERDICT_REFUSES, {AT_FDCWD}},
 };
 
+#ifndef SYS_clone3
+#define SYS_clone3 435
+#endif
+
+/* What it takes besides to stop the sampler and start it again, as a forked child must. */
+static const struct own_call sampler_calls[] = {
+    {SYS_capget, VERDICT_REFUSES, {ADDRESS, ADDRESS}},
+    {SYS_clone3, VERDICT_REFUSES, {ADDRESS}},
+    {SYS_mprotect, VERDICT_REFUSES, {ADDRESS, ADDRESS, PROT_READ | PROT_WRITE}},
+    {SYS_set_robust_list, VERDICT_REFUSES, {ADDRESS}},
+    {SYS_rseq, VERDICT_ALLOWS, {ADDRESS}},
+    {SYS_exit, VERDICT_ALLOWS, {0}},
+};
+
 static atomic_bool shut_out;
 
 static bool can_bear(const struct sock_fprog *filter, const struct own_call *own)
@@ -127,6 +141,9 @@ void sandbox_prepare(const struct sock_fprog *filter)
     bool bearable = true;
     for (size_t i = 0; i < ARRAY_LENGTH(own_calls); i++)
         bearable &= can_bear(filter, &own_calls[i]);
+    bool samples = run.settings.interval_ns || run.settings.signal || run.settings.delay_ns;
+    for (size_t i = 0; samples && i < ARRAY_LENGTH(sampler_calls); i++)
+        bearable &= can_bear(filter, &sampler_calls[i]);
     if (!can_bear(filter, &(struct own_call){SYS_perf_event_open, VERDICT_REFUSES, {ADDRESS}}))
         kernel_stop_opening();
     if (bearable)

@@ -221,6 +221,16 @@ static bool set_paused(bool paused)
     return true;
 }
 
+void thread_revive_counters(void)
+{
+    if (!this_thread || !process_is_running())
+        return;
+    struct gate_pass pass;
+    gate_enter_shared(&pass);
+    kernel_revive(this_thread->counters->descriptors, run.plan.descriptor_count);
+    gate_leave(&pass);
+}
+
 bool thread_pause(void)
 {
     return set_paused(true);

@@ -30,6 +30,9 @@ void threads_note_tid(pid_t tid);
 bool thread_pause(void);
 bool thread_resume(void);
 
+/* After PR_TASK_PERF_EVENTS_DISABLE, by which the program means only its own. */
+void thread_revive_counters(void);
+
 /* With the gate alone: leaves out all that the live threads have done so far. */
 void threads_restart_counts(void);
 

@@ -1,5 +1,6 @@
 """The program's own PAPI, inih, allocator and sanitizer work as they do bare, and so do we."""
 
+import shutil
 import sys
 from pathlib import Path
 
@@ -105,3 +106,19 @@ def test_a_sanitized_build(tmp_path, engine, compiler, sanitizer):
         assert run.workers() == once("seen:700")
         found = measure(tmp_path / "bug", [guest, "bug"], **engine.settings)
         assert found.status == 1 and "heap-buffer-overflow" in found.stderr
+
+
+def test_a_program_that_stops_its_own_counters_leaves_ours(tmp_path, engine):
+    script = ("import ctypes, mmap; ctypes.CDLL(None).prctl(31, 0, 0, 0, 0)\n"
+              "pages = mmap.mmap(-1, 20000 * mmap.PAGESIZE)\n"
+              "for at in range(0, len(pages), mmap.PAGESIZE): pages[at] = 1")
+    run = measure(tmp_path, [sys.executable, "-c", script], **engine.settings)
+    (thread,) = run.record.threads()
+    assert thread["counts"][engine.faults] > 20000
+
+
+def test_a_linked_copy_of_the_shim_counts_nothing_twice(tmp_path):
+    shutil.copy(SHIM, tmp_path)
+    guest = build_guest(tmp_path / "guest", "../programs/crew.c", "-Wl,--no-as-needed",
+                        f"-L{tmp_path}", f"-Wl,-rpath,{tmp_path}", "-lthreadstat")
+    assert len(measure(tmp_path, [guest, "w"]).record.threads()) == 2

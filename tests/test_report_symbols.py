@@ -2,6 +2,7 @@
 
 import os
 import socket
+import sys
 import tempfile
 import time
 from pathlib import Path
@@ -127,6 +128,18 @@ def test_another_build_at_the_same_path_gives_no_name(tmp_path, flags):
           "-Wl,--build-id=0x" + "5a" * 20, *flags)
     assert addresses(module, "grind") == [thread["offset"]]
     assert name_elsewhere() == f"app+{thread['offset']:#x}"
+
+
+def test_a_reloaded_library_has_its_new_build_id(tmp_path):
+    for name in "01", "02":
+        build(tmp_path / name, STARTS_A_THREAD, "-pthread", "-shared", "-fPIC",
+              f"-Wl,--build-id=0x{name * 20}")
+    script = ("import _ctypes, os\n"
+              "for name in '01', '02':\n"
+              "    os.replace(name + '/app', 'plugin.so')\n"
+              "    _ctypes.dlclose(_ctypes.dlopen('./plugin.so', os.RTLD_NOW))")
+    threads = measure(tmp_path, [sys.executable, "-c", script]).record.threads()
+    assert [line["build_id"] for line in threads if "module" in line] == ["01" * 20, "02" * 20]
 
 
 def test_the_middle_of_a_function_is_no_start_routine(tmp_path):

@@ -198,12 +198,43 @@ def test_the_sampler_lets_a_program_make_namespaces(tmp_path):
 
 def test_samples_and_the_warm_up_go_on_after_the_sampler_has_stepped_aside(tmp_path):
     run = measure(tmp_path, python("""
+        import ctypes
         while time.process_time() < 0.6:
-            os.setuid(os.getuid())
+            ctypes.CDLL(None).setns(-1, 0)
             sum(range(100000))"""), interval="20ms", delay="100ms")
     (thread,) = run.record.threads()
     assert len(run.record.of_type("sample")) >= 5 and run.record.of_type("exit")[0]["excluded"]
     assert run.status == 0 and thread["counts"]["cpu_ns"] > 200e6
+
+
+def test_the_sampler_stays_through_changes_of_user_that_it_can_follow(tmp_path):
+    run = measure(tmp_path, python("""
+        before = os.listdir('/proc/self/task')
+        os.setegid(os.getgid())
+        print(len(before), before == os.listdir('/proc/self/task'))"""), interval="1s")
+    assert run.stdout == "2 True\n"
+
+
+def test_a_warm_up_that_cannot_be_left_out_is_reported(tmp_path):
+    run = measure(tmp_path, [*in_namespaces("--pid", "--fork"), "true"], delay="1h")
+    assert run.status == 0 and "the warm-up is counted too" in run.stderr
+
+
+def test_the_sampler_ends_even_if_no_signal_can_be_queued(tmp_path):
+    command = ["bash", "-c", 'ulimit -i 0; exec "$0" w main,exit', CREW]
+    assert measure(tmp_path, command, signal="USR2", options={"timeout": 30}).status == 0
+
+
+def test_a_request_to_the_group_spares_a_shells_children(tmp_path):
+    script = "echo; for i in $(seq 300); do /bin/true || exit 1; done"
+    with subprocess.Popen(["sh", "-c", script], cwd=tmp_path, stdout=subprocess.PIPE,
+                          env=shim_environment(signal="USR2", summary="none"),
+                          start_new_session=True) as shell:
+        shell.stdout.readline()
+        while shell.poll() is None:
+            os.killpg(shell.pid, signal.SIGUSR2)
+            time.sleep(0.005)
+    assert shell.returncode == 0
 
 
 @pytest.mark.needs_commands("valgrind")

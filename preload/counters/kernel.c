@@ -93,6 +93,16 @@ int kernel_group_open(const struct plan *plan, const struct plan_group *group,
     return error;
 }
 
+void kernel_revive(struct descriptor *descriptors, size_t count)
+{
+    /* Backwards, so that each group's members are ready when its leader starts. */
+    while (count--) {
+        int fd = descriptor_verify(&descriptors[count]);
+        if (fd >= 0)
+            SYSTEM_CALL(SYS_ioctl, fd, PERF_EVENT_IOC_ENABLE, 0);
+    }
+}
+
 void kernel_add_core_type(uint64_t *sum, const uint64_t *share, size_t counter_count)
 {
     for (size_t slot = GROUP_RUNNING_NS; slot < GROUP_FIRST_COUNT + counter_count; slot++)

@@ -11,6 +11,9 @@ int kernel_group_open(const struct plan *plan, const struct plan_group *group,
 void kernel_group_close(const struct plan *plan, const struct plan_group *group,
                         struct descriptor *descriptors);
 
+/* Starts them again after the program has stopped all of its thread's counters. */
+void kernel_revive(struct descriptor *descriptors, size_t count);
+
 /* Adds one kind of core's share, laid out as a group's slots, to what the others counted. */
 void kernel_add_core_type(uint64_t *sum, const uint64_t *share, size_t counter_count);
 

@@ -19,7 +19,7 @@ static atomic_uint kept_out; /* those that wait to share */
 static atomic_uint progress;
 static THREAD_LOCAL enum gate_hold held;
 
-static uint64_t change_mask(int how, uint64_t mask)
+uint64_t signal_mask_change(int how, uint64_t mask)
 {
     uint64_t old = 0;
     SYSTEM_CALL(SYS_rt_sigprocmask, how, &mask, &old, sizeof(mask));
@@ -28,13 +28,13 @@ static uint64_t change_mask(int how, uint64_t mask)
 
 uint64_t signal_mask_set(uint64_t mask)
 {
-    return change_mask(SIG_SETMASK, mask);
+    return signal_mask_change(SIG_SETMASK, mask);
 }
 
 uint64_t signal_mask_block(void)
 {
     /* A sandbox answers our system calls in its SIGSYS handler; setuid waits for every thread. */
-    return change_mask(SIG_BLOCK, ~(SIGNAL_BIT(SIGSYS) | SIGNAL_BIT(GLIBC_SETXID_SIGNAL)));
+    return signal_mask_change(SIG_BLOCK, ~(SIGNAL_BIT(SIGSYS) | SIGNAL_BIT(GLIBC_SETXID_SIGNAL)));
 }
 
 void gate_nap(void)

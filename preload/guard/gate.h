@@ -37,6 +37,8 @@ void gate_forget_others(void);
 
 #define SIGNAL_BIT(number) (UINT64_C(1) << ((number)-1))
 
+/* As sigprocmask. Returns the old mask. */
+uint64_t signal_mask_change(int how, uint64_t mask);
 /* Sets the calling thread's signal mask, and returns the old one. */
 uint64_t signal_mask_set(uint64_t mask);
 /* Blocks what the gate blocks, and returns the old mask. */

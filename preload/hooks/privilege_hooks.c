@@ -3,7 +3,6 @@
 #include "preload/hooks/real.h"
 #include "preload/sampler.h"
 
-/* glibc repeats these in every thread, and the sampler would lack a capability that was kept. */
 #define WITHOUT_SAMPLER(name, condition)           \
     REAL_FUNCTION(name);                           \
     HOOK(int, name, long a, long b, long c)        \
@@ -15,16 +14,17 @@
         return result;                             \
     }
 
-WITHOUT_SAMPLER(setuid, true)
-WITHOUT_SAMPLER(setgid, true)
-WITHOUT_SAMPLER(seteuid, true)
-WITHOUT_SAMPLER(setegid, true)
-WITHOUT_SAMPLER(setreuid, true)
-WITHOUT_SAMPLER(setregid, true)
-WITHOUT_SAMPLER(setresuid, true)
-WITHOUT_SAMPLER(setresgid, true)
-WITHOUT_SAMPLER(setgroups, true)
-WITHOUT_SAMPLER(initgroups, true)
+/* glibc repeats these in every thread, and aborts if the results differ. */
+WITHOUT_SAMPLER(setuid, sampler_has_other_capabilities())
+WITHOUT_SAMPLER(setgid, sampler_has_other_capabilities())
+WITHOUT_SAMPLER(seteuid, sampler_has_other_capabilities())
+WITHOUT_SAMPLER(setegid, sampler_has_other_capabilities())
+WITHOUT_SAMPLER(setreuid, sampler_has_other_capabilities())
+WITHOUT_SAMPLER(setregid, sampler_has_other_capabilities())
+WITHOUT_SAMPLER(setresuid, sampler_has_other_capabilities())
+WITHOUT_SAMPLER(setresgid, sampler_has_other_capabilities())
+WITHOUT_SAMPLER(setgroups, sampler_has_other_capabilities())
+WITHOUT_SAMPLER(initgroups, sampler_has_other_capabilities())
 
 WITHOUT_SAMPLER(setns, true)
 WITHOUT_SAMPLER(unshare, unshare_minds_threads(a))

@@ -1,6 +1,6 @@
 #include "preload/hooks/descriptor_hooks.h"
 #include "preload/hooks/real.h"
-#include "preload/run.h"
+#include "preload/process.h"
 #include "preload/sample_signal.h"
 #include "preload/signals.h"
 
@@ -68,6 +68,7 @@ WAIT_HOOK(sigtimedwait)
 
 HOOK(int, signalfd, int fd, const sigset_t *set, int flags)
 {
+    process_start();
     sample_signal_yield_to_wait(set);
     return (int)open_for_program(OPENS_NUMBER, REAL_POINTER(signalfd),
                                  (long[6]){fd, (long)set, flags});

@@ -9,6 +9,7 @@
 #include "preload/hooks/real.h"
 #include "preload/sampler.h"
 #include "preload/sandbox.h"
+#include "preload/threads.h"
 
 REAL_FUNCTION(syscall);
 REAL_FUNCTION(prctl);
@@ -20,10 +21,16 @@ static int raw_dup3(int fd, int target, int flags)
     return (int)((syscall_function *)REAL_POINTER(syscall))(SYS_dup3, fd, target, flags, 0, 0, 0);
 }
 
-static void note_prctl(long option, long mode, long filter)
+static int control_process(long option, long a, long b, long c, long d)
 {
-    if ((int)option == PR_SET_SECCOMP && (mode == SECCOMP_MODE_STRICT || filter))
-        sandbox_prepare(mode == SECCOMP_MODE_STRICT ? NULL : (const void *)filter);
+    if ((int)option == PR_SET_SECCOMP && (a == SECCOMP_MODE_STRICT || b))
+        sandbox_prepare(a == SECCOMP_MODE_STRICT ? NULL : (const void *)b);
+    int (*control)(int, ...) = REAL(prctl);
+    if ((int)option != PR_TASK_PERF_EVENTS_DISABLE)
+        return control((int)option, a, b, c, d);
+    int result = control((int)option, a, b, c, d);
+    thread_revive_counters();
+    return result;
 }
 
 HOOK(long, syscall, long number, long a, long b, long c, long d, long e, long f)
@@ -65,7 +72,8 @@ HOOK(long, syscall, long number, long a, long b, long c, long d, long e, long f)
         sampler_come_back();
         return result;
     case SYS_prctl:
-        note_prctl(a, b, c);
+        if ((int)a == PR_SET_SECCOMP || (int)a == PR_TASK_PERF_EVENTS_DISABLE)
+            return control_process(a, b, c, d, e);
         break;
     default:
         break;
@@ -75,6 +83,5 @@ HOOK(long, syscall, long number, long a, long b, long c, long d, long e, long f)
 
 HOOK(int, prctl, int option, long a, long b, long c, long d)
 {
-    note_prctl(option, a, b);
-    return NEXT(prctl)(option, a, b, c, d);
+    return control_process(option, a, b, c, d);
 }

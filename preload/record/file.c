@@ -3,6 +3,8 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <pthread.h>
+#include <sys/auxv.h>
+#include <sys/mman.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
 #include <sys/utsname.h>
@@ -244,6 +246,32 @@ struct visit {
     void *context;
 };
 
+/* With O_APPEND, pwrite would append, and the flag is shared with other processes. */
+static bool overwrite_by_mapping(int fd, const char *bytes, size_t length, uint64_t offset)
+{
+    size_t lead = offset % getauxval(AT_PAGESZ);
+    long pages = SYSTEM_CALL(SYS_mmap, NULL, lead + length, PROT_READ | PROT_WRITE, MAP_SHARED, fd,
+                             offset - lead);
+    if (pages < 0)
+        return false;
+    /* The kernel writes there first, and fails where we would get SIGBUS. */
+    char *place = (char *)pages + lead;
+    bool writable = SYSTEM_CALL(SYS_pread64, fd, place, length, offset) == (long)length;
+    if (writable)
+        memcpy(place, bytes, length);
+    SYSTEM_CALL(SYS_munmap, pages, lead + length);
+    return writable;
+}
+
+static void overwrite(const struct errand *errand, int fd, const char *field, uint64_t offset)
+{
+    size_t length = strcspn(field, ",");
+    /* A line that stays as it was is a false one. Counting it as lost marks the record. */
+    if (errand->flags & O_APPEND ? !overwrite_by_mapping(fd, field, length, offset)
+                                 : SYSTEM_CALL(SYS_pwrite64, fd, field, length, offset) < 0)
+        errand->file->lost_lines++;
+}
+
 /* Only up to the size at the start: other processes may write faster than we read. */
 static long visit_errand(const struct errand *errand, int fd)
 {
@@ -260,7 +288,7 @@ static long visit_errand(const struct errand *errand, int fd)
         size_t end = length < CHUNK_SIZE ? (size_t)length : CHUNK_SIZE;
         for (size_t at = 0; at < end;) {
             if (at_line_start && visit->visit(visit->context, chunk + at))
-                SYSTEM_CALL(SYS_pwrite64, fd, chunk + at, strcspn(chunk + at, ","), offset + at);
+                overwrite(errand, fd, chunk + at, offset + at);
             const char *newline = memchr(chunk + at, '\n', end - at);
             at_line_start = newline;
             at = newline ? (size_t)(newline - chunk) + 1 : end;
@@ -277,6 +305,10 @@ uint64_t record_file_visit(struct record_file *file, uint64_t offset, struct tex
         return offset;
     struct visit details = {offset, scratch->data, visit, context};
     long size = run_errand((struct errand){file, O_RDWR, visit_errand, &details, 0});
+    /* After setuid or chroot, only the open descriptor still leads to the file. */
+    int held = size < 0 ? descriptor_verify(&file->descriptor) : -1;
+    if (held >= 0)
+        size = visit_errand(&(struct errand){file, APPEND_FLAGS, .details = &details}, held);
     *scratch = text_in(scratch->data, scratch->capacity);
     return size < 0 ? offset : (uint64_t)size;
 }

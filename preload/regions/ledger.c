@@ -170,7 +170,6 @@ void regions_restart(const struct thread *thread)
 
 void regions_become_child(struct ledger *inherited)
 {
-    warnings_forget();
     if (code_touched)
         code_touched = false;
     if (!inherited)

@@ -22,7 +22,7 @@ void warnings_note(const char *printable)
         same++;
     if (same == count && count <= MOST_WARNINGS) {
         warnings[count] = count < MOST_WARNINGS ? arena_strdup(&arena, printable)
-                                                : "further warnings about regions are left out";
+                                                : "further warnings are left out";
         count += warnings[count] != NULL;
     }
     pthread_mutex_unlock(&lock);

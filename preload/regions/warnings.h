@@ -1,4 +1,4 @@
-/* This process's mistakes in the use of regions, each once. Async-signal-safe. */
+/* This process's warnings, such as of a mistake with regions, each once. Async-signal-safe. */
 #ifndef THREADSTAT_REGION_WARNINGS_H
 #define THREADSTAT_REGION_WARNINGS_H
 

@@ -113,7 +113,6 @@ static void look_up(struct symbols *symbols, struct known_address *known)
 static bool is_from_the_file_that_ran(const struct known_address *known,
                                       const struct address *address)
 {
-    /* The shim notes a path's id once, so even a matching one says nothing of a later change. */
     if (known->changed_unix_ns > address->loaded_unix_ns)
         return false;
     if (known->build_id && address->build_id)

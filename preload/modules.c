@@ -92,22 +92,32 @@ static const struct module *remember(const char *loader_name, const char *build_
     return module;
 }
 
+static const struct module *find_module(const struct found_object *found)
+{
+    const char *loader_name = found->map->l_name;
+    const struct module *module = modules;
+    while (module && strcmp(module->loader_name, loader_name) != 0)
+        module = module->next;
+    if (module && !loader_name[0])
+        return module;
+
+    /* After a dlclose, a library's name may stand for another file. */
+    char build_id[BUILD_ID_SIZE];
+    struct text text = TEXT_IN(build_id);
+    struct dl_phdr_info segments = find_segments(found);
+    if (loaded_contains(&segments, found->map->l_ld))
+        loaded_add_build_id(&text, &segments);
+    while (module && (strcmp(module->loader_name, loader_name) != 0 ||
+                      strcmp(module->build_id, build_id) != 0))
+        module = module->next;
+    return module ? module : remember(loader_name, build_id);
+}
+
 struct code_place modules_locate(const void *address)
 {
     struct found_object found;
-    if (!find_object(address, &found))
-        return (struct code_place){0};
-    /* After a dlclose, the same name may stand for another file. */
-    char build_id[BUILD_ID_SIZE];
-    struct text text = TEXT_IN(build_id);
-    struct dl_phdr_info segments = find_segments(&found);
-    if (loaded_contains(&segments, found.map->l_ld))
-        loaded_add_build_id(&text, &segments);
-    const struct module *module = modules;
-    while (module && (strcmp(module->loader_name, found.map->l_name) != 0 ||
-                      strcmp(module->build_id, build_id) != 0))
-        module = module->next;
-    if (!module && !(module = remember(found.map->l_name, build_id)))
+    const struct module *module = find_object(address, &found) ? find_module(&found) : NULL;
+    if (!module)
         return (struct code_place){0};
     return (struct code_place){module->path, (uintptr_t)address - found.map->l_addr,
                                module->build_id[0] ? module->build_id : NULL};

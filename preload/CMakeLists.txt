@@ -31,15 +31,15 @@ add_library(threadstat_record STATIC record/file.c record/grid.c record/line.c r
 target_link_libraries(threadstat_record PUBLIC threadstat_counters)
 
 add_library(threadstat_shim MODULE accounts.c ending.c execs.c forks.c messages.c modules.c
-  process.c run.c sampler.c signals.c summary.c thread_line.c thread_pool.c threads.c
-  sample_signal.c sandbox.c hooks/privilege_hooks.c
-  hooks/descriptor_hooks.c hooks/exec_hooks.c hooks/open_hooks.c hooks/process_hooks.c
-  hooks/real.c hooks/signal_hooks.c hooks/syscall_hooks.c hooks/thread_hooks.c)
+  process.c run.c sample_signal.c sampler.c samples.c sandbox.c signals.c summary.c thread_line.c
+  thread_pool.c threads.c warnings.c
+  hooks/descriptor_hooks.c hooks/exec_hooks.c hooks/open_hooks.c hooks/privilege_hooks.c
+  hooks/process_hooks.c hooks/real.c hooks/signal_hooks.c hooks/syscall_hooks.c
+  hooks/thread_hooks.c)
 target_sources(threadstat_shim PRIVATE api/api.c api/events.c api/rates.c api/set_pool.c api/sets.c
-  regions/ledger.c regions/lines.c regions/named.c regions/openmp.c regions/pace.c regions/phases.c
-  regions/probe.c regions/region.c regions/sites.c regions/symbols.c regions/warnings.c
-  openmp/gomp.c openmp/gomp_runtime.c openmp/ompt.c openmp/stubs.c
-  hooks/gomp_hooks.c regions/coarse.c)
+  regions/coarse.c regions/ledger.c regions/lines.c regions/named.c regions/openmp.c regions/pace.c
+  regions/phases.c regions/probe.c regions/region.c regions/sites.c regions/symbols.c
+  openmp/gomp.c openmp/gomp_runtime.c openmp/ompt.c openmp/stubs.c hooks/gomp_hooks.c)
 set_source_files_properties(api/api.c PROPERTIES COMPILE_OPTIONS -fno-semantic-interposition)
 target_link_libraries(threadstat_shim PRIVATE threadstat_record)
 # Bound at load, since lazy binding needs kilobytes of stack and is unsafe in a signal handler.

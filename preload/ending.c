@@ -8,11 +8,11 @@
 #include "preload/guard/gate.h"
 #include "preload/guard/workspace.h"
 #include "preload/process.h"
-#include "preload/regions/warnings.h"
 #include "preload/sandbox.h"
 #include "preload/summary.h"
 #include "preload/thread_line.h"
 #include "preload/threads.h"
+#include "preload/warnings.h"
 
 /*
  * Threads that exit at once each take a handler off the list, and one that finds the list empty

@@ -16,12 +16,12 @@
 #include "preload/messages.h"
 #include "preload/record/notes.h"
 #include "preload/regions/regions.h"
-#include "preload/regions/warnings.h"
 #include "preload/sample_signal.h"
 #include "preload/sampler.h"
 #include "preload/sandbox.h"
 #include "preload/signals.h"
 #include "preload/threads.h"
+#include "preload/warnings.h"
 
 enum { LONGEST_COMMAND = 32 * 1024 };
 

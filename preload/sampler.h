@@ -20,7 +20,5 @@ bool sampler_is_warming_up(void);
 bool sampler_take_signal(int number);
 /* Makes the sampler ask again which signal is ours. */
 void sampler_wake(void);
-/* Samples every thread now, when the process may be about to die behind our back. */
-void sampler_write_checkpoint(void);
 
 #endif

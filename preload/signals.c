@@ -9,6 +9,7 @@
 #include "preload/process.h"
 #include "preload/sample_signal.h"
 #include "preload/sampler.h"
+#include "preload/samples.h"
 #include "preload/threads.h"
 
 enum { LAST_SIGNAL = 64 };
@@ -72,7 +73,7 @@ static void run_wrapped(int number, siginfo_t *info, void *context)
     if (doomed)
         ending_write_final(ENDING_SIGNAL, number);
     else if (number == SIGABRT)
-        sampler_write_checkpoint();
+        samples_write_checkpoint();
 }
 
 bool signals_concern_us(int number, const struct sigaction *action)

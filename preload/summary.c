@@ -11,8 +11,8 @@
 #include "preload/record/notes.h"
 #include "preload/record/region_table.h"
 #include "preload/record/units.h"
-#include "preload/regions/warnings.h"
 #include "preload/sampler.h"
+#include "preload/warnings.h"
 
 static void add_counted(struct text *text, uint64_t count, const char *singular, const char *plural)
 {

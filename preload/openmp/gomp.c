@@ -4,7 +4,7 @@
 
 #include "preload/openmp/ompt.h"
 #include "preload/regions/phases.h"
-#include "preload/regions/warnings.h"
+#include "preload/warnings.h"
 
 /* A site has two stubs. A task uses the first. */
 enum { STUB_SKIPPED, STUB_MEASURED, STUBS_PER_SITE };

@@ -7,8 +7,8 @@
 #include "preload/process.h"
 #include "preload/regions/openmp.h"
 #include "preload/regions/regions.h"
-#include "preload/regions/warnings.h"
 #include "preload/sandbox.h"
+#include "preload/warnings.h"
 
 extern const volatile char shim_start[] __asm__("__ehdr_start");
 

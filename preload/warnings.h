@@ -1,6 +1,6 @@
 /* This process's warnings, such as of a mistake with regions, each once. Async-signal-safe. */
-#ifndef THREADSTAT_REGION_WARNINGS_H
-#define THREADSTAT_REGION_WARNINGS_H
+#ifndef THREADSTAT_WARNINGS_H
+#define THREADSTAT_WARNINGS_H
 
 #include "base/text.h"
 

@@ -1,4 +1,4 @@
-#include "preload/regions/warnings.h"
+#include "preload/warnings.h"
 
 #include <pthread.h>
 

@@ -35,7 +35,9 @@ static void write_live_threads(const struct thread_sink *sink)
     /* Read all before writing any: the others run on meanwhile. */
     struct thread_cursor cursor = {0};
     for (struct thread *thread; (thread = thread_pool_next(&cursor));) {
-        if (thread != this_thread)
+        if (thread != this_thread && thread->has_left)
+            memcpy(thread->latest, thread->paused_at, reading_size(&run.plan));
+        else if (thread != this_thread)
             counter_set_read_other(thread->counters, thread->latest, true);
         gate_note_progress();
     }
@@ -108,6 +110,7 @@ static void end_program(void *argument, struct text *scratch)
         accounts_close(&balance);
         write_exit_line(text_in(scratch->data, scratch->capacity), ending, &balance,
                         has_process_values ? values : NULL);
+        record_file_own_up(&process.record);
     }
     if (process.speaks && !ending->continues)
         summary_print(&(struct summary){ending, tally, &balance, values}, scratch);

@@ -82,7 +82,11 @@ static bool is_sure_to_fail(const struct exec_call *call)
     return (call->kind == EXEC_PATH || call->kind == EXEC_SEARCH) && is_absent(call->path);
 }
 
-enum { MOST_ADDED = 3 };
+static size_t size_with_additions(char *const *environment)
+{
+    enum { MOST_ADDED = 3 };
+    return (environment_count(environment) + MOST_ADDED + 1) * sizeof(*environment);
+}
 
 /* A program that passes on LD_PRELOAD but drops the rest would otherwise start a second run. */
 static bool has_dropped_the_run(char *const *environment)
@@ -106,14 +110,37 @@ static void fill_environment(char **entries, char *const *given, char *handover)
     *entries = NULL;
 }
 
+int execs_spawn(spawner *spawn, pid_t *pid, const char *file, const void *actions,
+                const posix_spawnattr_t *attributes, char *const *arguments,
+                char *const *environment)
+{
+    if (!keeps_the_shim(environment))
+        return spawn(pid, file, actions, attributes, arguments, environment);
+    /* The caller's stack may be small, so the environment is copied only if it has to be. */
+    if (has_dropped_the_run(environment)) {
+        char **entries = alloca(size_with_additions(environment));
+        fill_environment(entries, environment, sandbox_handover());
+        environment = entries;
+    }
+    posix_spawnattr_t changed;
+    if (attributes && sample_signal()) {
+        /* As for an exec, the signal for samples stays blocked until the child's shim has it. */
+        sigset_t mask;
+        changed = *attributes;
+        posix_spawnattr_getsigmask(&changed, &mask);
+        sigaddset(&mask, sample_signal());
+        posix_spawnattr_setsigmask(&changed, &mask);
+        attributes = &changed;
+    }
+    return spawn(pid, file, actions, attributes, arguments, environment);
+}
+
 int execs_run(const struct exec_call *call)
 {
     char *const *environment = call->environment;
     bool continues = keeps_the_shim(environment);
     /* On the stack: in a child of vfork, any other memory would leak into the parent. */
-    char **entries =
-        continues ? alloca((environment_count(environment) + MOST_ADDED + 1) * sizeof(*entries))
-                  : NULL;
+    char **entries = continues ? alloca(size_with_additions(environment)) : NULL;
     if (!process_is_running() || is_sure_to_fail(call)) {
         if (continues)
             fill_environment(entries, environment, sandbox_handover());

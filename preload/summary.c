@@ -140,7 +140,9 @@ static void add_body(struct text *text, const struct summary *summary, bool to_s
     notes_add_components(text, &run.plan, summary->process_values);
     notes_add_uncounted(text, "", &run.plan,
                         NOTES_GROUP_EVENTS | (to_stderr ? 0 : NOTES_NAMED_EVENTS));
-    if (others || process.record.bytes_written)
+    if (process.record.deleted)
+        text_add(text, "the record was deleted during the run; put it elsewhere with `output`\n");
+    else if (others || process.record.bytes_written)
         add_whereabouts(text, others);
 }
 

@@ -1,6 +1,7 @@
 #include "preload/thread_line.h"
 
 #include "preload/counters/proc.h"
+#include "preload/guard/gate.h"
 #include "preload/process.h"
 #include "preload/regions/regions.h"
 #include "preload/sampler.h"
@@ -32,7 +33,7 @@ static void add_line(struct text *line, const char *type, const struct portrait 
         line_add_number(line, "creator", (uint64_t)thread->creator);
     if (thread)
         modules_add_place(line, &thread->place);
-    if ((!thread || thread != this_thread) && strcmp(type, "thread") == 0)
+    if ((!thread || (thread != this_thread && !thread->has_left)) && strcmp(type, "thread") == 0)
         line_add_flag(line, "alive", true);
     line_add_counts(line, &run.plan, values);
     line_end(line);
@@ -47,7 +48,8 @@ static struct portrait portray(struct thread *thread)
                                 .thread = thread,
                                 .counts = thread->latest};
     /* Reading another thread's name is slow, so a quick sample repeats the last one seen. */
-    if (!thread->latest->os_unread || !thread->name[0])
+    if ((!thread->latest->os_unread || !thread->name[0]) &&
+        (thread == this_thread || !thread->has_left))
         os_read_name(thread == this_thread ? 0 : thread->tid, thread->name);
     memcpy(portrait.name, thread->name, sizeof(portrait.name));
     if (thread->paused)
@@ -102,6 +104,14 @@ void thread_line_write_last(struct thread *thread, const struct thread_sink *sin
     balance_book(sink->balance, ACCOUNT_OVERHEAD, thread->entered.of, thread->began.of);
 }
 
+/* Such a thread has done none of the program's work. One of ours makes itself known at once. */
+static bool is_only_starting(pid_t tid, uint64_t cpu_ns)
+{
+    if (cpu_ns && cpu_ns < 200 * NS_PER_US)
+        gate_nap();
+    return !cpu_ns || threads_know(tid);
+}
+
 static void write_if_foreign(void *sink, const char *entry)
 {
     pid_t tid = (pid_t)text_read_unsigned(&entry);
@@ -113,10 +123,10 @@ static void write_if_foreign(void *sink, const char *entry)
     struct reading *counts = &memory.reading;
     struct portrait portrait = {.tid = tid, .counts = counts};
     if (threads_know(tid) || !os_read_clocks(tid, counts->slots) ||
-        !os_read_other(tid, counts->slots) || !os_read_start(tid, &portrait.start_ns) ||
-        !os_read_name(tid, portrait.name))
+        is_only_starting(tid, counts->slots[OS_CPU_NS]) || !os_read_other(tid, counts->slots) ||
+        !os_read_start(tid, &portrait.start_ns) || !os_read_name(tid, portrait.name))
         return;
-    counts->failure = "the thread was not started through pthread_create, or had not begun to run";
+    counts->failure = "the thread was not started through pthread_create";
     counts->os_failed = os_read_run_queue(tid, counts->slots) ? 0 : OS_BIT(OS_RUN_QUEUE_NS);
     portrait.time_ns = counts->slots[OS_WALL_NS];
     counts->slots[OS_WALL_NS] -= portrait.start_ns;

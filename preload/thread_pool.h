@@ -22,6 +22,7 @@ struct thread {
     uint64_t created_ns;
     bool creator_hid_block;
     unsigned destructor_rounds;
+    bool has_left; /* but is kept live for exit handlers; `paused_at` holds its last reading */
     struct ledger *ledger;       /* NULL until it uses regions or the API */
     char name[THREAD_NAME_SIZE]; /* as last seen */
 

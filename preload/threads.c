@@ -26,6 +26,7 @@ static pthread_key_t ending_key;
 static atomic_uint key_limit;
 static struct sparse known_tids;
 static atomic_size_t unfinished; /* counted from their creation */
+static atomic_bool one_has_left;
 
 void threads_note_key(pthread_key_t key)
 {
@@ -45,11 +46,15 @@ bool threads_know(pid_t tid)
     return sparse_get(&known_tids, (size_t)tid / TIDS_PER_WORD) >> tid % TIDS_PER_WORD & 1;
 }
 
-/* Inside the gate. Whatever follows the baseline is charged to the program, so little may. */
-static void begin(struct thread *thread, const struct usage *entry)
+static void make_known(struct thread *thread)
 {
     thread->tid = (pid_t)SYSTEM_CALL(SYS_gettid);
     threads_note_tid(thread->tid);
+}
+
+/* Inside the gate. Whatever follows the baseline is charged to the program, so little may. */
+static void begin(struct thread *thread, const struct usage *entry)
+{
     pthread_setspecific(ending_key, thread);
     signals_lend_stack(thread->signal_stack);
     counter_set_open(thread->counters, &run.plan, thread->tid, process.self.owner.pid);
@@ -74,6 +79,8 @@ void thread_begin_main(const struct usage *entry, uint64_t created_ns)
     if (!thread)
         return;
     unfinished = 1;
+    one_has_left = false;
+    make_known(thread);
     thread->created_ns = created_ns;
     begin(thread, entry);
 }
@@ -106,6 +113,8 @@ __attribute__((noinline)) static void begin_created(struct thread *thread)
 {
     struct gate_pass pass;
     uint64_t entry_ns = clock_ns(CLOCK_MONOTONIC);
+    /* Before the gate, where the process's end may keep it waiting. */
+    make_known(thread);
     if (run.plan.uses_papi)
         papi_library_make_thread_locals();
     gate_enter_shared(&pass);
@@ -163,6 +172,25 @@ static void finish(struct thread *thread)
         sampler_stop();
 }
 
+/*
+ * glibc calls `exit` on the last thread to end, so that one's line waits for the exit handlers. If
+ * a thread that we do not know outlives it after all, the reading taken here is its last.
+ */
+static void leave_unfinished(struct thread *thread)
+{
+    struct gate_pass pass;
+    gate_enter_shared(&pass);
+    pthread_mutex_lock(&thread->lock);
+    if (!thread->paused)
+        counter_set_read_own(thread->counters, thread->paused_at);
+    os_read_name(0, thread->name);
+    thread->has_left = true;
+    pthread_mutex_unlock(&thread->lock);
+    gate_leave(&pass);
+    unfinished--;
+    sampler_stop();
+}
+
 static bool other_destructors_are_due(void)
 {
     for (pthread_key_t key = 0; key < key_limit; key++) {
@@ -180,6 +208,8 @@ static void end_thread(void *argument)
         return;
     if (++thread->destructor_rounds < PTHREAD_DESTRUCTOR_ITERATIONS && other_destructors_are_due())
         pthread_setspecific(ending_key, thread);
+    else if (unfinished == 1 && process_is_running() && !atomic_exchange(&one_has_left, true))
+        leave_unfinished(thread);
     else
         finish(thread);
 }
@@ -202,7 +232,16 @@ void threads_forget_parents(void)
     sparse_clear(&known_tids);
 }
 
-static bool set_paused(bool paused)
+/* Moves what `span` holds from the account of what is excluded to that of our overhead. */
+static void book_as_overhead(struct thread *thread, const struct reading *span)
+{
+    for (size_t column = 0; column < OS_COLUMN_COUNT; column++) {
+        if (OS_ACCOUNTED & OS_BIT(column))
+            thread->began.of[column] += span->slots[column];
+    }
+}
+
+static bool set_paused(bool paused, bool for_us)
 {
     struct thread *thread = this_thread;
     if (!thread || thread->paused == paused)
@@ -214,6 +253,8 @@ static bool set_paused(bool paused)
     if (!paused) {
         reading_subtract(&run.plan, thread->latest, thread->paused_at);
         reading_add(&run.plan, thread->baseline, thread->latest);
+        if (for_us)
+            book_as_overhead(thread, thread->latest);
     }
     thread->paused = paused;
     pthread_mutex_unlock(&thread->lock);
@@ -233,12 +274,20 @@ void thread_revive_counters(void)
 
 bool thread_pause(void)
 {
-    return set_paused(true);
+    return set_paused(true, false);
 }
 
 bool thread_resume(void)
 {
-    return set_paused(false);
+    return set_paused(false, false);
+}
+
+void thread_do_as_overhead(void (*job)(struct thread *thread))
+{
+    bool paused_here = set_paused(true, true);
+    job(this_thread);
+    if (paused_here)
+        set_paused(false, true);
 }
 
 void threads_restart_counts(void)

@@ -29,6 +29,8 @@ void threads_note_tid(pid_t tid);
 /* For the calling thread. Each returns false if it was in that state already, or is not counted. */
 bool thread_pause(void);
 bool thread_resume(void);
+/* Inside the gate, on a counted thread: work of ours that is too much to charge to it. */
+void thread_do_as_overhead(void (*job)(struct thread *thread));
 
 /* After PR_TASK_PERF_EVENTS_DISABLE, by which the program means only its own. */
 void thread_revive_counters(void);

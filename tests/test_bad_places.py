@@ -170,3 +170,16 @@ def test_the_users_own_link_is_followed(tmp_path):
     (tmp_path / "link").symlink_to("real")
     measure(tmp_path, EXIT_3, output="link/new/er")
     assert len(Record.read(tmp_path / "real/new/er").threads()) == 3
+
+
+@pytest.mark.parametrize("mishap", ["rm -r record", "ulimit -S -f 0; /bin/true; ulimit -S -f hard"])
+def test_processes_that_leave_no_line_mark_the_record(tmp_path, mishap):
+    measure(tmp_path, ["bash", "-c", f"/bin/true; {mishap}; /bin/true; :"], output="record")
+    report = json.loads(execute([THREADSTAT, "report", "-f", "json", tmp_path / "record"]).stdout)
+    assert not report["run"]["complete"] and report["total"]["marks"]["cpu_ns"] == ["incomplete"]
+    assert "lost_processes" in json.dumps(report)
+
+
+def test_a_deleted_record_stays_deleted_and_is_mentioned(tmp_path):
+    run = measure(tmp_path, ["rm", "-r", "record"], output="record")
+    assert "was deleted" in run.stderr and not list(tmp_path.iterdir())

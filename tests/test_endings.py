@@ -65,6 +65,11 @@ def test_kill_never_returns_from_a_fatal_signal(tmp_path):
     assert measure(tmp_path, ["sh", "-c", script, ENDINGS], output="none").stdout == ""
 
 
+def test_exit_handlers_after_pthread_exit_are_counted(tmp_path, engine):
+    run = compare(tmp_path, engine, [ENDINGS, "by_pthread_exit_with_handlers"])
+    assert run.workers() == once("done:600", "handler:3000")
+
+
 def test_main_leaves_by_pthread_exit(tmp_path, engine):
     run = compare(tmp_path, engine, [ENDINGS, "by_pthread_exit"])
     assert run.workers() == once("done:600", "main:1000", "last:700")

@@ -105,3 +105,12 @@ def test_a_failed_exec_counts_nothing_twice_where_the_record_is_out_of_reach(tmp
     (end,) = run.record.of_type("exit")
     assert len(run.record.threads()) == 1 and len(run.record.of_type("undo")) == 30
     assert (end["how"], end["lost_lines"]) == ("exit", 0)
+
+
+@pytest.mark.parametrize("spawn", ["posix_spawn", "posix_spawnp"])
+def test_a_spawned_child_that_keeps_only_the_shim_joins_the_run(tmp_path, spawn):
+    script = (f"import os; os.{spawn}('/bin/true', ['true'], "
+              "{'LD_PRELOAD': os.environ['LD_PRELOAD']}); os.wait()")
+    run = measure(tmp_path, [sys.executable, "-c", script])
+    first, child = run.record.of_type("process")
+    assert first["run"] == child["run"] and run.stderr.count("(pid ") == 1

@@ -44,6 +44,13 @@ def test_a_name_with_a_slash_is_the_nested_region(tmp_path):
     assert re.search(r"^outer/inner +1 +2 .* 300\b", run(tmp_path, "slashed").stderr, re.M)
 
 
+def test_setting_up_for_regions_is_overhead(tmp_path):
+    (end,) = run(tmp_path, "nested", events="minor_faults").record.of_type("exit")
+    assert "excluded" not in end
+    threads = run(tmp_path / "many", "one_each", events="minor_faults").record.threads()
+    assert len(threads) == 501 and sum(t["counts"]["minor_faults"] for t in threads) < 250
+
+
 def test_regions_reach_report_and_diff(tmp_path, engine):
     for name in ("old", "new"):
         run(tmp_path, "nested", output=name, **engine.settings)

@@ -494,3 +494,14 @@ def test_numbers_are_written_with_15_digits(tmp_path):
     record_of(tmp_path, *(("w", {"cpu_ns": count}) for count in counts))
     for row in as_csv("report", tmp_path, "--by", "thread", "--metric", "us = cpu_ns / 1000"):
         assert row["us"] == f"{float(row['cpu_ns']) / 1000:.15g}"
+
+
+def test_a_launcher_is_no_rank(tmp_path):
+    run = Run()
+    for rank in range(2):
+        run.process("mpirun", pid=20 + rank).main(cpu(1)).exit(how="exec")
+        run.process(pid=20 + rank, image=1, rank=rank, size=2).main(cpu(500)).exit()
+    record = run.write(tmp_path)
+    document = as_json("report", record, "--by", "rank")
+    assert [row.get("rank") for row in document["rows"]] == [0, 1, None]
+    assert not findings(document, "uneven_ranks")

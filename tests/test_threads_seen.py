@@ -2,8 +2,8 @@
 
 import pytest
 
-from harness import program
-from unharmed import build_guest, compare, once
+from harness import measure, program
+from unharmed import build, build_guest, compare, once
 
 KINDS = program("thread_kinds")
 
@@ -48,3 +48,15 @@ def test_std_thread_and_its_tls_destructors(tmp_path, engine, built):
 def test_an_openmp_team(tmp_path, engine, built):
     guest = build_guest(built / "team", "openmp_team.c", "-fopenmp")
     assert compare(tmp_path, engine, [guest]).workers() == {"team:1000": 4}
+
+
+def test_a_thread_that_has_not_begun_by_the_end_makes_nothing_missing(tmp_path, engine):
+    (source := tmp_path / "late.c").write_text(
+        "#include <pthread.h>\n#include <unistd.h>\n"
+        "static void *wait(void *unused) { pause(); return unused; }\n"
+        "int main(void) { pthread_t thread; return pthread_create(&thread, 0, wait, 0); }\n")
+    late = build(tmp_path / "late", "cc", "-pthread", source)
+    run = measure(tmp_path, ["sh", "-c", 'for i in $(seq 100); do "$0"; done', late],
+                  **engine.settings)
+    # One may be caught, off its core, in libc's few instructions before ours.
+    assert len(run.record.threads(foreign=True)) <= 3

@@ -70,3 +70,14 @@ static int run_listed(struct exec_call call, char *first, va_list rest, bool env
 LISTED_HOOK(execl, EXEC_PATH, false)
 LISTED_HOOK(execle, EXEC_PATH, true)
 LISTED_HOOK(execlp, EXEC_SEARCH, false)
+
+#define SPAWN_HOOK(name)                                                                        \
+    REAL_FUNCTION(name);                                                                        \
+    HOOK(int, name, pid_t *pid, const char *file, const void *actions,                          \
+         const posix_spawnattr_t *attributes, char *const *arguments, char *const *environment) \
+    {                                                                                           \
+        return execs_spawn(NEXT(name), pid, file, actions, attributes, arguments, environment); \
+    }
+
+SPAWN_HOOK(posix_spawn)
+SPAWN_HOOK(posix_spawnp)

@@ -13,6 +13,8 @@
 #include "preload/guard/gate.h"
 #include "preload/guard/output.h"
 
+#define EXTENSION ".jsonl"
+
 static pthread_mutex_t opening_lock = PTHREAD_MUTEX_INITIALIZER;
 
 void record_host_name(char name[HOST_NAME_SIZE])
@@ -69,7 +71,7 @@ void record_file_init(struct record_file *file, const char *directory, const cha
     add_file_name_part(&text, run_id);
     text_add(&text, ".");
     add_file_name_part(&text, host);
-    text_add(&text, ".jsonl");
+    text_add(&text, EXTENSION);
 }
 
 /* Someone else's file, a second name for one of ours, or a pipe could all be planted. */
@@ -213,6 +215,33 @@ int record_file_append(struct record_file *file, const struct text *lines)
     for (const char *end = strchr(lines->data, '\n'); end; end = strchr(end + 1, '\n'))
         file->lost_lines++;
     return error;
+}
+
+static void leave_marker(const struct record_file *file)
+{
+    char name[sizeof(file->name)];
+    struct text text = TEXT_IN(name);
+    text_add_bytes(&text, file->name, strlen(file->name) - strlen(EXTENSION));
+    text_add(&text, RECORD_LOSS_EXTENSION);
+    descriptors_borrow_begin();
+    long directory = output_open(AT_FDCWD, file->directory, O_DIRECTORY);
+    long fd = directory < 0 ? directory : output_open((int)directory, name, O_CREAT | O_EXCL);
+    if (fd >= 0)
+        SYSTEM_CALL(SYS_close, fd);
+    if (directory >= 0)
+        SYSTEM_CALL(SYS_close, directory);
+    descriptors_borrow_end();
+}
+
+void record_file_own_up(struct record_file *file)
+{
+    struct stat status = {.st_nlink = 1};
+    int fd = descriptor_verify(&file->descriptor);
+    if (fd >= 0)
+        SYSTEM_CALL(SYS_fstat, fd, &status);
+    file->deleted = !status.st_nlink;
+    if (file->deleted || (file->lost_lines && !file->bytes_written))
+        leave_marker(file);
 }
 
 void record_file_close(struct record_file *file)

@@ -9,6 +9,7 @@
 #include "preload/guard/descriptors.h"
 
 enum { RECORD_FORMAT = 1, HOST_NAME_SIZE = 65 };
+#define RECORD_LOSS_EXTENSION ".lost"
 
 void record_host_name(char name[HOST_NAME_SIZE]);
 
@@ -26,6 +27,7 @@ struct record_file {
     atomic_uint_least64_t lost_lines;
     atomic_int error; /* the last one, as a negative errno */
     atomic_bool torn;
+    bool deleted; /* as `record_file_own_up` found */
 };
 
 /* Nothing is created until the first line. All below is async-signal-safe. */
@@ -33,6 +35,11 @@ void record_file_init(struct record_file *file, const char *directory, const cha
                       const char *host);
 /* Appends whole lines in one write. Returns 0, or -errno and counts them as lost. */
 int record_file_append(struct record_file *file, const struct text *lines);
+/*
+ * After a program's last line. If none of its lines is where a reader looks, leaves an empty file
+ * beside the record's, which no size limit forbids.
+ */
+void record_file_own_up(struct record_file *file);
 void record_file_close(struct record_file *file);
 
 uint64_t record_file_size(struct record_file *file);

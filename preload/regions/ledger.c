@@ -74,7 +74,7 @@ int ledger_prepare_to_enter(void)
     struct gate_pass pass;
     gate_enter_shared(&pass);
     if (!this_ledger)
-        create(this_thread);
+        thread_do_as_overhead(create);
     gate_leave(&pass);
     return this_ledger ? THREADSTAT_OK : THREADSTAT_ERROR_MEMORY;
 }

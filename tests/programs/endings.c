@@ -301,6 +301,17 @@ static void by_pthread_exit(void)
     pthread_exit(NULL);
 }
 
+static void touch_in_a_handler(void)
+{
+    work("handler:3000");
+}
+
+static void by_pthread_exit_with_handlers(void)
+{
+    atexit(touch_in_a_handler);
+    pthread_exit(NULL);
+}
+
 static void with_core_dump(void)
 {
     pid_t child = fork();
@@ -325,7 +336,8 @@ static const struct scenario scenarios[] = {
     SCENARIO(by_abort_with_a_handler), SCENARIO(by_abort_although_ignored),
     SCENARIO(by_stack_overflow), SCENARIO(by_main_stack_overflow), SCENARIO(by_kill_from_a_thread),
     SCENARIO(by_alarm_in_malloc), SCENARIO(by_alarm_amid_threads), SCENARIO(by_alarm_during_exec),
-    SCENARIO(by_pthread_exit), SCENARIO(with_core_dump), SCENARIO(work_as_told)};
+    SCENARIO(by_pthread_exit), SCENARIO(by_pthread_exit_with_handlers), SCENARIO(with_core_dump),
+    SCENARIO(work_as_told)};
 /* clang-format on */
 
 int main(int argc, char **argv)
@@ -333,7 +345,7 @@ int main(int argc, char **argv)
     set_stage(argc, argv);
     if (strcmp(argv[1], "work_as_told") != 0) {
         run_worker("done:600");
-        if (strcmp(argv[1], "by_pthread_exit") != 0)
+        if (!strstr(argv[1], "by_pthread_exit"))
             leave_worker("live:800");
         if (!strstr(argv[1], "_handlers"))
             work("main:1000");

@@ -23,6 +23,19 @@ static void touch_in(const char *name, size_t pages)
     END(name);
 }
 
+static void *use_one(void *unused)
+{
+    BEGIN("empty");
+    END("empty");
+    return unused;
+}
+
+static void one_each(void)
+{
+    for (int i = 0; i < 500; i++)
+        join_thread(start_thread(use_one, NULL));
+}
+
 static void slashed(void)
 {
     touch_in("outer/inner", 100);
@@ -306,7 +319,7 @@ int main(int argc, char **argv)
         SCENARIO(alive),        SCENARIO(failed_exec),     SCENARIO(interrupted),
         SCENARIO(instructions), SCENARIO(count_reads),     SCENARIO(counters_lost),
         SCENARIO(killed),       SCENARIO(pipe_at_counter), SCENARIO(zeros_at_counter),
-        SCENARIO(slashed)};
+        SCENARIO(slashed),      SCENARIO(one_each)};
     touch_pages(1);
     return run_scenario(scenarios, ARRAY_LENGTH(scenarios), argc, argv);
 }

@@ -19,8 +19,8 @@ struct heat_map {
 
 static int compare_ranks(const void *left, const void *right)
 {
-    int64_t a = (*(const struct row *const *)left)->image->process->rank;
-    int64_t b = (*(const struct row *const *)right)->image->process->rank;
+    int64_t a = (*(const struct row *const *)left)->image->rank;
+    int64_t b = (*(const struct row *const *)right)->image->rank;
     return (a > b) - (a < b);
 }
 
@@ -92,7 +92,7 @@ void print_heat_map(const struct pictures *pictures)
     const struct view *view = pictures->report->ranks;
     struct heat_map map = {.page = pictures->page, .view = view};
     for (size_t i = 0; i < view->row_count; i++) {
-        if (view->rows[i]->image->process->rank != NO_RANK)
+        if (view->rows[i]->image->rank != NO_RANK)
             *APPEND(map.ranks, map.rank_count) = view->rows[i];
     }
     if (map.rank_count < 2) {

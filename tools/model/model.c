@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "base/array.h"
+#include "preload/record/file.h"
 #include "tools/cli.h"
 
 const char *const account_names[ACCOUNT_COUNT] = {"startup", "overhead", "excluded",
@@ -205,10 +206,22 @@ static char *symbols_path(const struct run_entry *run)
     return must_format("%.*s%s.symbols", (int)(basename(file) - file), file, basename(run->id));
 }
 
+static bool is_marked_as_lacking(const char *path)
+{
+    const char *extension = strrchr(basename(path), '.');
+    char *marker = must_format("%.*s" RECORD_LOSS_EXTENSION,
+                               (int)(extension ? (size_t)(extension - path) : strlen(path)), path);
+    bool marked = access(marker, F_OK) == 0;
+    free(marker);
+    return marked;
+}
+
 void model_adopt(struct model *model, const struct run_entry *run)
 {
     model->run = map_intern(&model->state->strings, run->id);
     model->start_unix_ns = run->start_unix_ns > 0 ? run->start_unix_ns : 0;
+    for (size_t i = 0; i < run->path_count; i++)
+        model->lost_unseen = model->lost_unseen || is_marked_as_lacking(run->paths[i]);
     if (run->path_count) {
         char *path = symbols_path(run);
         symbols_load(&model->symbols, path);
@@ -265,7 +278,8 @@ bool model_lacks_ranks(const struct model *model)
 bool model_has_gaps(const struct model *model)
 {
     return model->unfinished_images || model->sandboxed_images || model->lost_lines ||
-           model->damaged_lines || model->unmeasured.count || model_lacks_ranks(model);
+           model->damaged_lines || model->lost_unseen || model->unmeasured.count ||
+           model_lacks_ranks(model);
 }
 
 struct figure model_elapsed(const struct model *model)

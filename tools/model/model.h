@@ -35,6 +35,7 @@ struct process {
 struct image {
     uint32_t index;
     int32_t lost_lines;
+    int64_t rank; /* a launcher's child has none until its exec */
     struct process *process;
     const char *program;
     const char *main_name;  /* which threads inherit */
@@ -146,6 +147,7 @@ struct model {
     size_t sandboxed_images;
     size_t threads_across_edge; /* of the window, with no sample near it */
     int64_t lost_lines;
+    bool lost_unseen; /* a marker beside a file says that it lacks whole processes */
 
     struct symbols symbols;
     struct model_state *state;

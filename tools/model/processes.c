@@ -112,6 +112,7 @@ static struct image *add_image(struct model *model, struct process *process)
     struct image *image = must_exist(arena_alloc(&model->state->images, sizeof(*image)));
     image->index = (uint32_t)model->image_count;
     image->process = process;
+    image->rank = process->rank;
     image->program = image->main_name = "?";
     image->loaded_unix_ns = model->start_unix_ns;
     process->image = image;
@@ -199,7 +200,7 @@ static void read_run_facts(struct model *model, struct image *image, const struc
 {
     int64_t rank = json_whole(line, "rank", NO_RANK);
     if (rank >= 0) {
-        image->process->rank = rank;
+        image->rank = image->process->rank = rank;
         model->rank_count += count_distinct(&model->state->ranks, &rank, sizeof(rank));
         if (json_whole(line, "size", 0) > model->launch_size)
             model->launch_size = json_whole(line, "size", 0);

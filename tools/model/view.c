@@ -132,8 +132,8 @@ static struct row *row_of_image(struct view *view, const struct image *image)
     if (view->options.by == BY_RANK) {
         char buffer[24];
         struct text rank = TEXT_IN(buffer);
-        text_add_signed(&rank, process->rank);
-        return row_named(view, process->rank == NO_RANK ? "(no rank)" : buffer);
+        text_add_signed(&rank, image->rank);
+        return row_named(view, image->rank == NO_RANK ? "(no rank)" : buffer);
     }
     while (state->process_count <= process->index)
         (void)APPEND(state->rows_by_process, state->process_count);

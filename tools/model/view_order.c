@@ -210,7 +210,7 @@ struct contrast view_contrast(const struct view *view, const struct column *colu
     struct sums across = {0};
     for (size_t i = 0; i < view->row_count; i++) {
         const struct row *row = view->rows[i];
-        if (view->options.by == BY_RANK && row->image->process->rank == NO_RANK)
+        if (view->options.by == BY_RANK && row->image->rank == NO_RANK)
             continue;
         struct figure value = sums_value(&row->sums, column->index);
         struct count count = {value.integer, 0, (uint8_t)value.marks, value.present};

@@ -91,8 +91,8 @@ static void mark_gaps(struct view *view)
     enum grouping by = view->options.by;
     mark_rows_of_programs(view);
     /* A damaged line may have belonged to any sum, and an absent rank to any sum of ranks. */
-    bool marks_all =
-        model->damaged_lines || (model_lacks_ranks(model) && by != BY_RANK && by != BY_PROCESS);
+    bool marks_all = model->damaged_lines || model->lost_unseen ||
+                     (model_lacks_ranks(model) && by != BY_RANK && by != BY_PROCESS);
     for (size_t i = 0; i < view->row_count; i++) {
         struct row *row = view->rows[i];
         if (by == BY_THREAD)

@@ -62,6 +62,10 @@ static void find_gaps(struct findings *findings, const struct model *model)
         findings_add(findings, FINDING_WARNING, "lost_lines",
                      "The counts are incomplete: %s could not be written.",
                      words_count((size_t)model->lost_lines, "line").text);
+    if (model->lost_unseen)
+        findings_add(findings, FINDING_WARNING, "lost_processes",
+                     "The counts are incomplete: the record was deleted during the run, or a "
+                     "process could write nothing to it, as under `ulimit -f`.");
     if (model_lacks_ranks(model))
         findings_add(findings, FINDING_WARNING, "absent_ranks",
                      "The counts are incomplete: the record has %zu of the %" PRId64 " ranks.",
@@ -74,7 +78,8 @@ static void find_gaps(struct findings *findings, const struct model *model)
     if (model->unmeasured_execs)
         findings_add(findings, FINDING_WARNING, "unmeasured_exec",
                      "%s went on by exec to a program that was not measured: it is excluded, "
-                     "static or setuid, or LD_PRELOAD was cleared.",
+                     "static or setuid, it runs as another user or under another root, or "
+                     "LD_PRELOAD was cleared.",
                      words_count(model->unmeasured_execs, "process").text);
     add_messages(findings, "program_warning", "", &model->warnings);
 }

@@ -15,9 +15,9 @@ static void add_number(struct identity *identity, const char *name, int64_t numb
     add_value(identity, name, known ? figure_whole(number, 0) : (struct figure){0});
 }
 
-static void add_place(struct identity *identity, const struct process *process)
+static void add_place(struct identity *identity, const struct process *process, int64_t rank)
 {
-    add_number(identity, "rank", process->rank, process->rank != NO_RANK);
+    add_number(identity, "rank", rank, rank != NO_RANK);
     add_text(identity, "host", process->host);
 }
 
@@ -28,7 +28,7 @@ static void add_process(struct identity *identity, const struct model *model,
     const struct process *process = image->process;
     add_number(identity, "pid", process->pid, true);
     add_number(identity, "ppid", process->ppid, process->ppid != 0);
-    add_place(identity, process);
+    add_place(identity, process, process->rank);
     add_text(identity, "command", command->words);
     add_text(identity, "file", command->file);
     add_text(identity, "how", ending_names[image->outcome.how]);
@@ -62,7 +62,8 @@ void identity_of_row(const struct view *view, const struct row *row, struct iden
         add_text(identity, "program", row->image->program);
     }
     if (by == BY_THREAD || by == BY_RANK)
-        add_place(identity, row->image->process);
+        add_place(identity, row->image->process,
+                  by == BY_RANK ? row->image->rank : row->image->process->rank);
     if (by == BY_PROCESS)
         add_process(identity, view->model, row->image);
     if (by == BY_REGION)

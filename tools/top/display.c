@@ -77,7 +77,7 @@ static void describe_gap(const struct follower *follower, struct text *text)
     int64_t quiet_ns = follower->now_ns - model->end_ns;
     if (model->unmeasured.count) {
         TEXT_ADD(text, "! Not measured: ", model->unmeasured.items[0]);
-    } else if (model->damaged_lines || model->lost_lines) {
+    } else if (model->damaged_lines || model->lost_lines || model->lost_unseen) {
         text_add(text, "! Lines of the record are damaged or lost, so counts may be too low");
     } else if (was_cut_short(follower)) {
         text_add(text, "! A program was not counted to its end, so counts may be too low");

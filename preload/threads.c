@@ -142,18 +142,16 @@ static void write_last_line(void *argument, struct text *scratch)
     accounts_add(&balance);
 }
 
+/* Inside the gate, as is the next. */
 static void finish(struct thread *thread)
 {
-    struct gate_pass pass;
-    gate_enter_shared(&pass);
     pthread_mutex_lock(&thread->lock);
     counter_set_read_own(thread->counters, thread->latest);
     struct usage ended;
     memcpy(ended.of, thread->latest->slots, sizeof(ended));
 
     /* In the child of a raw clone, all of this is a copy of the parent's. */
-    bool ours = process.self.owner.pid == SYSTEM_CALL(SYS_getpid);
-    if (ours && process.phase == PHASE_RUNNING && !workspace_run(write_last_line, thread))
+    if (process_is_running() && !workspace_run(write_last_line, thread))
         process.record.lost_lines++;
     thread->live = false;
     this_thread = NULL;
@@ -165,11 +163,7 @@ static void finish(struct thread *thread)
     struct usage left = {0};
     os_read_self(left.of);
     accounts_book(ACCOUNT_OVERHEAD, ended.of, left.of);
-    /* Still inside, where no cancellation can strike while the pool is locked. */
     thread_pool_give_back(thread);
-    gate_leave(&pass);
-    if (ours && --unfinished == 0)
-        sampler_stop();
 }
 
 /*
@@ -178,17 +172,28 @@ static void finish(struct thread *thread)
  */
 static void leave_unfinished(struct thread *thread)
 {
-    struct gate_pass pass;
-    gate_enter_shared(&pass);
     pthread_mutex_lock(&thread->lock);
     if (!thread->paused)
         counter_set_read_own(thread->counters, thread->paused_at);
     os_read_name(0, thread->name);
     thread->has_left = true;
     pthread_mutex_unlock(&thread->lock);
-    gate_leave(&pass);
-    unfinished--;
+}
+
+/* So that the caller is the last for glibc too. */
+static void let_the_others_go_first(void)
+{
     sampler_stop();
+    enum { MOST_NAPS = 500 }; /* a thread that we do not know may stay for good */
+    for (int naps = 0; naps < MOST_NAPS; naps++) {
+        struct gate_pass pass;
+        gate_enter_shared(&pass);
+        unsigned left = os_count_living_threads(process.self.owner.pid);
+        gate_leave(&pass);
+        if (left <= 1)
+            return;
+        gate_nap();
+    }
 }
 
 static bool other_destructors_are_due(void)
@@ -206,12 +211,18 @@ static void end_thread(void *argument)
     struct thread *thread = argument;
     if (sandbox_has_shut_us_out())
         return;
-    if (++thread->destructor_rounds < PTHREAD_DESTRUCTOR_ITERATIONS && other_destructors_are_due())
+    if (++thread->destructor_rounds < PTHREAD_DESTRUCTOR_ITERATIONS &&
+        other_destructors_are_due()) {
         pthread_setspecific(ending_key, thread);
-    else if (unfinished == 1 && process_is_running() && !atomic_exchange(&one_has_left, true))
-        leave_unfinished(thread);
-    else
-        finish(thread);
+        return;
+    }
+    struct gate_pass pass;
+    gate_enter_shared(&pass);
+    bool is_last = --unfinished == 0 && process.self.owner.pid == SYSTEM_CALL(SYS_getpid);
+    (is_last && !atomic_exchange(&one_has_left, true) ? leave_unfinished : finish)(thread);
+    gate_leave(&pass);
+    if (is_last)
+        let_the_others_go_first();
 }
 
 bool threads_prepare(void)

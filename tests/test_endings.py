@@ -70,6 +70,12 @@ def test_exit_handlers_after_pthread_exit_are_counted(tmp_path, engine):
     assert run.workers() == once("done:600", "handler:3000")
 
 
+def test_exit_handlers_are_counted_when_the_last_threads_end_together(tmp_path):
+    script = 'for i in $(seq 30); do "$0" by_pthread_exit_in_a_race_with_handlers; done'
+    threads = measure(tmp_path, ["sh", "-c", script, ENDINGS]).record.threads(name="handler:3000")
+    assert len(threads) == 30 and all(t["counts"]["minor_faults"] >= 3000 for t in threads)
+
+
 def test_main_leaves_by_pthread_exit(tmp_path, engine):
     run = compare(tmp_path, engine, [ENDINGS, "by_pthread_exit"])
     assert run.workers() == once("done:600", "main:1000", "last:700")

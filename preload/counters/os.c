@@ -10,7 +10,7 @@
 
 /* Fields of /proc/PID/stat, counted from the parenthesis that closes the name. */
 enum { STAT_MINOR = 8, STAT_MAJOR = 10, STAT_USER = 12, STAT_SYSTEM = 13, STAT_START = 20 };
-enum { STAT_SIZE = 1024 };
+enum { STAT_THREADS = 18, STAT_SIZE = 1024 };
 
 /* CPU time is exact, while its split is sampled at ticks. So the split only gives the ratio. */
 static void split_cpu_time(uint64_t *slots, uint64_t user, uint64_t system)
@@ -125,6 +125,14 @@ bool os_read_name(pid_t tid, char name[THREAD_NAME_SIZE])
     struct text text = text_in(name, THREAD_NAME_SIZE);
     text_add_bytes(&text, line, strlen(line) - 1);
     return true;
+}
+
+unsigned os_count_living_threads(pid_t pid)
+{
+    char stat[STAT_SIZE];
+    const char *fields = read_stat(pid, stat);
+    /* A main thread that has ended stays in the count, as a zombie. */
+    return fields ? (unsigned)proc_field(fields, STAT_THREADS) - (fields[2] == 'Z') : 0;
 }
 
 bool os_read_start(pid_t tid, uint64_t *start_ns)

@@ -38,6 +38,8 @@ bool os_read_other(pid_t tid, uint64_t *slots);
 /* For these `tid` is 0 for the caller. */
 bool os_read_run_queue(pid_t tid, uint64_t *slots);
 bool os_read_name(pid_t tid, char name[THREAD_NAME_SIZE]);
+/* Of this process, whose id is `pid`; or 0 if unknown. */
+unsigned os_count_living_threads(pid_t pid);
 /* When the thread began, on the monotonic clock and to within a tick. */
 bool os_read_start(pid_t tid, uint64_t *start_ns);
 

@@ -312,6 +312,12 @@ static void by_pthread_exit_with_handlers(void)
     pthread_exit(NULL);
 }
 
+static void by_pthread_exit_in_a_race_with_handlers(void)
+{
+    start_thread(do_nothing, NULL);
+    by_pthread_exit_with_handlers();
+}
+
 static void with_core_dump(void)
 {
     pid_t child = fork();
@@ -337,7 +343,7 @@ static const struct scenario scenarios[] = {
     SCENARIO(by_stack_overflow), SCENARIO(by_main_stack_overflow), SCENARIO(by_kill_from_a_thread),
     SCENARIO(by_alarm_in_malloc), SCENARIO(by_alarm_amid_threads), SCENARIO(by_alarm_during_exec),
     SCENARIO(by_pthread_exit), SCENARIO(by_pthread_exit_with_handlers), SCENARIO(with_core_dump),
-    SCENARIO(work_as_told)};
+    SCENARIO(by_pthread_exit_in_a_race_with_handlers), SCENARIO(work_as_told)};
 /* clang-format on */
 
 int main(int argc, char **argv)

@@ -143,7 +143,7 @@ def real_programs(directory, size):
     Path(directory, "text").write_text(" ".join(chance.choices(words, k=size(700_000, 9000))))
     yield "xz", ["xz", "-T2", "-2", "--block-size=1MiB", "--keep", "--force", "text"]
     BARE.run(["cc", "-O2", "-fopenmp", "-o", "solver", HERE / "solver.c"], directory)
-    yield "OpenMP solver", ["./solver", size(500, 5)]
+    yield "OpenMP solver", ["./solver", size(4000, 5)]
     if shutil.which("javac"):
         BARE.run(["javac", "-d", ".", HERE / "Sorter.java"], directory)
         yield "JVM", ["java", "Sorter", size(25, 1)]
@@ -157,7 +157,7 @@ def running(tools, size):
     yield SLOWDOWN_HEADING
     with tempfile.TemporaryDirectory() as directory:
         for title, command in real_programs(directory, size):
-            yield from slowdowns(title, tools, size(151, 1),
+            yield from slowdowns(title, tools, size(101, 1),
                                  lambda tool: tool.run(command, directory)[1] - start_up[tool], 0.5)
 
 

@@ -157,9 +157,10 @@ def python(script):
         print(signal.pthread_sigmask(signal.SIG_UNBLOCK, [USR2]))"""), id="its own block"),
     pytest.param(python("""
         signal.pthread_sigmask(signal.SIG_BLOCK, [USR2])
-        threading.Timer(0.2, os.kill, [os.getpid(), USR2]).start()
         print(signal.sigtimedwait([USR2], 0))
-        time.sleep(0.5)
+        time.sleep(0.2)
+        os.kill(os.getpid(), USR2)
+        time.sleep(0.1)
         print(signal.sigtimedwait([USR2], 10).si_signo)"""), id="sigtimedwait"),
     pytest.param(python("""
         def show(): print(signal.pthread_sigmask(signal.SIG_BLOCK, []))

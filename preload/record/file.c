@@ -233,13 +233,25 @@ static void leave_marker(const struct record_file *file)
     descriptors_borrow_end();
 }
 
+static long inode_errand(const struct errand *errand, int fd)
+{
+    const struct stat *held = errand->details;
+    struct stat named = {0};
+    return SYSTEM_CALL(SYS_fstat, fd, &named) == 0 && named.st_ino == held->st_ino;
+}
+
+static bool is_deleted(struct record_file *file)
+{
+    struct stat held = {0};
+    int fd = descriptor_verify(&file->descriptor);
+    /* Some FUSE file systems count no links at all, so the name decides. */
+    return fd >= 0 && SYSTEM_CALL(SYS_fstat, fd, &held) == 0 && !held.st_nlink &&
+           run_errand((struct errand){file, O_RDONLY, inode_errand, &held, 0}) != 1;
+}
+
 void record_file_own_up(struct record_file *file)
 {
-    struct stat status = {.st_nlink = 1};
-    int fd = descriptor_verify(&file->descriptor);
-    if (fd >= 0)
-        SYSTEM_CALL(SYS_fstat, fd, &status);
-    file->deleted = !status.st_nlink;
+    file->deleted = is_deleted(file);
     if (file->deleted || (file->lost_lines && !file->bytes_written))
         leave_marker(file);
 }

@@ -102,3 +102,18 @@ def cells(table, label):
     """The words behind `label` in the first line of a table that starts with it."""
     line = next(line for line in table.splitlines() if line.startswith(label + "  "))
     return line[len(label):].split()
+
+
+def cpu(ms, **others):
+    return {"cpu_ns": ms * MS} | others
+
+
+def record_of(directory, *threads, **process_fields):
+    """One finished process with these (name, counts) threads."""
+    run = Run()
+    process = run.process(**process_fields)
+    for name, counts in threads:
+        process.thread(name, counts)
+    process.exit()
+    run.write(directory)
+    return directory

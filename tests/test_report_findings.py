@@ -1,0 +1,53 @@
+"""What `threadstat report` concludes from the counts of threads and regions."""
+
+import pytest
+
+from records import MS, Run, as_csv, as_json, by_name, cells, cpu, findings, record_of, threadstat
+
+ANALYSED = {"dominant_thread", "uneven_role", "uneven_ranks", "waiting_for_core", "uneven_region"}
+
+
+def test_regions_and_their_imbalance(tmp_path):
+    run = Run()
+    process = run.process()
+    for tid, work in (10, 100), (11, 300):
+        for half in range(2):
+            process.region("heat", tid, cpu(work // 2, wall_ns=work * MS // 2), calls=5,
+                           kind="openmp", wait={"wall_ns": (300 - work) * MS // 2})
+        process.region("tiny", tid, cpu(1, wall_ns=MS), calls=1000, measured_calls=10)
+        process.region("open", tid, cpu(1), unclosed=True).thread(f"w{tid}", cpu(310), tid=tid)
+    process.exit()
+    run.write(tmp_path)
+    document = as_json("report", tmp_path, "--by", "region")
+    rows = by_name(document["rows"])
+    heat = rows["heat"]
+    assert (heat["threads"], heat["calls"], heat["max_over_mean"]) == (2, 20, 1.5)
+    assert (heat["wait_ns"], heat["saving_ns"], heat["min"]) == (200 * MS, 100 * MS, 100 * MS)
+    assert "would save about 100ms, 10.0% of the run" in findings(document, "uneven_region")[0]
+    assert rows["tiny"]["marks"]["cpu_ns"] == ["estimated"]
+    assert rows["tiny"]["coverage"]["cpu_ns"] == 0.01
+    assert rows["open"]["unclosed"] and findings(document, "unclosed_region")
+    assert cells(threadstat("report", tmp_path).stdout, "heat")[-3:] == ["1.50", "200ms", "100ms"]
+    one, = as_csv("report", tmp_path, "-b", "region", "--filter", "heat", "--filter", "tid=11")
+    assert one["cpu_ns"] == str(300 * MS)
+
+
+@pytest.mark.parametrize("threads, expected", [
+    ([("a", cpu(900)), ("b", cpu(50)), ("c", cpu(50))], {"dominant_thread"}),
+    ([("a", cpu(9)), ("b", cpu(1))], set()),
+    ([("a", cpu(900)), ("b", cpu(50)), ("c", {"cpu_ns": None})], set()),
+    ([("a", cpu(520)), ("b", cpu(470)), ("idle", cpu(10))], set()),
+    ([(f"w{n}", cpu(100 + 200 * (n == 0))) for n in range(6)], {"uneven_role"}),
+    ([(name, cpu(500, run_queue_ns=400 * MS)) for name in "ab"], {"waiting_for_core"}),
+])
+def test_findings_need_counts_that_support_them(tmp_path, threads, expected):
+    document = as_json("report", record_of(tmp_path, *threads))
+    assert {finding["kind"] for finding in document["findings"]} & ANALYSED == expected
+
+
+def test_a_region_with_sampled_barriers_names_no_share_of_calls(tmp_path):
+    run = Run()
+    run.process().region("solve", 10, {"wall_ns": MS}, kind="openmp",
+                         barriers_sampled=True).main(cpu(1)).exit()
+    [text] = findings(as_json("report", run.write(tmp_path)), "sampled_region")
+    assert "barriers" in text and "%" not in text

@@ -25,7 +25,7 @@ struct loaded {
 };
 
 struct loaded loaded_from_map(const struct link_map *map);
-/* For these three, `segments` comes from dl_iterate_phdr. */
+/* For these three, `segments` is as dl_iterate_phdr gives it. */
 struct loaded loaded_from_segments(const struct dl_phdr_info *segments);
 bool loaded_contains(const struct dl_phdr_info *segments, const void *address);
 /* Adds nothing if the module has none. */

@@ -67,11 +67,6 @@ static int open_counter(const struct counter_spec *spec, uint32_t core_type, int
     return error;
 }
 
-static size_t copy_count(const struct plan *plan, const struct plan_group *group)
-{
-    return group->on_each_core_type ? plan->core_type_count : 1;
-}
-
 int kernel_group_open(const struct plan *plan, const struct plan_group *group,
                       struct descriptor *descriptors)
 {
@@ -79,7 +74,7 @@ int kernel_group_open(const struct plan *plan, const struct plan_group *group,
     size_t count = group_opened_count(group);
     int error = 0;
     descriptors_borrow_begin();
-    for (size_t copy = 0; copy < copy_count(plan, group) && !error; copy++) {
+    for (size_t copy = 0; copy < group_copy_count(plan, group) && !error; copy++) {
         struct descriptor *members = descriptors + group->first_descriptor + copy * count;
         uint32_t core_type = group->on_each_core_type ? plan->core_types[copy] : 0;
         for (size_t i = 0; i < count && !error; i++)
@@ -128,7 +123,7 @@ void kernel_group_close(const struct plan *plan, const struct plan_group *group,
                         struct descriptor *descriptors)
 {
     /* Leaders last, or the kernel makes a group of each orphan first. */
-    for (size_t i = group_opened_count(group) * copy_count(plan, group); i--;)
+    for (size_t i = group_opened_count(group) * group_copy_count(plan, group); i--;)
         descriptor_close(&descriptors[group->first_descriptor + i]);
 }
 

@@ -9,8 +9,15 @@
 #include "preload/counters/proc.h"
 
 /* Fields of /proc/PID/stat, counted from the parenthesis that closes the name. */
-enum { STAT_MINOR = 8, STAT_MAJOR = 10, STAT_USER = 12, STAT_SYSTEM = 13, STAT_START = 20 };
-enum { STAT_THREADS = 18, STAT_SIZE = 1024 };
+enum {
+    STAT_MINOR = 8,
+    STAT_MAJOR = 10,
+    STAT_USER = 12,
+    STAT_SYSTEM = 13,
+    STAT_THREADS = 18,
+    STAT_START = 20
+};
+enum { STAT_SIZE = 1024 };
 
 /* CPU time is exact, while its split is sampled at ticks. So the split only gives the ratio. */
 static void split_cpu_time(uint64_t *slots, uint64_t user, uint64_t system)

@@ -110,14 +110,20 @@ static bool find_spec(const char *name, struct counter_spec *spec)
     return find_raw(name, spec);
 }
 
-bool perf_names_find(const char *name, struct event_recipe *recipe)
+/* By the name without its modifiers. */
+static bool find_bare_spec(const char *name, struct counter_spec *spec)
 {
     char bare[32];
     struct text text = TEXT_IN(bare);
     text_add_bytes(&text, name, strcspn(name, ":"));
-    const char *modifiers = name + text.length;
+    return !text.overflowed && find_spec(bare, spec);
+}
+
+bool perf_names_find(const char *name, struct event_recipe *recipe)
+{
+    const char *modifiers = name + strcspn(name, ":");
     struct counter_spec spec = {.exclude_guest = true};
-    if (text.overflowed || modifiers[strspn(modifiers, ":uk")] || !find_spec(bare, &spec))
+    if (modifiers[strspn(modifiers, ":uk")] || !find_bare_spec(name, &spec))
         return false;
     bool user = strchr(modifiers, 'u');
     bool kernel = strchr(modifiers, 'k');
@@ -129,15 +135,12 @@ bool perf_names_find(const char *name, struct event_recipe *recipe)
 
 const char *perf_names_explain_syntax(const char *name)
 {
-    char bare[32];
-    struct text text = TEXT_IN(bare);
-    text_add_bytes(&text, name, strcspn(name, ":"));
     if (strpbrk(name, "{}"))
         return "no such event; leave out the braces: events that fit are counted together anyway";
     if (strchr(name, '/'))
         return "no such event; for perf's `pmu/.../`, give a raw code such as r003c, or the name "
                "that `threadstat list` shows";
-    if (find_spec(bare, &(struct counter_spec){0}))
+    if (find_bare_spec(name, &(struct counter_spec){0}))
         return "no such event; of perf's modifiers, only :u and :k are taken";
     return NULL;
 }

@@ -34,11 +34,7 @@ static bool lay_out_event(const struct plan *plan, struct plan_event *event, str
 /* A hardware group's time may leave out turns on the PMU, or time in a virtual machine's guest. */
 static bool time_can_serve_as_clock(const struct plan_group *group)
 {
-    for (size_t i = 0; i < group->counter_count; i++) {
-        if (counter_spec_is_hardware(&group->counters[i]))
-            return false;
-    }
-    return group->counter_count > 1 &&
+    return group->counter_count > 1 && !group_any_counter(group, counter_spec_is_hardware) &&
            counter_spec_is_software(&group->counters[0], PERF_COUNT_SW_TASK_CLOCK);
 }
 
@@ -55,8 +51,7 @@ bool plan_lay_out(struct plan *plan, struct arena *arena)
         group->first_slot = plan->slot_count;
         group->first_descriptor = plan->descriptor_count;
         plan->slot_count += GROUP_FIRST_COUNT + group->counter_count;
-        plan->descriptor_count +=
-            group_opened_count(group) * (group->on_each_core_type ? plan->core_type_count : 1);
+        plan->descriptor_count += group_opened_count(group) * group_copy_count(plan, group);
     }
     plan->first_papi_slot = plan->slot_count;
     for (size_t i = 0; i < plan->event_count; i++) {

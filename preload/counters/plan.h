@@ -37,6 +37,16 @@ static inline size_t group_opened_count(const struct plan_group *group)
     return group->counter_count - group->clock_is_time;
 }
 
+static inline bool group_any_counter(const struct plan_group *group,
+                                     bool (*test)(const struct counter_spec *))
+{
+    for (size_t i = 0; i < group->counter_count; i++) {
+        if (test(&group->counters[i]))
+            return true;
+    }
+    return false;
+}
+
 struct plan_event {
     const char *name;
     const char *group_name; /* as in struct event_request */
@@ -65,6 +75,11 @@ struct plan {
     size_t first_papi_slot;
     size_t descriptor_count;
 };
+
+static inline size_t group_copy_count(const struct plan *plan, const struct plan_group *group)
+{
+    return group->on_each_core_type ? plan->core_type_count : 1;
+}
 
 enum plan_purpose {
     PLAN_FOR_FIRST_PROCESS, /* also starts the components that count once */

@@ -8,15 +8,6 @@ struct party {
     size_t count;
 };
 
-static bool any_counter(const struct plan_group *group, bool (*test)(const struct counter_spec *))
-{
-    for (size_t i = 0; i < group->counter_count; i++) {
-        if (test(&group->counters[i]))
-            return true;
-    }
-    return false;
-}
-
 static bool is_specific(const struct counter_spec *spec)
 {
     return !counter_spec_is_generic(spec);
@@ -57,10 +48,10 @@ static bool add_party(struct schedule *schedule, struct plan_group *group,
 static bool can_run(struct schedule *schedule, struct plan_group *group, bool last_resort)
 {
     const struct plan *plan = schedule->plan;
-    if (!any_counter(group, counter_spec_is_hardware))
+    if (!group_any_counter(group, counter_spec_is_hardware))
         return true;
     bool was_on_each = group->on_each_core_type;
-    group->on_each_core_type = plan->core_type_count && !any_counter(group, is_specific);
+    group->on_each_core_type = plan->core_type_count && !group_any_counter(group, is_specific);
     if (was_on_each && !group->on_each_core_type)
         return false;
     /* A lone counter has been tried already. */
@@ -116,8 +107,9 @@ static bool join_any(struct schedule *schedule, const struct party *party)
         plan->core_type_count && !is_specific(&schedule->recipes[first].terms[0]);
     for (size_t index = 0; index < plan->group_count; index++) {
         const struct plan_group *group = &plan->groups[index];
-        if (any_counter(group, counter_spec_is_hardware) == hardware &&
-            !(wants_each_type && any_counter(group, is_specific)) && join(schedule, index, party))
+        if (group_any_counter(group, counter_spec_is_hardware) == hardware &&
+            !(wants_each_type && group_any_counter(group, is_specific)) &&
+            join(schedule, index, party))
             return true;
     }
     return join(schedule, plan->group_count, party);

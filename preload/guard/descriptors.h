@@ -35,7 +35,7 @@ int descriptor_copy(struct descriptor *descriptor, int fd, enum descriptor_kind 
 /* The same for a borrowed `fd`, which it closes. A negative `fd` is an error to pass on. */
 int descriptor_adopt(struct descriptor *descriptor, long fd, enum descriptor_kind kind);
 /*
- * For a file that we opened, and often write: lets it be checked without fstat. That makes NFS
+ * For a file that we opened, and often write: lets it be checked without fstat, which makes NFS
  * flush the file, Lustre ask its servers, and a local file system update the inode at the next
  * write.
  */

@@ -41,7 +41,7 @@ struct value probe_value(const struct reading *reading, size_t column)
 
 static bool could_be_taken(const struct plan_group *group, const struct descriptor *descriptors)
 {
-    size_t copies = group->on_each_core_type ? run.plan.core_type_count : 1;
+    size_t copies = group_copy_count(&run.plan, group);
     const struct descriptor *leader = descriptors + group->first_descriptor;
     for (; copies--; leader += group->counter_count) {
         int fd = leader->fd;

@@ -22,8 +22,7 @@ static int compare_lines(const void *left, const void *right)
 {
     const struct subject *a = *(const struct subject *const *)left;
     const struct subject *b = *(const struct subject *const *)right;
-    return a->line != b->line ? (a->line > b->line) - (a->line < b->line)
-                              : strverscmp(a->key, b->key);
+    return a->line != b->line ? COMPARE(a->line, b->line) : strverscmp(a->key, b->key);
 }
 
 /* `paired` says, for each side, which of its subjects have a pair. */

@@ -89,7 +89,7 @@ static void print_view_bars(const struct pictures *pictures, const struct view *
     double longest = count ? view_value(view, rows[0], column).number : 0;
 
     enum grouping by = view->options.by;
-    html(page, "<figure><figcaption>By %s", by == BY_NAME ? "role" : grouping_names[by]);
+    html(page, "<figure><figcaption>By %s", grouping_heading(by));
     if (view->row_count < all && column->index != OS_CPU_NS)
         html(page, " <small>among those with the most CPU time</small>");
     html(page, "</figcaption><table class=bars>\n");

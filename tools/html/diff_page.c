@@ -107,7 +107,7 @@ static void print_breakdown(FILE *page, const struct comparison *comparison, enu
         if (ranked.count && (!ranked.all_zero || quantity->is_event || quantity->is_metric)) {
             if (!tabs.count)
                 html(page, "<section id=%s><h2>By %s <small>largest difference first</small></h2>",
-                     tabs.id, by == BY_NAME ? "role" : grouping_names[by]);
+                     tabs.id, grouping_heading(by));
             tabs_add(&tabs, quantity->heading,
                      strcmp(quantity->name, os_columns[OS_CPU_NS].name) == 0);
             print_ranked(page, comparison, quantity, &ranked);

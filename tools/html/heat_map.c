@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "tools/html/sections.h"
+#include "tools/model/ranking.h"
 
 enum { MOST_CELLS = 64, MOST_CELLS_WITH_FIGURES = 12, MOST_LABELS = 16 };
 
@@ -21,7 +22,7 @@ static int compare_ranks(const void *left, const void *right)
 {
     int64_t a = (*(const struct row *const *)left)->image->rank;
     int64_t b = (*(const struct row *const *)right)->image->rank;
-    return (a > b) - (a < b);
+    return COMPARE(a, b);
 }
 
 static struct figure mean_of_ranks(const struct heat_map *map, const struct column *column)

@@ -5,6 +5,7 @@
 
 #include "base/array.h"
 #include "tools/html/plot.h"
+#include "tools/model/ranking.h"
 
 enum { MOST_INDENT = 6, IDENTITY_SIZE = 400 };
 
@@ -35,7 +36,7 @@ static int compare_starts(const void *left, const void *right)
     size_t i = 0;
     while (i + 1 < ARRAY_LENGTH(starts) && starts[i][0] == starts[i][1])
         i++;
-    return (starts[i][0] > starts[i][1]) - (starts[i][0] < starts[i][1]);
+    return COMPARE(starts[i][0], starts[i][1]);
 }
 
 void lanes_choose(struct lanes *lanes, const struct view *view)

@@ -52,10 +52,9 @@ void plot_begin_rows(FILE *page, struct axis axis)
     double step = round_up_nicely(length / MOST_TICKS / unit.ns);
     double first = ceil(from / unit.ns / step) * step;
     html(page,
-         "<div class=rows data-from=%lld data-to=%lld style=\"--first:%.5f;--step:%.5f\">"
+         "<div class=rows data-from=%lld data-to=%lld>"
          "<div class=\"row ruler\"><span></span><div class=plot>",
-         (long long)axis.from_ns, (long long)axis.to_ns, (first * unit.ns - from) / length,
-         step * unit.ns / length);
+         (long long)axis.from_ns, (long long)axis.to_ns);
     for (int tick = 0; tick <= MOST_TICKS; tick++) {
         double time = first + tick * step;
         double place = (time * unit.ns - from) / length;

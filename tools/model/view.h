@@ -8,6 +8,11 @@ enum grouping { BY_THREAD, BY_NAME, BY_PROCESS, BY_PROGRAM, BY_RANK, BY_HOST, BY
 enum { GROUPING_COUNT = BY_REGION + 1 };
 extern const char *const grouping_names[GROUPING_COUNT];
 
+static inline const char *grouping_heading(enum grouping by)
+{
+    return by == BY_NAME ? "role" : grouping_names[by];
+}
+
 struct region_totals {
     bool is_openmp;
     const char *function; /* or NULL */

@@ -90,8 +90,7 @@ static void add_headings(struct table *table)
     struct sheet *sheet = &table->sheet;
     enum grouping by = display->by;
     bool by_name = display->sort && strcmp(display->sort, "name") == 0;
-    char *heading = must_format("%s%s", by == BY_NAME ? "role" : grouping_names[by],
-                                order_mark(display, by_name, true));
+    char *heading = must_format("%s%s", grouping_heading(by), order_mark(display, by_name, true));
     sheet_add_column(sheet, heading, SHEET_TEXT, 0);
     free(heading);
     sheet_add_column(sheet, "rank", SHEET_NUMBER, ID);

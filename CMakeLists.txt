@@ -13,6 +13,7 @@ endif()
 
 include(GNUInstallDirs)
 find_package(PkgConfig REQUIRED)
+find_package(Threads REQUIRED)
 
 set(CMAKE_C_STANDARD 11)
 set(CMAKE_C_STANDARD_REQUIRED ON)
@@ -48,6 +49,8 @@ set(THREADSTAT_BUILD_LIBDIR ${PROJECT_BINARY_DIR}/${CMAKE_INSTALL_LIBDIR})
 
 add_subdirectory(base)
 add_subdirectory(config)
+add_subdirectory(counters)
+add_subdirectory(record)
 add_subdirectory(preload)
 if(THREADSTAT_BUILD_TOOLS)
   add_subdirectory(tools)

@@ -1,2 +1,2 @@
-add_library(threadstat_base STATIC arena.c environment.c loaded.c packer.c sparse.c
-  spelling.c text.c)
+file(GLOB sources CONFIGURE_DEPENDS *.c)
+add_library(threadstat_base STATIC ${sources})

@@ -21,9 +21,8 @@ if(NOT INIH_LIBRARY)
   message(FATAL_ERROR "pkg-config knows inih, but its library is not in ${INIH_LIBRARY_DIR}")
 endif()
 
-add_library(threadstat_config STATIC columns.c formula.c ini_lines.c keys.c launcher.c lists.c
-  mistakes.c scan.c selection.c settings.c settings_file.c text_file.c values.c
-  ${CMAKE_CURRENT_BINARY_DIR}/groups.c)
+file(GLOB sources CONFIGURE_DEPENDS *.c)
+add_library(threadstat_config STATIC ${sources} ${CMAKE_CURRENT_BINARY_DIR}/groups.c)
 target_include_directories(threadstat_config PRIVATE ${INIH_INCLUDE_DIRS})
 target_link_libraries(threadstat_config PUBLIC threadstat_base PRIVATE ${INIH_LIBRARY})
 target_link_options(threadstat_config INTERFACE LINKER:--exclude-libs,libinih.a)

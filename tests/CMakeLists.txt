@@ -1,5 +1,3 @@
-find_package(Threads REQUIRED)
-
 # The tests build their own PAPI programs against the PAPI that the shim loads.
 file(WRITE ${CMAKE_CURRENT_BINARY_DIR}/papi.json "{\"version\": \"${PAPI_VERSION}\", "
   "\"libdir\": \"${PAPI_LIBDIR}\", \"includedir\": \"${PAPI_INCLUDEDIR}\"}\n")
@@ -26,7 +24,7 @@ add_subdirectory(bench)
 
 # Each test_*.py file is one CTest test. The distribution's Python is the one that has pytest.
 find_program(TEST_PYTHON python3 HINTS /usr/bin)
-file(GLOB modules CONFIGURE_DEPENDS test_*.py)
+file(GLOB modules CONFIGURE_DEPENDS */test_*.py)
 foreach(module ${modules})
   get_filename_component(name ${module} NAME)
   add_test(NAME ${name} COMMAND ${TEST_PYTHON} -m pytest -q -p no:cacheprovider ${module})

@@ -25,7 +25,7 @@ set_property(SOURCE run/event_check.c PROPERTY COMPILE_DEFINITIONS "PAPI_PRESET_
 # Everything but main is a library, for the unit tests and fuzz targets. Each subdirectory holds
 # one subject.
 file(GLOB sources CONFIGURE_DEPENDS */*.c)
-add_library(threadstat_tools STATIC cli.c ${sources} ${CMAKE_CURRENT_BINARY_DIR}/assets.c)
+add_library(threadstat_tools STATIC ${sources} ${CMAKE_CURRENT_BINARY_DIR}/assets.c)
 target_link_libraries(threadstat_tools PUBLIC threadstat_record threadstat_config m ${CMAKE_DL_LIBS})
 target_link_libraries(threadstat_tools PRIVATE PkgConfig::YAJL)
 target_include_directories(threadstat_tools SYSTEM PRIVATE ${LIBDW_INCLUDE_DIRS} ${NCURSES_INCLUDE_DIRS}

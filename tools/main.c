@@ -5,8 +5,8 @@
 
 #include "base/array.h"
 #include "base/spelling.h"
-#include "tools/cli.h"
 #include "tools/commands.h"
+#include "tools/util/cli.h"
 
 static const struct command {
     const char *name;

@@ -2,10 +2,10 @@
 #define THREADSTAT_EXTERN
 #include "preload/api/api.h"
 
-#include "preload/counters/kernel.h"
-#include "preload/process.h"
+#include "counters/kernel.h"
+#include "preload/lifecycle/process.h"
+#include "preload/lifecycle/sandbox.h"
 #include "preload/regions/named.h"
-#include "preload/sandbox.h"
 
 static int is_active(void)
 {
@@ -47,8 +47,8 @@ static int set_paused(bool paused)
         return ledger_leave(ledger, LEDGER_FAIL(ledger, THREADSTAT_ERROR_STATE, "the thread is ",
                                                 paused ? "paused already" : "not paused"));
     /* The view stops first and starts last, so a region never holds more than its thread. */
-    struct gate_pass pass;
-    gate_enter_shared(&pass);
+    struct lock_scope scope;
+    state_lock_shared(&scope);
     if (paused) {
         probe_pause(&ledger->probe);
         thread_pause();
@@ -56,7 +56,7 @@ static int set_paused(bool paused)
         thread_resume();
         probe_resume(&ledger->probe);
     }
-    gate_leave(&pass);
+    state_unlock(&scope);
     return ledger_leave(ledger, THREADSTAT_OK);
 }
 

@@ -7,7 +7,7 @@
 /* A handle is a set's number, from 1, plus this for each time that the set has been reused. */
 enum { REUSE = THREADSTAT_MAX_SETS + 1 };
 
-/* Taken only inside the gate, so fork finds it free. */
+/* Taken only under the state lock, so fork finds it free. */
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static struct arena arena;
 static _Atomic(struct sparse *) sets;
@@ -55,8 +55,8 @@ struct set *set_pool_take(struct ledger *ledger, int *error)
 
 void set_pool_give_back(struct set *set)
 {
-    struct gate_pass pass;
-    gate_enter_shared(&pass);
+    struct lock_scope scope;
+    state_lock_shared(&scope);
     pthread_mutex_lock(&lock);
     if (set->handle > 0) {
         set->handle = -set->handle;
@@ -64,7 +64,7 @@ void set_pool_give_back(struct set *set)
         free_sets = set;
     }
     pthread_mutex_unlock(&lock);
-    gate_leave(&pass);
+    state_unlock(&scope);
 }
 
 struct set *set_pool_find(threadstat_set handle)

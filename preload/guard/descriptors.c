@@ -10,7 +10,7 @@
 
 #include "base/sparse.h"
 #include "base/system.h"
-#include "preload/guard/gate.h"
+#include "preload/guard/state_lock.h"
 
 /* Above what select can use, and low enough that fork does not copy a large table. */
 enum { USUAL_LOWEST_NUMBER = 1024, ROOMY_LIMIT = 1280 };
@@ -144,7 +144,7 @@ static void replace_number(struct descriptor *descriptor, int next)
 {
     int fd = atomic_exchange(&descriptor->fd, next);
     for (int naps = 0; descriptor->readers && naps < LONG_WAIT_NAPS; naps++)
-        gate_nap();
+        state_lock_nap();
     if (fd) {
         *sparse_word(&owners, (size_t)fd) |= CLOSING;
         SYSTEM_CALL(SYS_close, fd);
@@ -245,19 +245,19 @@ bool descriptors_hide(int fd)
         return false;
     if (!descriptors_share_table())
         return false;
-    struct gate_pass pass;
-    gate_enter_alone(&pass);
+    struct lock_scope scope;
+    state_lock_alone(&scope);
     struct descriptor *owner = owner_of(fd);
     bool hidden =
         owner ? descriptor_verify(owner) == fd : SYSTEM_CALL(SYS_fcntl, fd, F_GETFD) == -EBADF;
-    gate_leave(&pass);
+    state_unlock(&scope);
     return hidden;
 }
 
 static void move_away(int fd)
 {
-    struct gate_pass pass;
-    gate_enter_alone(&pass);
+    struct lock_scope scope;
+    state_lock_alone(&scope);
     struct descriptor *owner = owner_of(fd);
     if (owner && descriptor_verify(owner) == fd) {
         int copy = owner->kind == DESCRIPTOR_LENT ? 0 : copy_high(owner, fd);
@@ -265,7 +265,7 @@ static void move_away(int fd)
     } else if (owner) {
         unregister(owner, fd);
     }
-    gate_leave(&pass);
+    state_unlock(&scope);
 }
 
 uint32_t descriptors_vacate(int fd)
@@ -274,7 +274,7 @@ uint32_t descriptors_vacate(int fd)
         uint32_t ticket = numbers_claim(CLAIM_CHOSEN);
         if (!owner_of(fd) || !descriptors_share_table())
             return ticket;
-        /* Those inside the gate may be waiting for us. */
+        /* Those under the state lock may be waiting for us. */
         numbers_release(CLAIM_CHOSEN, ticket);
         move_away(fd);
     }

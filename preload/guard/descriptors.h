@@ -1,6 +1,6 @@
 /*
  * The shim's descriptors: close-on-exec, at high numbers, and hidden from the program. Open, use
- * and close them inside the gate, unless a function says otherwise. All is async-signal-safe.
+ * and close them under the state lock, unless a function says otherwise. All is async-signal-safe.
  */
 #ifndef THREADSTAT_DESCRIPTORS_H
 #define THREADSTAT_DESCRIPTORS_H
@@ -48,7 +48,7 @@ void descriptor_mark(struct descriptor *descriptor);
 int descriptor_verify(struct descriptor *descriptor);
 /* Whether `fd` is open on the file that this descriptor is or last was. */
 bool descriptor_matches(const struct descriptor *descriptor, int fd);
-/* Safe outside the gate, and does not verify. */
+/* Safe outside the state lock, and does not verify. */
 static inline long descriptor_read(struct descriptor *descriptor, void *buffer, size_t size)
 {
     descriptor->readers++;
@@ -65,20 +65,20 @@ void descriptor_disown(struct descriptor *descriptor);
 /* Reads a small file such as those in /proc, and ends it with NUL. Returns its length or -errno. */
 long read_small_file(const char *path, char *buffer, size_t size);
 
-/* With the gate alone. Returns whether it closed any. */
+/* With the state lock alone. Returns whether it closed any. */
 bool descriptors_close_all(enum descriptor_kind kind);
 /* Whether closing that kind would help the program, which may have lowered its limit past us. */
 bool descriptors_take_room(enum descriptor_kind kind);
 /* In a forked child. */
 void descriptors_forget_other_threads(void);
 
-/* For the interposers, outside the gate. */
+/* For the interposers, outside the state lock. */
 
 /* Whether a call on `fd` needs a closer look. A few instructions. */
 bool descriptors_may_hide(int fd);
 /* Whether `fd` is ours, and so closed as far as the program knows. */
 bool descriptors_hide(int fd);
-/* With the gate alone: our lowest number from `first` on, or -1. */
+/* With the state lock alone: our lowest number from `first` on, or -1. */
 long descriptors_next(unsigned first);
 /* Claims `fd` for a dup2, as CLAIM_CHOSEN. Until its release, the number is not ours. */
 uint32_t descriptors_vacate(int fd);

@@ -5,7 +5,7 @@
 #include <sys/resource.h>
 
 #include "base/system.h"
-#include "preload/guard/gate.h"
+#include "preload/guard/state_lock.h"
 
 enum {
     /* An open that takes longer is asleep in the kernel, and has its number already. */
@@ -41,7 +41,7 @@ static bool spend_courtesy(void)
     if (courtesy_left <= 0)
         return false;
     courtesy_left--;
-    gate_nap();
+    state_lock_nap();
     return true;
 }
 
@@ -55,7 +55,7 @@ void descriptors_borrow_begin(void)
     borrowers++;
     for (int naps = 0; is_claimed(CLAIM_CHOSEN, naps, LONG_WAIT_NAPS); naps++) {
         borrowers--;
-        gate_nap();
+        state_lock_nap();
         borrowers++;
     }
     for (int naps = 0; is_claimed(CLAIM_LOWEST, naps, OPEN_WAIT_NAPS) && spend_courtesy(); naps++)
@@ -92,7 +92,7 @@ uint32_t numbers_claim(enum claim_kind kind)
     uint32_t ticket = (uint32_t)(claims[kind]++ >> 32);
     for (int naps = 0; numbers_are_borrowed() && naps < LONG_WAIT_NAPS; naps++) {
         if (kind == CLAIM_CHOSEN) {
-            gate_nap();
+            state_lock_nap();
             continue;
         }
         if (courtesy_left <= 0)

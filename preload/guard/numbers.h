@@ -10,7 +10,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-/* Inside the gate, these bracket the time for which we hold a low number. They nest. */
+/* Under the state lock, these bracket the time for which we hold a low number. They nest. */
 void descriptors_borrow_begin(void);
 void descriptors_borrow_end(void);
 /* The first number that is too high to open. Asked of the kernel once in a bracket. */
@@ -31,7 +31,8 @@ void numbers_release(enum claim_kind kind, uint32_t ticket);
 
 /*
  * For when the program has taken every number: runs `job` in a short-lived thread that has made
- * room in its own copy of the table. Inside the gate. The job shares the caller's thread-locals.
+ * room in its own copy of the table. Under the state lock. The job shares the caller's
+ * thread-locals.
  */
 void numbers_run_with_room(void (*job)(void *), void *argument, char *stack_end);
 #define ROOMY_THREAD_FLAGS (CLONE_VM | CLONE_FS | CLONE_SIGHAND | CLONE_THREAD | CLONE_VFORK)

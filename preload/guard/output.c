@@ -9,7 +9,7 @@
 
 #include "base/array.h"
 #include "base/system.h"
-#include "preload/guard/gate.h"
+#include "preload/guard/state_lock.h"
 
 #define READER_PATIENCE_NS NS_PER_SECOND
 
@@ -35,7 +35,7 @@ int output_stream(int fd, const char *bytes, size_t length)
             return written ? (int)written : -EIO;
         bytes += written;
         length -= (size_t)written;
-        gate_note_progress();
+        state_lock_note_progress();
     }
     return 0;
 }

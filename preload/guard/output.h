@@ -1,4 +1,4 @@
-/* Writing without harm to the program. Call inside the gate. Async-signal-safe. */
+/* Writing without harm to the program. Call under the state lock. Async-signal-safe. */
 #ifndef THREADSTAT_OUTPUT_H
 #define THREADSTAT_OUTPUT_H
 

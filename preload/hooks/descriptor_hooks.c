@@ -5,9 +5,9 @@
 #include <fcntl.h>
 
 #include "preload/guard/descriptors.h"
-#include "preload/guard/gate.h"
-#include "preload/hooks/real.h"
-#include "preload/sandbox.h"
+#include "preload/guard/real.h"
+#include "preload/guard/state_lock.h"
+#include "preload/lifecycle/sandbox.h"
 
 enum { CLOSE_RANGE_ONLY_ON_EXEC = 4 };
 
@@ -47,13 +47,14 @@ static long close_gaps(unsigned *first, unsigned last, int flags, bool one_by_on
 /* Runs `close_rest` on what lies above ours, while none of ours can appear there. */
 static int close_around_ours(unsigned first, unsigned last, int flags, void (*close_rest)(int))
 {
-    /* A child of vfork has a table of its own, and must not take a gate that it may die in. */
+    /* A child of vfork has a table of its own, and must not take a state lock that it may die in.
+     */
     bool sparing = !sandbox_has_shut_us_out() && descriptors_share_table() && first <= last &&
                    !(flags & CLOSE_RANGE_ONLY_ON_EXEC);
-    struct gate_pass pass;
+    struct lock_scope scope;
     long result = 0;
     if (sparing) {
-        gate_enter_alone(&pass);
+        state_lock_alone(&scope);
         result = close_gaps(&first, last, flags, close_rest);
     }
     if (close_rest)
@@ -61,7 +62,7 @@ static int close_around_ours(unsigned first, unsigned last, int flags, void (*cl
     else if (result == 0 && (!sparing || first <= last))
         result = SYSTEM_CALL(SYS_close_range, first, last, flags);
     if (sparing)
-        gate_leave(&pass);
+        state_unlock(&scope);
     if (result < 0)
         errno = (int)-result;
     return result < 0 ? -1 : 0;

@@ -4,8 +4,8 @@
 #include <stdbool.h>
 #include <unistd.h>
 
-#include "preload/execs.h"
-#include "preload/hooks/real.h"
+#include "preload/guard/real.h"
+#include "preload/lifecycle/execs.h"
 
 HOOK(int, execve, const char *path, char *const *arguments, char *const *environment)
 {

@@ -2,9 +2,9 @@
 #include <errno.h>
 
 #include "preload/guard/descriptors.h"
+#include "preload/guard/real.h"
 #include "preload/hooks/descriptor_hooks.h"
-#include "preload/hooks/real.h"
-#include "preload/threads.h"
+#include "preload/lifecycle/threads.h"
 
 typedef long opening_function(long, long, long, long, long, long);
 

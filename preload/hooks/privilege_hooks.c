@@ -1,7 +1,7 @@
 /* Calls that fail, or make glibc abort, in a process that has a second thread. */
 #include "preload/hooks/privilege_hooks.h"
-#include "preload/hooks/real.h"
-#include "preload/sampler.h"
+#include "preload/guard/real.h"
+#include "preload/samples/sampler.h"
 
 #define WITHOUT_SAMPLER(name, condition)           \
     REAL_FUNCTION(name);                           \

@@ -1,8 +1,8 @@
 #include <unistd.h>
 
-#include "preload/ending.h"
-#include "preload/forks.h"
-#include "preload/hooks/real.h"
+#include "preload/guard/real.h"
+#include "preload/lifecycle/ending.h"
+#include "preload/lifecycle/forks.h"
 
 REAL_FUNCTION(_exit);
 REAL_FUNCTION(quick_exit);

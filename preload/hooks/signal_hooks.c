@@ -1,8 +1,8 @@
+#include "preload/guard/real.h"
 #include "preload/hooks/descriptor_hooks.h"
-#include "preload/hooks/real.h"
-#include "preload/process.h"
-#include "preload/sample_signal.h"
-#include "preload/signals.h"
+#include "preload/lifecycle/process.h"
+#include "preload/lifecycle/signals.h"
+#include "preload/samples/sample_signal.h"
 
 REAL_FUNCTION(sigaction);
 REAL_FUNCTION(sigaltstack);

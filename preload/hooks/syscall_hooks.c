@@ -2,14 +2,14 @@
 #include <linux/seccomp.h>
 #include <sys/prctl.h>
 
-#include "preload/ending.h"
-#include "preload/execs.h"
+#include "preload/guard/real.h"
 #include "preload/hooks/descriptor_hooks.h"
 #include "preload/hooks/privilege_hooks.h"
-#include "preload/hooks/real.h"
-#include "preload/sampler.h"
-#include "preload/sandbox.h"
-#include "preload/threads.h"
+#include "preload/lifecycle/ending.h"
+#include "preload/lifecycle/execs.h"
+#include "preload/lifecycle/sandbox.h"
+#include "preload/lifecycle/threads.h"
+#include "preload/samples/sampler.h"
 
 REAL_FUNCTION(syscall);
 REAL_FUNCTION(prctl);

@@ -1,7 +1,7 @@
 #include <threads.h>
 
-#include "preload/hooks/real.h"
-#include "preload/threads.h"
+#include "preload/guard/real.h"
+#include "preload/lifecycle/threads.h"
 
 REAL_FUNCTION(pthread_create);
 REAL_FUNCTION(thrd_create);

@@ -4,7 +4,7 @@
 
 #include "preload/openmp/ompt.h"
 #include "preload/regions/phases.h"
-#include "preload/warnings.h"
+#include "preload/state/warnings.h"
 
 /* A site has two stubs. A task uses the first. */
 enum { STUB_SKIPPED, STUB_MEASURED, STUBS_PER_SITE };
@@ -71,11 +71,11 @@ static bool has_stubs(const struct site *site)
 {
     static atomic_bool warned;
     if (site && site->number >= SITES_LISTED && !warned) {
-        struct gate_pass pass;
-        gate_enter_shared(&pass);
+        struct lock_scope scope;
+        state_lock_shared(&scope);
         warnings_note(
             "OpenMP regions and tasks past the first 4096 different ones are not measured");
-        gate_leave(&pass);
+        state_unlock(&scope);
         warned = true;
     }
     return site && site->number < SITES_LISTED;

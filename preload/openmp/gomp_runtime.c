@@ -5,8 +5,8 @@
 
 #include "base/arena.h"
 #include "base/loaded.h"
-#include "preload/hooks/real.h"
-#include "preload/process.h"
+#include "preload/guard/real.h"
+#include "preload/lifecycle/process.h"
 #include "preload/regions/sites.h"
 
 enum { MOST_RUNTIMES = 32 };

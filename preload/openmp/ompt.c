@@ -6,8 +6,8 @@
 
 #include "base/array.h"
 #include "base/environment.h"
-#include "preload/hooks/real.h"
-#include "preload/process.h"
+#include "preload/guard/real.h"
+#include "preload/lifecycle/process.h"
 #include "preload/regions/phases.h"
 
 /* From the OpenMP 5 specification, since GCC has no omp-tools.h. */

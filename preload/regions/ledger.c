@@ -4,11 +4,11 @@
 #include <sys/auxv.h>
 
 #include "preload/include/threadstat.h"
-#include "preload/process.h"
+#include "preload/lifecycle/process.h"
+#include "preload/lifecycle/sandbox.h"
 #include "preload/regions/openmp.h"
 #include "preload/regions/regions.h"
-#include "preload/sandbox.h"
-#include "preload/warnings.h"
+#include "preload/state/warnings.h"
 
 extern const volatile char shim_start[] __asm__("__ehdr_start");
 
@@ -65,17 +65,18 @@ static void create(struct thread *thread)
     }
 }
 
-/* The gate also holds the thread back while the last lines are written, so that they agree. */
+/* The state lock also holds the thread back while the last lines are written, so that they agree.
+ */
 int ledger_prepare_to_enter(void)
 {
     process_start();
     if (!this_thread || sandbox_has_shut_us_out())
         return THREADSTAT_ERROR_INACTIVE;
-    struct gate_pass pass;
-    gate_enter_shared(&pass);
+    struct lock_scope scope;
+    state_lock_shared(&scope);
     if (!this_ledger)
         thread_do_as_overhead(create);
-    gate_leave(&pass);
+    state_unlock(&scope);
     return this_ledger ? THREADSTAT_OK : THREADSTAT_ERROR_MEMORY;
 }
 
@@ -90,7 +91,7 @@ void ledger_note_error(struct ledger *ledger, int error, const char *const *stri
 
 void ledger_aside_begin(struct ledger *ledger, struct aside *aside)
 {
-    gate_enter_shared(&aside->pass);
+    state_lock_shared(&aside->scope);
     aside->paused_here = probe_pause(&ledger->probe);
 }
 
@@ -106,7 +107,7 @@ void ledger_aside_end(struct ledger *ledger, const struct aside *aside)
     touch_stack();
     if (aside->paused_here)
         probe_resume(&ledger->probe);
-    gate_leave(&aside->pass);
+    state_unlock(&aside->scope);
 }
 
 bool ledger_step_out(void)
@@ -116,7 +117,7 @@ bool ledger_step_out(void)
         return false;
     struct aside aside;
     ledger_aside_begin(ledger, &aside);
-    gate_leave(&aside.pass);
+    state_unlock(&aside.scope);
     if (!aside.paused_here)
         ledger_leave(ledger, 0);
     return aside.paused_here;
@@ -127,7 +128,7 @@ void ledger_step_back(bool stepped_out)
     if (!stepped_out)
         return;
     struct aside aside = {.paused_here = true};
-    gate_enter_shared(&aside.pass);
+    state_lock_shared(&aside.scope);
     ledger_aside_end(this_ledger, &aside);
     ledger_leave(this_ledger, 0);
 }

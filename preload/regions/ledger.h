@@ -2,11 +2,11 @@
 #ifndef THREADSTAT_LEDGER_H
 #define THREADSTAT_LEDGER_H
 
-#include "preload/guard/gate.h"
+#include "preload/guard/state_lock.h"
 #include "preload/include/threadstat.h"
-#include "preload/process.h"
+#include "preload/lifecycle/process.h"
+#include "preload/lifecycle/threads.h"
 #include "preload/regions/region.h"
-#include "preload/threads.h"
 
 enum { LEDGER_BUCKETS = 512, LEDGER_ERROR_SIZE = 1024 };
 enum rate_kind { RATE_IPC, RATE_FLOPS, RATE_FLIPS, RATE_KIND_COUNT };
@@ -68,16 +68,17 @@ static inline int ledger_leave(struct ledger *ledger, int result)
     (ledger_note_error(ledger, error, (const char *const[]){__VA_ARGS__, NULL}), (error))
 void ledger_note_error(struct ledger *ledger, int error, const char *const *strings);
 
-/* Work of ours, such as touching new memory, that no region or set is to count. Holds the gate. */
+/* Work of ours, such as touching new memory, that no region or set is to count. Holds the state
+ * lock. */
 struct aside {
-    struct gate_pass pass;
+    struct lock_scope scope;
     bool paused_here;
 };
 
 void ledger_aside_begin(struct ledger *ledger, struct aside *aside);
 void ledger_aside_end(struct ledger *ledger, const struct aside *aside);
 
-/* The same for work that may not hold the gate. Pass the first's result to the second. */
+/* The same for work that may not hold the state lock. Pass the first's result to the second. */
 bool ledger_step_out(void);
 void ledger_step_back(bool stepped_out);
 

@@ -2,13 +2,13 @@
 #include <alloca.h>
 
 #include "preload/include/threadstat.h"
-#include "preload/process.h"
-#include "preload/record/region_table.h"
+#include "preload/lifecycle/process.h"
 #include "preload/regions/ledger.h"
 #include "preload/regions/openmp.h"
 #include "preload/regions/regions.h"
 #include "preload/regions/sites.h"
-#include "preload/sampler.h"
+#include "preload/samples/sampler.h"
+#include "record/region_table.h"
 
 enum {
     PATH_SIZE = THREADSTAT_MAX_DEPTH * (THREADSTAT_MAX_NAME_LENGTH + 1),
@@ -133,7 +133,7 @@ void regions_write(const struct thread *thread, const struct thread_sink *sink)
         if (writer.lines.length > (region->next ? BATCH_SIZE : 0)) {
             record_file_append(&process.record, &writer.lines);
             writer.lines = text_in(writer.lines.data, writer.lines.capacity);
-            gate_note_progress();
+            state_lock_note_progress();
         }
     }
 }

@@ -2,10 +2,10 @@
 
 #include "base/hash.h"
 #include "preload/include/threadstat.h"
+#include "preload/lifecycle/run.h"
 #include "preload/regions/ledger.h"
 #include "preload/regions/probe_read.h"
-#include "preload/run.h"
-#include "preload/warnings.h"
+#include "preload/state/warnings.h"
 
 /* Programs seldom look at what these calls return, so a mistake also goes into the record. */
 #define COMPLAIN(ledger, error, ...) complain(ledger, LEDGER_FAIL(ledger, error, __VA_ARGS__))

@@ -1,6 +1,6 @@
 /* The calls of parallel regions: which are measured, and their beginnings and ends. */
 #include "preload/regions/phases.h"
-#include "preload/sampler.h"
+#include "preload/samples/sampler.h"
 
 enum {
     CALLS_ALWAYS_MEASURED = 64,

@@ -1,6 +1,6 @@
 #include "preload/regions/probe_read.h"
 
-#include "preload/guard/gate.h"
+#include "preload/guard/state_lock.h"
 
 struct reading *probe_new_reading(struct arena *arena)
 {
@@ -57,10 +57,10 @@ int probe_read_untrusted(struct probe *probe, const struct plan_group *group, ui
     if (!could_be_taken(group, descriptors))
         return kernel_group_read(&run.plan, group, descriptors, false, slots);
     /* Or another thread was just moving it. */
-    struct gate_pass pass;
-    gate_enter_shared(&pass);
+    struct lock_scope scope;
+    state_lock_shared(&scope);
     int error = kernel_group_read(&run.plan, group, descriptors, true, slots);
-    gate_leave(&pass);
+    state_unlock(&scope);
     return error;
 }
 
@@ -68,10 +68,10 @@ void probe_read_run_queue(struct probe *probe, struct reading *reading)
 {
     if (run_queue_recall(&probe->run_queue, reading))
         return;
-    struct gate_pass pass;
-    gate_enter_shared(&pass);
+    struct lock_scope scope;
+    state_lock_shared(&scope);
     run_queue_refresh(&probe->run_queue, probe->counters, reading);
-    gate_leave(&pass);
+    state_unlock(&scope);
 }
 
 static uint64_t cpu_time_ns(const struct probe *probe, const struct reading *reading)

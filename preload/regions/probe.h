@@ -5,9 +5,9 @@
 #ifndef THREADSTAT_PROBE_H
 #define THREADSTAT_PROBE_H
 
-#include "preload/counters/user_read.h"
-#include "preload/run.h"
-#include "preload/thread_pool.h"
+#include "counters/user_read.h"
+#include "preload/lifecycle/run.h"
+#include "preload/state/thread_pool.h"
 
 /* The events are read nearest to what is measured, so that little of ours is in them. */
 enum edge { EDGE_BEGIN, EDGE_END };
@@ -28,7 +28,7 @@ struct probe {
     uint64_t cpu_clock_lead_ns; /* over the first group's time enabled */
     uint64_t latest_cpu_ns;
 
-    /* These change only inside the gate, so that the last writer finds them whole. */
+    /* These change only under the state lock, so that the last writer finds them whole. */
     bool paused;
     struct reading *left_out;
     struct reading *frozen;
@@ -63,16 +63,16 @@ struct value probe_value(const struct reading *reading, size_t column);
 
 /* Gives a zeroed probe its memory, or returns false. */
 bool probe_create(struct probe *probe, struct arena *arena);
-/* Inside the gate. The probe starts paused, at zero. */
+/* Under the state lock. The probe starts paused, at zero. */
 void probe_open(struct probe *probe, struct thread *thread);
 void probe_close(struct probe *probe);
 
 /* `columns` holds the OS_BITs that are wanted. */
 void probe_read(struct probe *probe, struct reading *reading, unsigned columns, enum edge edge);
-/* From any thread, with the gate alone: the view at a reading of the thread's counter set. */
+/* From any thread, with the state lock alone: the view at a reading of the thread's counter set. */
 void probe_convert(const struct probe *probe, struct reading *view, const struct reading *raw);
 
-/* Inside the gate. Returns false if it was paused already. */
+/* Under the state lock. Returns false if it was paused already. */
 bool probe_pause(struct probe *probe);
 void probe_resume(struct probe *probe);
 

@@ -5,9 +5,9 @@
 #ifndef THREADSTAT_PROBE_READ_H
 #define THREADSTAT_PROBE_READ_H
 
-#include "preload/counters/kernel.h"
+#include "counters/kernel.h"
 #include "preload/regions/probe.h"
-#include "preload/sampler.h"
+#include "preload/samples/sampler.h"
 
 #define PROBE_INLINE static inline __attribute__((always_inline))
 

@@ -75,7 +75,7 @@ static inline const struct totals *region_totals(const struct region *region)
     return region->totals[atomic_load_explicit(&region->version, memory_order_relaxed) & 1];
 }
 
-/* Inside the gate. Starts from zero, in `phase`. */
+/* Under the state lock. Starts from zero, in `phase`. */
 void region_clear(struct region *region, enum phase phase);
 /* The other totals, to fill and then publish. */
 static inline struct totals *region_spare(struct region *region)

@@ -1,8 +1,9 @@
-/* Regions in the life of a thread and a process. All is inside the gate, and async-signal-safe. */
+/* Regions in the life of a thread and a process. All is under the state lock, and
+ * async-signal-safe. */
 #ifndef THREADSTAT_REGIONS_H
 #define THREADSTAT_REGIONS_H
 
-#include "preload/thread_line.h"
+#include "preload/lifecycle/thread_line.h"
 
 /* On a workspace, at `thread->latest` as just read. Changes nothing, so it can be taken back. */
 void regions_write(const struct thread *thread, const struct thread_sink *sink);

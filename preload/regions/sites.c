@@ -3,15 +3,15 @@
 #include <pthread.h>
 
 #include "base/arena.h"
+#include "preload/lifecycle/sandbox.h"
 #include "preload/regions/ledger.h"
 #include "preload/regions/symbols.h"
-#include "preload/sandbox.h"
 
 /* Common, so that it lies behind the variables that every process uses, and not between them. */
 __attribute__((common)) struct sites sites;
 atomic_uint sites_unloads;
 
-/* Taken only inside the gate, so fork finds it free. */
+/* Taken only under the state lock, so fork finds it free. */
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static struct arena arena;
 static unsigned numbered;
@@ -60,12 +60,12 @@ struct site *site_find_slowly(const void *address, enum site_kind kind)
     bool stepped_out = ledger_step_out();
     if (kind == SITE_REGION)
         model.place = modules_locate(address);
-    struct gate_pass pass;
-    gate_enter_shared(&pass);
+    struct lock_scope scope;
+    state_lock_shared(&scope);
     pthread_mutex_lock(&lock);
     struct site *site = find_or_add(&model);
     pthread_mutex_unlock(&lock);
-    gate_leave(&pass);
+    state_unlock(&scope);
     ledger_step_back(stepped_out);
     return site;
 }

@@ -7,7 +7,7 @@
 
 #include "base/hash.h"
 #include "base/text.h"
-#include "preload/modules.h"
+#include "preload/state/modules.h"
 
 enum { SITE_BUCKETS = 2048, SITES_LISTED = 4096 };
 
@@ -55,14 +55,15 @@ static inline struct site *site_find_quickly(const void *address, enum site_kind
     return site && site->checked_at == sites_unloads ? site : NULL;
 }
 
-/* NULL if memory has run out, or a sandbox forbids asking for it. Outside the gate. */
+/* NULL if memory has run out, or a sandbox forbids asking for it. Outside the state lock. */
 static inline struct site *site_find(const void *address, enum site_kind kind)
 {
     struct site *site = site_find_quickly(address, kind);
     return site ? site : site_find_slowly(address, kind);
 }
 
-/* Its function's name, or its file's. On a workspace inside the gate, and async-signal-safe. */
+/* Its function's name, or its file's. On a workspace under the state lock, and async-signal-safe.
+ */
 void site_add_name(struct text *text, struct site *site);
 
 #endif

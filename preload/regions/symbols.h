@@ -3,9 +3,9 @@
 #define THREADSTAT_REGION_SYMBOLS_H
 
 #include "base/text.h"
-#include "preload/modules.h"
+#include "preload/state/modules.h"
 
-/* Adds `name` or `name+0x1f`, or returns false. Inside the gate, and async-signal-safe. */
+/* Adds `name` or `name+0x1f`, or returns false. Under the state lock, and async-signal-safe. */
 bool symbols_add_name(struct text *text, struct code_place place);
 
 #endif

@@ -12,7 +12,7 @@ import tempfile
 import time
 from pathlib import Path
 
-sys.path.insert(0, str(Path(__file__).resolve().parent.parent))
+sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "support"))
 from harness import BUILD, SHIM, THREADSTAT, clean_environment  # noqa: E402
 
 EVENTS = "task-clock,page-faults,context-switches,cpu-migrations"

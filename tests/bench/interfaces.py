@@ -11,7 +11,7 @@ import tempfile
 import time
 from pathlib import Path
 
-sys.path.insert(0, str(Path(__file__).resolve().parent.parent))
+sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "support"))
 from harness import BUILD, SHIM, THREADSTAT, clean_environment  # noqa: E402
 from records import MS, ORIGIN, SECOND, Run  # noqa: E402
 from report import generate  # noqa: E402

@@ -10,7 +10,7 @@ import tempfile
 from pathlib import Path
 
 HERE = Path(__file__).resolve().parent
-sys.path[:0] = [str(HERE.parent), str(HERE / "overhead")]
+sys.path[:0] = [str(HERE.parent / "support"), str(HERE / "overhead")]
 import contest  # noqa: E402
 import machine  # noqa: E402
 from contest import BARE, KERNEL, OS_ONLY, PAPI, Tool, take_turns  # noqa: E402

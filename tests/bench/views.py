@@ -8,7 +8,7 @@ import tempfile
 import time
 from pathlib import Path
 
-sys.path.insert(0, str(Path(__file__).resolve().parent.parent))
+sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "support"))
 from browser import chromium  # noqa: E402
 from records import threadstat  # noqa: E402
 from timed_records import crowd, letters  # noqa: E402

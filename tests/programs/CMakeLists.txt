@@ -1,5 +1,4 @@
 # Each C file here is one small program that does work of a known size.
-find_package(Threads REQUIRED)
 add_custom_target(test_programs DEPENDS threadstat_shim)
 file(GLOB sources CONFIGURE_DEPENDS *.c)
 foreach(source ${sources})

@@ -1,4 +1,4 @@
-/* What the scenarios that are compared with a bare run share. See tests/unharmed.py. */
+/* What the scenarios that are compared with a bare run share. See tests/support/unharmed.py. */
 #ifndef THREADSTAT_TESTS_STAGE_H
 #define THREADSTAT_TESTS_STAGE_H
 

@@ -11,7 +11,7 @@
 
 #include "base/system.h"
 #include "preload/guard/descriptors.h"
-#include "preload/guard/gate.h"
+#include "preload/guard/state_lock.h"
 
 enum { LIMIT = 256 };
 
@@ -37,12 +37,12 @@ static int open_raw(const char *path)
 
 static int keep_zeroes(struct descriptor *descriptor, enum descriptor_kind kind)
 {
-    struct gate_pass pass;
-    gate_enter_shared(&pass);
+    struct lock_scope scope;
+    state_lock_shared(&scope);
     descriptors_borrow_begin();
     int error = descriptor_adopt(descriptor, open_raw("/dev/zero"), kind);
     descriptors_borrow_end();
-    gate_leave(&pass);
+    state_unlock(&scope);
     return error;
 }
 
@@ -130,13 +130,13 @@ static void *open_read_and_close(void *unused)
 {
     while (!stopping) {
         struct descriptor ours = {0};
-        struct gate_pass pass;
+        struct lock_scope scope;
         char byte = 1;
         keep_zeroes(&ours, DESCRIPTOR_FILE);
         bad_reads += descriptor_read(&ours, &byte, 1) != 1 || byte != 0;
-        gate_enter_shared(&pass);
+        state_lock_shared(&scope);
         descriptor_close(&ours);
-        gate_leave(&pass);
+        state_unlock(&scope);
     }
     return unused;
 }

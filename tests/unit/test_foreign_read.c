@@ -7,8 +7,8 @@
 
 #include <cmocka.h>
 
-#include "preload/counters/counter_set.h"
-#include "preload/counters/papi_library.h"
+#include "counters/counter_set.h"
+#include "counters/papi_library.h"
 #include "tests/programs/work.h"
 
 enum { PAGES = 1000 };

@@ -9,10 +9,10 @@
 
 #include <cmocka.h>
 
-#include "preload/counters/kernel.h"
-#include "preload/counters/machine.h"
-#include "preload/counters/reading.h"
-#include "preload/counters/schedule.h"
+#include "counters/kernel.h"
+#include "counters/machine.h"
+#include "counters/reading.h"
+#include "counters/schedule.h"
 
 enum { MS = 1000000, P_CORES = 4, E_CORES = 10 };
 

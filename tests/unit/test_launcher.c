@@ -1,4 +1,4 @@
-/* Launchers by their documented variables. tests/test_mpi.py starts real ones. */
+/* Launchers by their documented variables. tests/command/test_mpi.py starts real ones. */
 #include <setjmp.h>
 #include <stdarg.h>
 #include <stdint.h>

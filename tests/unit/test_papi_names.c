@@ -12,10 +12,10 @@
 #include <cmocka.h>
 
 #include "base/array.h"
-#include "preload/counters/papi_library.h"
-#include "preload/counters/papi_names.h"
-#include "preload/counters/perf_names.h"
-#include "preload/counters/reading.h"
+#include "counters/papi_library.h"
+#include "counters/papi_names.h"
+#include "counters/perf_names.h"
+#include "counters/reading.h"
 
 enum { SKIPPED = 77 };
 

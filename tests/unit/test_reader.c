@@ -8,8 +8,8 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "tools/cli.h"
-#include "tools/model/view.h"
+#include "tools/util/cli.h"
+#include "tools/view/view.h"
 
 struct follower {
     char *directory;

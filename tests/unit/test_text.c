@@ -10,8 +10,8 @@
 #include "base/array.h"
 #include "base/packer.h"
 #include "base/spelling.h"
-#include "preload/record/role.h"
-#include "preload/record/units.h"
+#include "record/role.h"
+#include "record/units.h"
 
 #define ASSERT_GIVES(add, input, expected)     \
     do {                                       \

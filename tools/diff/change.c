@@ -3,8 +3,8 @@
 #include <stdlib.h>
 
 #include "base/array.h"
-#include "tools/cli.h"
 #include "tools/diff/comparison.h"
+#include "tools/util/cli.h"
 
 /* Student's t at 97.5%, to within 1%. */
 static double t_quantile(double freedom)

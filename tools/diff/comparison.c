@@ -4,7 +4,7 @@
 #include <stdlib.h>
 
 #include "base/spelling.h"
-#include "tools/cli.h"
+#include "tools/util/cli.h"
 
 const char *const side_names[SIDES] = {"old", "new"};
 

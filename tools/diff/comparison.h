@@ -2,9 +2,9 @@
 #ifndef THREADSTAT_COMPARISON_H
 #define THREADSTAT_COMPARISON_H
 
-#include "tools/model/ranking.h"
 #include "tools/output/parts.h"
 #include "tools/report/request.h"
+#include "tools/util/ranking.h"
 
 enum { OLD, NEW, SIDES };
 extern const char *const side_names[SIDES];

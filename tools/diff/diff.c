@@ -2,9 +2,9 @@
 #include <stdio.h>
 
 #include "base/array.h"
-#include "tools/cli.h"
 #include "tools/commands.h"
 #include "tools/diff/comparison.h"
+#include "tools/util/cli.h"
 
 static const struct diff_format {
     const char *name;

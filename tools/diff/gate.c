@@ -3,8 +3,8 @@
 #include <stdlib.h>
 
 #include "base/spelling.h"
-#include "tools/cli.h"
 #include "tools/diff/comparison.h"
+#include "tools/util/cli.h"
 
 bool gate_parse(struct gate *gate, const char *text)
 {

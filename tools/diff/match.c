@@ -1,8 +1,8 @@
 /* Which row of the old side is which of the new. */
 #include <stdlib.h>
 
-#include "tools/cli.h"
 #include "tools/diff/comparison.h"
+#include "tools/util/cli.h"
 
 /* The OpenMP regions of one function. */
 struct siblings {

@@ -1,9 +1,9 @@
 /* The comparison for people. */
 #include <stdlib.h>
 
-#include "tools/cli.h"
 #include "tools/diff/comparison.h"
 #include "tools/output/sheet.h"
+#include "tools/util/cli.h"
 
 enum { DEFAULT_ROWS = 10 };
 

@@ -10,9 +10,9 @@
 
 #include "base/array.h"
 #include "base/text.h"
-#include "preload/counters/kernel.h"
-#include "preload/counters/machine.h"
-#include "preload/counters/papi_library.h"
+#include "counters/kernel.h"
+#include "counters/machine.h"
+#include "counters/papi_library.h"
 #include "tools/doctor/doctor.h"
 
 enum { USUAL_DESCRIPTORS = 1024, AMPLE_DESCRIPTORS = 4096, NAME_SIZE = 64 };

@@ -2,8 +2,8 @@
 #ifndef THREADSTAT_DOCTOR_H
 #define THREADSTAT_DOCTOR_H
 
-#include "tools/cli.h"
 #include "tools/output/words.h"
+#include "tools/util/cli.h"
 
 /* The option with which the self-test runs this command under the shim. */
 #define DOCTOR_WORKLOAD_OPTION "workload"

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 
 #include "tools/html/sections.h"
-#include "tools/model/ranking.h"
+#include "tools/util/ranking.h"
 
 enum { MOST_CELLS = 64, MOST_CELLS_WITH_FIGURES = 12, MOST_LABELS = 16 };
 

@@ -5,7 +5,7 @@
 
 #include "base/array.h"
 #include "tools/html/plot.h"
-#include "tools/model/ranking.h"
+#include "tools/util/ranking.h"
 
 enum { MOST_INDENT = 6, IDENTITY_SIZE = 400 };
 

@@ -2,10 +2,10 @@
 #ifndef THREADSTAT_MARKUP_H
 #define THREADSTAT_MARKUP_H
 
-#include "tools/cli.h"
-#include "tools/model/findings.h"
+#include "tools/findings/findings.h"
 #include "tools/output/sheet.h"
 #include "tools/report/request.h"
+#include "tools/util/cli.h"
 
 /*
  * Like fprintf, for %s, %d, %zu, %lld, %.Nf and %%. Only the format is markup: every %s is escaped,

@@ -6,12 +6,12 @@
 #include "base/text.h"
 #include "config/columns.h"
 #include "config/keys.h"
-#include "preload/counters/kernel.h"
-#include "preload/counters/machine.h"
-#include "preload/counters/plan.h"
-#include "tools/cli.h"
+#include "counters/kernel.h"
+#include "counters/machine.h"
+#include "counters/plan.h"
 #include "tools/commands.h"
 #include "tools/output/words.h"
+#include "tools/util/cli.h"
 
 enum { NAME_WIDTH = 28, SOURCE_WIDTH = 7 };
 

@@ -4,8 +4,8 @@
 #include <stdlib.h>
 
 #include "base/spelling.h"
-#include "preload/record/units.h"
-#include "tools/cli.h"
+#include "record/units.h"
+#include "tools/util/cli.h"
 
 /* Looked up again only when there are new columns. */
 struct metric_inputs {

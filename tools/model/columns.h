@@ -5,8 +5,8 @@
 #include "base/text.h"
 #include "config/columns.h"
 #include "config/formula.h"
-#include "tools/model/map.h"
 #include "tools/model/sums.h"
+#include "tools/util/map.h"
 
 enum { MAX_COLUMNS = 1024, MAX_REASONS = 4 };
 

@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <strings.h>
 
-#include "tools/cli.h"
+#include "tools/util/cli.h"
 
 enum field { NAME, PROGRAM, HOST, REGION, PID, TID, RANK, ANY_NAME };
 

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 
 #include "base/system.h"
-#include "tools/cli.h"
+#include "tools/util/cli.h"
 
 enum { FROM, TO, EDGES };
 

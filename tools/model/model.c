@@ -5,8 +5,8 @@
 #include <unistd.h>
 
 #include "base/array.h"
-#include "preload/record/file.h"
-#include "tools/cli.h"
+#include "record/file.h"
+#include "tools/util/cli.h"
 
 const char *const account_names[ACCOUNT_COUNT] = {"startup", "overhead", "excluded",
                                                   "unattributed"};

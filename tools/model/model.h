@@ -8,8 +8,8 @@
 
 #include "tools/model/columns.h"
 #include "tools/model/command_line.h"
-#include "tools/model/symbols.h"
 #include "tools/reader/catalog.h"
+#include "tools/symbols/symbols.h"
 
 enum { NO_RANK = -1 };
 

@@ -4,7 +4,7 @@
 #include <stdlib.h>
 
 #include "base/hash.h"
-#include "tools/cli.h"
+#include "tools/util/cli.h"
 
 enum { KEY_SIZE = 128 };
 

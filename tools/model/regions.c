@@ -3,8 +3,8 @@
 
 #include <stdlib.h>
 
-#include "tools/cli.h"
-#include "tools/model/ranking.h"
+#include "tools/util/cli.h"
+#include "tools/util/ranking.h"
 
 struct thread_key {
     const struct image *image;

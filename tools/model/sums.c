@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "tools/cli.h"
+#include "tools/util/cli.h"
 
 const char *const mark_names[MARK_KINDS] = {"estimated", "partial", "incomplete"};
 

@@ -3,9 +3,9 @@
 
 #include <stdlib.h>
 
-#include "preload/record/role.h"
-#include "tools/cli.h"
+#include "record/role.h"
 #include "tools/model/history.h"
+#include "tools/util/cli.h"
 
 enum { ROLE_SIZE = 256 };
 

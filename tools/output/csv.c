@@ -3,8 +3,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "tools/cli.h"
 #include "tools/output/json_writer.h"
+#include "tools/util/cli.h"
 
 static void start_field(struct csv *csv)
 {

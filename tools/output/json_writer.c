@@ -5,7 +5,7 @@
 #include <stdlib.h>
 
 #include "base/text.h"
-#include "tools/cli.h"
+#include "tools/util/cli.h"
 
 static bool needs_no_escape(const char *string)
 {

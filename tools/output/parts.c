@@ -1,6 +1,6 @@
 #include "tools/output/parts.h"
 
-#include "tools/cli.h"
+#include "tools/util/cli.h"
 
 void findings_print(const struct findings *findings, const struct page *page)
 {

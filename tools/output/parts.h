@@ -2,10 +2,10 @@
 #ifndef THREADSTAT_PARTS_H
 #define THREADSTAT_PARTS_H
 
-#include "tools/model/findings.h"
-#include "tools/model/repeats.h"
+#include "tools/findings/findings.h"
 #include "tools/output/json_writer.h"
 #include "tools/output/words.h"
+#include "tools/view/repeats.h"
 
 void findings_print(const struct findings *findings, const struct page *page);
 /* To stderr, all but the insights: for a format that has no place for them. */

@@ -3,8 +3,8 @@
 #include <stdlib.h>
 #include <sys/ioctl.h>
 
-#include "preload/record/units.h"
-#include "tools/cli.h"
+#include "record/units.h"
+#include "tools/util/cli.h"
 
 enum { DEFAULT_WIDTH = 100, LEAST_WIDTH = 40 };
 

@@ -9,7 +9,7 @@
 
 #include "base/array.h"
 #include "base/system.h"
-#include "tools/cli.h"
+#include "tools/util/cli.h"
 
 enum { MAX_RUNS_LISTED = 20 };
 

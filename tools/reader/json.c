@@ -4,7 +4,7 @@
 #include <string.h>
 #include <yajl/yajl_parse.h>
 
-#include "tools/cli.h"
+#include "tools/util/cli.h"
 
 enum { MAX_DEPTH = 32 };
 

@@ -12,7 +12,7 @@
 #include <unistd.h>
 
 #include "base/system.h"
-#include "tools/cli.h"
+#include "tools/util/cli.h"
 
 enum { FIRST_CHUNK_SIZE = 4 << 10, CHUNK_SIZE = 128 << 10 };
 enum { MAX_DAMAGE_MESSAGES = 10, PROGRESS_PERIOD_MS = 250 };

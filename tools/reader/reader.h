@@ -6,8 +6,8 @@
 #include <stdint.h>
 #include <stdio.h>
 
-#include "tools/model/map.h"
 #include "tools/reader/json.h"
+#include "tools/util/map.h"
 
 enum { READER_FORMAT = 1, READER_MAX_LINE = 4 << 20 };
 

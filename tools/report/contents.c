@@ -2,8 +2,8 @@
 
 #include <stdlib.h>
 
-#include "tools/cli.h"
 #include "tools/output/words.h"
+#include "tools/util/cli.h"
 
 enum { REGIONS_BESIDE_THREADS = 10 };
 

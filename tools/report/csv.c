@@ -4,9 +4,9 @@
 #include <stdlib.h>
 
 #include "base/array.h"
-#include "tools/cli.h"
 #include "tools/report/contents.h"
 #include "tools/report/identity.h"
+#include "tools/util/cli.h"
 
 static const char *const focus_fields[] = {"share", "min", "mean", "max", "max_over_mean"};
 

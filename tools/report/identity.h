@@ -2,7 +2,7 @@
 #ifndef THREADSTAT_IDENTITY_H
 #define THREADSTAT_IDENTITY_H
 
-#include "tools/model/view.h"
+#include "tools/view/view.h"
 
 enum { MAX_IDENTITY_FIELDS = 13 };
 

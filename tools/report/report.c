@@ -6,10 +6,10 @@
 
 #include "base/array.h"
 #include "base/system.h"
-#include "tools/cli.h"
 #include "tools/commands.h"
 #include "tools/output/sheet.h"
 #include "tools/report/contents.h"
+#include "tools/util/cli.h"
 
 static const struct report_format *const formats[] = {
     &report_as_table, &report_as_json, &report_as_csv, &report_as_html, &report_as_trace};

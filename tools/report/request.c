@@ -6,7 +6,7 @@
 #include <stdlib.h>
 
 #include "config/settings.h"
-#include "tools/cli.h"
+#include "tools/util/cli.h"
 
 static bool take_metric(struct request *request, const char *definition)
 {

@@ -2,8 +2,8 @@
 #ifndef THREADSTAT_REQUEST_H
 #define THREADSTAT_REQUEST_H
 
-#include "tools/model/view.h"
 #include "tools/output/words.h"
+#include "tools/view/view.h"
 
 #define TOP_ALL SIZE_MAX
 

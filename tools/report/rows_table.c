@@ -4,7 +4,7 @@
 #include <stdlib.h>
 
 #include "base/array.h"
-#include "tools/cli.h"
+#include "tools/util/cli.h"
 
 #include "tools/output/sheet.h"
 

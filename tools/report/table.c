@@ -2,9 +2,9 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-#include "tools/cli.h"
 #include "tools/output/sheet.h"
 #include "tools/report/rows_table.h"
+#include "tools/util/cli.h"
 
 enum { DEFAULT_ROWS = 20, LINE_SIZE = 1024 };
 

@@ -2,8 +2,8 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-#include "tools/cli.h"
 #include "tools/timeline/timeline.h"
+#include "tools/util/cli.h"
 
 /* Above the kernel's ids: for the whole run, and for processes whose own id is taken. */
 enum { RUN_PID = 1 << 22 };

@@ -8,8 +8,8 @@
 #include <unistd.h>
 
 #include "config/text_file.h"
-#include "tools/cli.h"
 #include "tools/run/shim.h"
+#include "tools/util/cli.h"
 
 enum { FIRST_LONG_OPTION = 1000, HELP_INDENT = 26 };
 

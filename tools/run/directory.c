@@ -7,7 +7,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "tools/cli.h"
+#include "tools/util/cli.h"
 
 const char *directory_for_temporaries(void)
 {

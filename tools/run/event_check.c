@@ -5,9 +5,9 @@
 #include <unistd.h>
 
 #include "base/array.h"
-#include "preload/counters/perf_names.h"
-#include "preload/counters/plan.h"
-#include "tools/cli.h"
+#include "counters/perf_names.h"
+#include "counters/plan.h"
+#include "tools/util/cli.h"
 
 /* From PAPI's header, since loading PAPI to ask would double the cost of starting. */
 static const char *const presets[] = {PAPI_PRESET_NAMES};

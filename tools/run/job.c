@@ -8,13 +8,13 @@
 
 #include "base/text.h"
 #include "preload/guard/output.h"
-#include "tools/cli.h"
 #include "tools/report/report.h"
 #include "tools/run/directory.h"
 #include "tools/run/event_check.h"
 #include "tools/run/job_record.h"
 #include "tools/run/ranks.h"
 #include "tools/run/shim.h"
+#include "tools/util/cli.h"
 
 bool job_leads(const struct job *job)
 {

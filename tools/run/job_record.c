@@ -7,9 +7,9 @@
 
 #include "base/system.h"
 #include "config/columns.h"
-#include "preload/guard/gate.h"
-#include "preload/record/line.h"
-#include "tools/cli.h"
+#include "preload/guard/state_lock.h"
+#include "record/line.h"
+#include "tools/util/cli.h"
 
 /* JSON takes up to six bytes for one. */
 enum { COMMAND_SIZE = 32 * 1024, LINE_SIZE = 8 * COMMAND_SIZE };
@@ -42,12 +42,12 @@ char *job_record_path(const struct job *job, const char *run_id)
 static int append(const struct job *job, const struct text *line)
 {
     struct record_file file;
-    struct gate_pass pass;
+    struct lock_scope scope;
     find_file(job, job->run_id, &file);
-    gate_enter_shared(&pass);
+    state_lock_shared(&scope);
     int error = -record_file_append(&file, line);
     record_file_close(&file);
-    gate_leave(&pass);
+    state_unlock(&scope);
     return error;
 }
 
@@ -55,12 +55,12 @@ uint64_t job_record_visit(const struct job *job, uint64_t offset, line_visitor *
                           void *context)
 {
     struct record_file file;
-    struct gate_pass pass;
+    struct lock_scope scope;
     struct text scratch = TEXT_IN(buffer);
     find_file(job, job->run_id, &file);
-    gate_enter_shared(&pass);
+    state_lock_shared(&scope);
     offset = record_file_visit(&file, offset, &scratch, visit, context);
-    gate_leave(&pass);
+    state_unlock(&scope);
     return offset;
 }
 

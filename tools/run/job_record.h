@@ -2,7 +2,7 @@
 #ifndef THREADSTAT_RUN_JOB_RECORD_H
 #define THREADSTAT_RUN_JOB_RECORD_H
 
-#include "preload/record/file.h"
+#include "record/file.h"
 #include "tools/run/job.h"
 
 /* Sets the job's directory, from a path or from NULL for the default. */

@@ -11,7 +11,7 @@
 #include <sys/xattr.h>
 #include <unistd.h>
 
-#include "tools/cli.h"
+#include "tools/util/cli.h"
 
 #if defined(__x86_64__)
 enum { OWN_MACHINE = EM_X86_64 };

@@ -6,9 +6,9 @@
 
 #include "base/system.h"
 #include "base/text.h"
-#include "tools/cli.h"
 #include "tools/reader/reader.h"
 #include "tools/run/job_record.h"
+#include "tools/util/cli.h"
 
 enum { MAX_RANKS = 1 << 24, MAX_RANKS_NAMED = 8 };
 

@@ -3,11 +3,11 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "tools/cli.h"
 #include "tools/commands.h"
 #include "tools/output/words.h"
 #include "tools/run/job.h"
 #include "tools/run/stragglers.h"
+#include "tools/util/cli.h"
 
 enum { MAX_REPEATS = 100000 };
 

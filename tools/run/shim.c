@@ -8,8 +8,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "tools/cli.h"
 #include "tools/run/directory.h"
+#include "tools/util/cli.h"
 
 #define SHIM_NAME "libthreadstat.so"
 /* The loader splits LD_PRELOAD at the first two, and expands the third. */

@@ -4,7 +4,7 @@
 #include <signal.h>
 
 #include "base/system.h"
-#include "preload/record/line.h"
+#include "record/line.h"
 #include "tools/run/job_record.h"
 
 /* A daemon costs each run this long. */

@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-#include "tools/cli.h"
+#include "tools/util/cli.h"
 
 struct column_state {
     int64_t value, read_ns;

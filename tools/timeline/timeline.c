@@ -4,7 +4,7 @@
 #include <stdlib.h>
 
 #include "base/system.h"
-#include "tools/cli.h"
+#include "tools/util/cli.h"
 
 /* A bin is marked if more than this part of it is an estimate. */
 static const double NOTABLE_SHARE = 0.05;

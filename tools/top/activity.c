@@ -4,7 +4,7 @@
 #include <stdlib.h>
 
 #include "base/system.h"
-#include "tools/cli.h"
+#include "tools/util/cli.h"
 
 /* Readings run a few periods ahead of the one that is shown. */
 enum { KEPT_PERIODS = HISTORY_PERIODS + 8, MOST_ENDED_THREADS = 5000 };

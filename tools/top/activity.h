@@ -2,8 +2,8 @@
 #ifndef THREADSTAT_ACTIVITY_H
 #define THREADSTAT_ACTIVITY_H
 
-#include "tools/model/view.h"
 #include "tools/timeline/gains.h"
+#include "tools/view/view.h"
 
 enum { HISTORY_PERIODS = 20 };
 

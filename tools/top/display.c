@@ -4,7 +4,7 @@
 
 #include "base/array.h"
 #include "base/system.h"
-#include "tools/cli.h"
+#include "tools/util/cli.h"
 
 enum { LINE_SIZE = 1024, TABLE_LINE = 3, ESCAPE = 27, QUIET_PERIODS = 3 };
 

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 
 #include "base/system.h"
-#include "tools/cli.h"
+#include "tools/util/cli.h"
 
 /* How late a sample may be written. */
 static const int64_t GRACE_NS = 250 * (int64_t)NS_PER_MS;

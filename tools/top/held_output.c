@@ -6,8 +6,8 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "tools/cli.h"
 #include "tools/run/directory.h"
+#include "tools/util/cli.h"
 
 enum { STREAMS = 3 };
 

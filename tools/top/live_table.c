@@ -3,10 +3,10 @@
 #include <stdlib.h>
 
 #include "base/array.h"
-#include "tools/cli.h"
 #include "tools/output/sheet.h"
 #include "tools/timeline/timeline.h"
 #include "tools/top/display.h"
+#include "tools/util/cli.h"
 
 /* Headings are padded to this, so that columns do not jump as their numbers change. */
 enum { LEAST_NUMBER_WIDTH = 7 };

@@ -12,7 +12,7 @@
 
 #include "base/array.h"
 #include "base/text.h"
-#include "tools/cli.h"
+#include "tools/util/cli.h"
 
 enum { ESCAPE_DELAY_MS = 50 };
 

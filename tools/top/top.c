@@ -4,10 +4,10 @@
 #include <sys/wait.h>
 
 #include "base/system.h"
-#include "tools/cli.h"
 #include "tools/commands.h"
 #include "tools/top/display.h"
 #include "tools/top/held_output.h"
+#include "tools/util/cli.h"
 
 enum { KEY_WAIT_MS = 50, READ_PERIOD_MS = 200 };
 

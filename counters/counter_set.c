@@ -1,0 +1,131 @@
+#include "counters/counter_set.h"
+
+#include "base/system.h"
+#include "counters/kernel.h"
+#include "counters/papi_set.h"
+#include "counters/proc.h"
+
+size_t counter_set_size(const struct plan *plan)
+{
+    return sizeof(struct counter_set) + plan->descriptor_count * sizeof(struct descriptor);
+}
+
+void counter_set_open(struct counter_set *set, const struct plan *plan, pid_t tid, pid_t pid)
+{
+    set->plan = plan;
+    set->tid = tid;
+    set->own_name_in_proc = tid == pid ? PROC_MAIN_THREAD : 0;
+    int error = 0;
+    for (size_t i = 0; i < plan->group_count && !error; i++) {
+        const struct plan_group *group = &plan->groups[i];
+        error = group->through_papi ? papi_set_start(&set->papi, plan, group, set->descriptors)
+                                    : kernel_group_open(plan, group, set->descriptors);
+    }
+    set->failure = error ? kernel_failure(error) : NULL;
+    if (error)
+        counter_set_close(set);
+}
+
+void counter_set_close(struct counter_set *set)
+{
+    if (set->papi)
+        papi_set_stop(set->papi);
+    set->papi = NULL;
+    for (size_t i = 0; i < set->plan->group_count; i++)
+        kernel_group_close(set->plan, &set->plan->groups[i], set->descriptors);
+}
+
+static void read_groups(struct counter_set *set, struct reading *reading, bool verify, bool derive)
+{
+    const struct plan *plan = set->plan;
+    reading->failure = set->failure;
+    for (size_t i = 0; i < plan->group_count && !reading->failure; i++) {
+        const struct plan_group *group = &plan->groups[i];
+        int error = group->through_papi && derive
+                        ? papi_set_read(set->papi, verify, reading->slots)
+                        : kernel_group_read(plan, group, set->descriptors, verify, reading->slots);
+        if (error)
+            reading->failure = set->failure ? set->failure : kernel_failure(error);
+    }
+}
+
+void counter_set_read_events(struct counter_set *set, struct reading *reading, bool verify)
+{
+    read_groups(set, reading, verify, true);
+}
+
+static uint64_t switches(const struct reading *reading)
+{
+    return reading->slots[OS_VOLUNTARY_SWITCHES] + reading->slots[OS_INVOLUNTARY_SWITCHES];
+}
+
+static void read_run_queue(pid_t tid, struct reading *reading)
+{
+    if (!os_read_run_queue(tid, reading->slots))
+        reading->os_failed |= OS_BIT(OS_RUN_QUEUE_NS);
+}
+
+static void remember_run_queue(struct run_queue *known, const struct reading *reading)
+{
+    *known = (struct run_queue){reading->os_failed ? RUN_QUEUE_UNKNOWN : switches(reading),
+                                reading->slots[OS_RUN_QUEUE_NS]};
+}
+
+bool run_queue_recall(const struct run_queue *known, struct reading *reading)
+{
+    reading->slots[OS_RUN_QUEUE_NS] = known->ns;
+    return switches(reading) == known->switches;
+}
+
+void run_queue_refresh(struct run_queue *known, const struct counter_set *set,
+                       struct reading *reading)
+{
+    read_run_queue(set->own_name_in_proc, reading);
+    remember_run_queue(known, reading);
+}
+
+/* Real time is the outer clock at both ends, so that it is never less than CPU time. */
+static void read_first_usage(struct reading *reading)
+{
+    uint64_t wall_ns = clock_ns(CLOCK_MONOTONIC);
+    os_read_self(reading->slots);
+    reading->slots[OS_WALL_NS] = wall_ns;
+}
+
+void counter_set_read_baseline(struct counter_set *set, struct reading *reading, bool fresh,
+                               const struct run_queue *before_exec)
+{
+    reading->os_unread = reading->os_failed = 0;
+    reading->slots[OS_RUN_QUEUE_NS] = 0;
+    if (fresh || before_exec)
+        read_first_usage(reading);
+    if (!fresh && !(before_exec && run_queue_recall(before_exec, reading))) {
+        read_run_queue(set->own_name_in_proc, reading);
+        read_first_usage(reading);
+    }
+    remember_run_queue(&set->run_queue, reading);
+    read_groups(set, reading, false, false);
+    if (set->papi)
+        papi_set_reset(set->papi, reading->slots);
+}
+
+void counter_set_read_own(struct counter_set *set, struct reading *reading)
+{
+    counter_set_read_events(set, reading, true);
+    os_read_self(reading->slots);
+    reading->os_unread = reading->os_failed = 0;
+    if (!run_queue_recall(&set->run_queue, reading))
+        run_queue_refresh(&set->run_queue, set, reading);
+}
+
+void counter_set_read_other(struct counter_set *set, struct reading *reading, bool whole)
+{
+    counter_set_read_events(set, reading, true);
+    reading->os_unread = whole ? 0 : OS_ALL & ~OS_CLOCKS;
+    reading->os_failed = os_read_clocks(set->tid, reading->slots) ? 0 : OS_ALL;
+    if (!whole || reading->os_failed)
+        return;
+    if (!os_read_other(set->tid, reading->slots))
+        reading->os_failed = OS_ALL & ~OS_CLOCKS;
+    read_run_queue(set->tid, reading);
+}

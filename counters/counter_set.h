@@ -1,0 +1,58 @@
+/* One thread's counters, from every source. Call under the state lock unless a function says not.
+ */
+#ifndef THREADSTAT_COUNTER_SET_H
+#define THREADSTAT_COUNTER_SET_H
+
+#include "counters/reading.h"
+#include "preload/guard/descriptors.h"
+
+/* The run-queue time cannot change while the thread stays on its core, and is slow to read. */
+struct run_queue {
+    uint64_t switches; /* at the time of `ns` */
+    uint64_t ns;
+};
+
+#define RUN_QUEUE_UNKNOWN UINT64_MAX /* in `switches` */
+
+/* Takes `counter_set_size` zeroed bytes. */
+struct counter_set {
+    const struct plan *plan;
+    pid_t tid;
+    pid_t own_name_in_proc;
+    _Atomic(const char *) failure; /* why the events are not, or no longer, counted */
+    struct papi_set *papi;
+    struct run_queue run_queue;
+    struct descriptor descriptors[];
+};
+
+size_t counter_set_size(const struct plan *plan);
+
+/* Starts counting on the calling thread. A failure shows in the readings. */
+void counter_set_open(struct counter_set *set, const struct plan *plan, pid_t tid, pid_t pid);
+void counter_set_close(struct counter_set *set);
+
+/*
+ * The first reading, by the owner, with the events last so that little of ours follows. `fresh`
+ * says that the thread is too young to have waited long for a core. `before_exec` may be NULL.
+ */
+void counter_set_read_baseline(struct counter_set *set, struct reading *reading, bool fresh,
+                               const struct run_queue *before_exec);
+/* Any later one, with the events first. Async-signal-safe, as are those below. */
+void counter_set_read_own(struct counter_set *set, struct reading *reading);
+/* By another thread. Without `whole`, the clocks are the only OS columns. */
+void counter_set_read_other(struct counter_set *set, struct reading *reading, bool whole);
+
+/* The events' slots and `failure` alone. Without `verify`, the owner may call it outside the state
+ * lock.
+ */
+void counter_set_read_events(struct counter_set *set, struct reading *reading, bool verify);
+
+/* Gives the known time to a reading that has its switches. Returns whether it holds. Needs no state
+ * lock.
+ */
+bool run_queue_recall(const struct run_queue *known, struct reading *reading);
+/* By the owner, if it does not hold. */
+void run_queue_refresh(struct run_queue *known, const struct counter_set *set,
+                       struct reading *reading);
+
+#endif

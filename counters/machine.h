@@ -1,0 +1,34 @@
+/* What this machine allows, and why it refuses a counter. */
+#ifndef THREADSTAT_MACHINE_H
+#define THREADSTAT_MACHINE_H
+
+#include <limits.h>
+
+#include "base/arena.h"
+#include "counters/spec.h"
+
+#define MACHINE_UNKNOWN INT_MIN
+#define MACHINE_PMU_DIRECTORY "/sys/bus/event_source/devices"
+
+/* The number in a file such as those in /proc/sys, or MACHINE_UNKNOWN. */
+int machine_read_number(const char *path);
+int machine_paranoid(void);
+
+/* How many seccomp filters this thread is under. Kernels before 5.9 only tell 1 from none. */
+unsigned machine_seccomp_filters(void);
+/*
+ * Whether a seccomp filter answers perf_event_open by killing; a throwaway child finds out. If so,
+ * no counter is opened from now on. Call it before the first.
+ */
+bool machine_heed_seccomp(void);
+
+/* 0 if this user can count cycles, else a negative errno. */
+int machine_try_pmu(void);
+
+/* The perf types of the kinds of core under `directory`. Returns 0 unless there are several. */
+size_t machine_core_types(const char *directory, uint32_t *types, size_t capacity);
+
+/* The cause and the remedy for a negative errno from opening `spec`, or NULL without memory. */
+const char *machine_explain(struct arena *arena, const struct counter_spec *spec, int error);
+
+#endif

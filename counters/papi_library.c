@@ -1,0 +1,165 @@
+#include "counters/papi_library.h"
+
+#include <dlfcn.h>
+#include <stdatomic.h>
+
+#include "base/environment.h"
+#include "base/spelling.h"
+#include "base/system.h"
+#include "base/text.h"
+#include "counters/papi_io.h"
+#include "counters/perf_names.h"
+
+struct papi_library papi;
+
+/* The loader's name for a thread-local variable: its module, and its offset there. */
+static size_t first_thread_local[2];
+extern void *find_thread_local(size_t *name) __asm__("__tls_get_addr");
+
+/* Not the tid: PAPI remembers a thread for as long as its event set lives, and tids come back. */
+static unsigned long thread_number(void)
+{
+    static atomic_ulong last;
+    static THREAD_LOCAL unsigned long number;
+    if (!number)
+        number = ++last;
+    return number;
+}
+
+static bool find_functions(void *library)
+{
+    bool complete = true;
+#define FIND(name) complete &= (papi.name = dlsym(library, #name)) != NULL;
+    PAPI_LIBRARY_FUNCTIONS(FIND)
+#undef FIND
+    return complete;
+}
+
+static bool has_prefix(const char *event, const char *component)
+{
+    size_t length = strlen(component);
+    return strncmp(event, component, length) == 0 && strncmp(event + length, ":::", 3) == 0;
+}
+
+bool papi_component_has_prefix(const PAPI_component_info_t *component, const char *event)
+{
+    return has_prefix(event, component->name) || has_prefix(event, component->short_name);
+}
+
+static bool is_named(const PAPI_component_info_t *component, const struct settings *settings)
+{
+    for (size_t i = 0; settings && i < settings->event_count; i++) {
+        if (papi_component_has_prefix(component, settings->events[i].name))
+            return true;
+    }
+    return !settings;
+}
+
+/* An uncore event needs no prefix, so any of libpfm4's names may be one. */
+static bool may_need_uncore(const struct settings *settings)
+{
+    struct event_recipe unwanted;
+    for (size_t i = 0; settings && i < settings->event_count; i++) {
+        const char *name = settings->events[i].name;
+        if (!spelling_starts_with(name, "PAPI_") && !spelling_starts_with(name, PAPI_PERF_PREFIX) &&
+            !perf_names_find(name, &unwanted))
+            return true;
+    }
+    return !settings;
+}
+
+/* Building the table of presets is a fifth of PAPI's start. The program never sees this setting. */
+static void skip_unwanted_presets(void *library, const struct settings *settings)
+{
+    static char no_presets[] = "PAPI_CSV_EVENT_FILE=/dev/null";
+    static struct arena arena;
+    char ***environment = dlsym(library, "environ");
+    bool wanted = !settings || !environment || !*environment ||
+                  environment_get(*environment, "PAPI_CSV_EVENT_FILE") ||
+                  environment_get(*environment, "PAPI_USER_EVENTS_FILE");
+    for (size_t i = 0; !wanted && i < settings->event_count; i++)
+        wanted = spelling_starts_with(settings->events[i].name, "PAPI_");
+    size_t count = wanted ? 0 : environment_count(*environment);
+    char **entries = wanted ? NULL : arena_alloc(&arena, (count + 2) * sizeof(*entries));
+    if (entries) {
+        *environment = memcpy(entries, *environment, count * sizeof(*entries));
+        entries[count] = no_presets;
+    }
+}
+
+/* Some components start threads or open devices, even if none of their events is wanted. */
+static void choose_components(const struct settings *settings)
+{
+    papi.cpu_component = -1;
+    for (int i = 0; i < papi.PAPI_num_components(); i++) {
+        const PAPI_component_info_t *component = papi.PAPI_get_component_info(i);
+        if (!component)
+            continue;
+        if (strcmp(component->name, "perf_event") == 0)
+            papi.cpu_component = i;
+        else if (strcmp(component->name, "perf_event_uncore") == 0 ? !may_need_uncore(settings)
+                                                                   : !is_named(component, settings))
+            papi.PAPI_disable_component(i);
+    }
+}
+
+static const char *load(const struct settings *settings)
+{
+    void *library = dlmopen(LM_ID_NEWLM, PAPI_DIRECTORY "/" PAPI_SONAME, RTLD_NOW);
+    if (!library)
+        library = dlmopen(LM_ID_NEWLM, PAPI_SONAME, RTLD_NOW);
+    if (!library || !find_functions(library))
+        return dlerror();
+    if (!papi_io_install(library))
+        return "its system calls cannot be redirected";
+    dlinfo(library, RTLD_DI_TLS_MODID, &first_thread_local[0]);
+    papi.mallopt(M_ARENA_MAX, 1);
+    choose_components(settings);
+    skip_unwanted_presets(library, settings);
+
+    int result = papi.PAPI_library_init(PAPI_VER_CURRENT);
+    if (result != PAPI_VER_CURRENT || papi.PAPI_thread_init(thread_number) != PAPI_OK)
+        return "it failed to start, or is not the version that threadstat was built with";
+    const PAPI_component_info_t *cpu = papi.PAPI_get_component_info(papi.cpu_component);
+    papi.cpu_problem = !cpu            ? "it has no perf_event component"
+                       : cpu->disabled ? cpu->disabled_reason
+                                       : NULL;
+    /* PAPI skips this if it gives up early, and libpfm4 can still translate names then. */
+    if (papi.cpu_problem)
+        papi.pfm_initialize();
+    return NULL;
+}
+
+const char *papi_library_load(const struct settings *settings)
+{
+    static bool tried;
+    static char problem[256];
+    if (!tried) {
+        tried = true;
+        const char *cause = load(settings);
+        struct text text = TEXT_IN(problem);
+        if (cause)
+            TEXT_ADD(&text, "PAPI cannot be loaded (", cause, "); install it, or use perf's names");
+    }
+    return problem[0] ? problem : NULL;
+}
+
+void papi_library_make_thread_locals(void)
+{
+    if (first_thread_local[0])
+        find_thread_local(first_thread_local);
+}
+
+int papi_library_register_thread(void)
+{
+    /* The namespace's libc did not start this thread, so its character tables are unset. */
+    papi.uselocale(LC_GLOBAL_LOCALE);
+    return papi.PAPI_register_thread();
+}
+
+bool papi_library_used_by_program(void)
+{
+    bool used = dlsym(RTLD_DEFAULT, "PAPI_library_init");
+    dlerror();
+    return used;
+}

@@ -1,0 +1,177 @@
+#include "counters/papi_set.h"
+
+#include <errno.h>
+#include <pthread.h>
+
+#include "counters/papi_io.h"
+#include "counters/papi_library.h"
+#include "preload/guard/workspace.h"
+
+struct papi_set {
+    int handle;
+    struct papi_call call;
+    uint64_t zero[GROUP_MAX_COUNTERS];
+    struct papi_set *next_idle;
+};
+
+/* What every set holds. */
+static struct {
+    int codes[SETTINGS_MAX_EVENTS];
+    size_t event_count;
+    uint8_t counter_of_native[GROUP_MAX_COUNTERS];
+    size_t native_count;
+} * pattern;
+
+/* Both are taken only under the state lock, so fork finds them free. */
+static pthread_mutex_t building_lock = PTHREAD_MUTEX_INITIALIZER;
+static pthread_mutex_t idle_lock = PTHREAD_MUTEX_INITIALIZER;
+static struct arena set_memory;
+static struct papi_set *idle_sets;
+
+static void put_idle(struct papi_set *set)
+{
+    pthread_mutex_lock(&idle_lock);
+    set->next_idle = idle_sets;
+    idle_sets = set;
+    pthread_mutex_unlock(&idle_lock);
+}
+
+static struct papi_set *take_idle(void)
+{
+    pthread_mutex_lock(&idle_lock);
+    struct papi_set *set = idle_sets;
+    if (set)
+        idle_sets = set->next_idle;
+    pthread_mutex_unlock(&idle_lock);
+    return set;
+}
+
+static void discard(int handle)
+{
+    papi.PAPI_cleanup_eventset(handle);
+    papi.PAPI_destroy_eventset(&handle);
+}
+
+static struct papi_set *wrap(int handle, bool complete)
+{
+    struct papi_set *set = complete ? arena_alloc(&set_memory, sizeof(*set)) : NULL;
+    if (set)
+        set->handle = handle;
+    else if (handle != PAPI_NULL)
+        discard(handle);
+    return set;
+}
+
+/* The natives that an event has just added must be among its own terms. */
+static bool match_natives(const struct papi_natives *natives, const struct plan_group *group,
+                          const struct plan_event *event)
+{
+    for (; pattern->native_count < natives->count; pattern->native_count++) {
+        const struct counter_spec *native = &natives->specs[pattern->native_count];
+        size_t term = 0;
+        while (term < event->term_count &&
+               !counter_spec_same_event(native, &group->counters[event->terms[term]]))
+            term++;
+        if (term == event->term_count)
+            return false;
+        pattern->counter_of_native[pattern->native_count] = event->terms[term];
+    }
+    return natives->count > 0;
+}
+
+bool papi_sets_prepare(const struct plan *plan, const struct plan_group *group, const int *codes)
+{
+    if (!pattern && !(pattern = arena_alloc(&set_memory, sizeof(*pattern))))
+        return false;
+    struct papi_natives natives = {0};
+    struct papi_call *outer = papi_io_set_call(&(struct papi_call){.natives = &natives});
+    int handle = PAPI_NULL;
+    bool complete = papi.PAPI_create_eventset(&handle) == PAPI_OK;
+    pattern->event_count = pattern->native_count = 0;
+    for (size_t i = 0; i < plan->event_count && complete; i++) {
+        if (plan->events[i].source != SOURCE_PAPI)
+            continue;
+        pattern->codes[pattern->event_count++] = codes[i];
+        complete = papi.PAPI_add_event(handle, codes[i]) == PAPI_OK &&
+                   match_natives(&natives, group, &plan->events[i]);
+    }
+    papi_io_set_call(outer);
+
+    for (struct papi_set *stale = take_idle(); stale; stale = take_idle())
+        discard(stale->handle);
+    struct papi_set *set = wrap(handle, complete);
+    if (set)
+        put_idle(set);
+    return set;
+}
+
+/* The set stays tied to this thread's registration, which therefore outlives the thread. */
+static void build(void *result, struct text *scratch)
+{
+    (void)scratch;
+    int cancel_state = 0;
+    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
+    pthread_mutex_lock(&building_lock);
+    int handle = PAPI_NULL;
+    bool complete =
+        papi_library_register_thread() == PAPI_OK && papi.PAPI_create_eventset(&handle) == PAPI_OK;
+    for (size_t i = 0; i < pattern->event_count && complete; i++)
+        complete = papi.PAPI_add_event(handle, pattern->codes[i]) == PAPI_OK;
+    *(struct papi_set **)result = wrap(handle, complete);
+    pthread_mutex_unlock(&building_lock);
+    pthread_setcancelstate(cancel_state, NULL);
+}
+
+int papi_set_start(struct papi_set **set, const struct plan *plan, const struct plan_group *group,
+                   struct descriptor *descriptors)
+{
+    struct papi_set *taken = take_idle();
+    if (!taken)
+        workspace_run(build, &taken);
+    if (!taken)
+        return -ENOMEM;
+    taken->call = (struct papi_call){.plan = plan,
+                                     .group = group,
+                                     .descriptors = descriptors,
+                                     .counter_of_native = pattern->counter_of_native,
+                                     .native_count = pattern->native_count,
+                                     .zero = taken->zero};
+    struct papi_call call = taken->call;
+    struct papi_call *outer = papi_io_set_call(&call);
+    int result = papi.PAPI_start(taken->handle);
+    papi_io_set_call(outer);
+    if (result == PAPI_OK) {
+        *set = taken;
+        return 0;
+    }
+    put_idle(taken);
+    return call.error ? call.error : -EINVAL;
+}
+
+void papi_set_reset(struct papi_set *set, uint64_t *slots)
+{
+    const struct plan_group *group = set->call.group;
+    memcpy(set->zero, slots + group->first_slot + GROUP_FIRST_COUNT,
+           group->counter_count * sizeof(*slots));
+    memset(slots + set->call.plan->first_papi_slot, 0, pattern->event_count * sizeof(*slots));
+}
+
+int papi_set_read(const struct papi_set *set, bool verify, uint64_t *slots)
+{
+    struct papi_call call = set->call;
+    call.verify = verify;
+    call.slots = slots;
+    struct papi_call *outer = papi_io_set_call(&call);
+    int result = papi.PAPI_read(set->handle, (long long *)slots + call.plan->first_papi_slot);
+    papi_io_set_call(outer);
+    return call.error ? call.error : result == PAPI_OK ? 0 : -EIO;
+}
+
+void papi_set_stop(struct papi_set *set)
+{
+    struct papi_call *outer = papi_io_set_call(&set->call);
+    int result = papi.PAPI_stop(set->handle, NULL);
+    papi_io_set_call(outer);
+    if (result == PAPI_OK)
+        put_idle(set);
+}

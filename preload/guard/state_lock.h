@@ -1,0 +1,47 @@
+/*
+ * The state lock around all of the shim's bookkeeping. Threads start, end and are sampled under its
+ * shared side. Ending the process, forking and taking descriptors away need it alone, and so never
+ * meet a half-made change. Inside, signals are blocked: a handler cannot find us in the middle of
+ * our own code. Async-signal-safe, and errno is as before on leaving.
+ */
+#ifndef THREADSTAT_STATE_LOCK_H
+#define THREADSTAT_STATE_LOCK_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+enum lock_hold { LOCK_NOT_HELD, LOCK_SHARED, LOCK_ALONE };
+
+struct lock_scope {
+    uint64_t signal_mask;
+    int saved_errno;
+    enum lock_hold taken; /* LOCK_NOT_HELD if an outer pass holds it, or the wait was given up */
+};
+
+void state_lock_shared(struct lock_scope *scope);
+/*
+ * A holder can be stuck behind a lock that the caller's interrupted code owns, such as malloc's. So
+ * this gives up when nothing has moved for a while, and the caller goes on as well as it can.
+ */
+void state_lock_alone(struct lock_scope *scope);
+void state_unlock(const struct lock_scope *scope);
+
+/* Tells waiters that a long job under the state lock is still moving. */
+void state_lock_note_progress(void);
+/* Sleeps for about as long as another thread's few system calls take. */
+void state_lock_nap(void);
+/* How the calling thread holds the state lock. */
+enum lock_hold state_lock_held(void);
+/* In a forked child, before leaving: forgets the parent's other threads. */
+void state_lock_forget_others(void);
+
+#define SIGNAL_BIT(number) (UINT64_C(1) << ((number)-1))
+
+/* As sigprocmask. Returns the old mask. */
+uint64_t signal_mask_change(int how, uint64_t mask);
+/* Sets the calling thread's signal mask, and returns the old one. */
+uint64_t signal_mask_set(uint64_t mask);
+/* Blocks what the state lock blocks, and returns the old mask. */
+uint64_t signal_mask_block(void);
+
+#endif

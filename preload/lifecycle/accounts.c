@@ -1,0 +1,81 @@
+#include "preload/lifecycle/accounts.h"
+
+#include <stdatomic.h>
+#include <stddef.h>
+
+static atomic_uint_least64_t booked[ACCOUNT_UNATTRIBUTED][OS_COLUMN_COUNT];
+static struct usage used_earlier;
+static struct usage at_close;
+
+void accounts_open(void)
+{
+    struct usage so_far = {0};
+    os_read_process(so_far.of);
+    for (size_t account = 0; account < ACCOUNT_UNATTRIBUTED; account++) {
+        for (size_t column = 0; column < OS_COLUMN_COUNT; column++)
+            booked[account][column] = 0;
+    }
+    used_earlier = at_close = (struct usage){0};
+    accounts_book(ACCOUNT_STARTUP, NULL, so_far.of);
+}
+
+static uint64_t excess(uint64_t amount, uint64_t over)
+{
+    return amount > over ? amount - over : 0;
+}
+
+void accounts_take_over(const struct usage *earlier)
+{
+    used_earlier = *earlier;
+    for (size_t column = 0; column < OS_COLUMN_COUNT; column++)
+        booked[ACCOUNT_STARTUP][column] =
+            excess(booked[ACCOUNT_STARTUP][column], earlier->of[column]);
+}
+
+static uint64_t span(const uint64_t *from, const uint64_t *to, size_t column)
+{
+    return OS_ACCOUNTED & OS_BIT(column) ? excess(to[column], from ? from[column] : 0) : 0;
+}
+
+void accounts_book(enum account account, const uint64_t *from, const uint64_t *to)
+{
+    for (size_t column = 0; column < OS_COLUMN_COUNT; column++) {
+        uint64_t amount = span(from, to, column);
+        if (amount)
+            booked[account][column] += amount;
+    }
+}
+
+void balance_book(struct balance *balance, enum account account, const uint64_t *from,
+                  const uint64_t *to)
+{
+    for (size_t column = 0; column < OS_COLUMN_COUNT; column++)
+        balance->of[account].of[column] += span(from, to, column);
+}
+
+void accounts_add(const struct balance *balance)
+{
+    for (enum account account = 0; account < ACCOUNT_UNATTRIBUTED; account++)
+        accounts_book(account, NULL, balance->of[account].of);
+}
+
+void accounts_close(struct balance *balance)
+{
+    os_read_process(at_close.of);
+    for (size_t column = 0; column < OS_COLUMN_COUNT; column++) {
+        uint64_t explained = 0;
+        for (size_t account = 0; account < ACCOUNT_UNATTRIBUTED; account++)
+            explained += balance->of[account].of[column] += booked[account][column];
+        uint64_t rest = excess(span(used_earlier.of, at_close.of, column), explained);
+        balance->of[ACCOUNT_UNATTRIBUTED].of[column] = rest;
+        balance->of[ACCOUNT_TOTAL].of[column] = explained + rest;
+    }
+}
+
+struct usage accounts_kernel_total(void)
+{
+    struct usage total = at_close;
+    if (!total.of[OS_WALL_NS])
+        os_read_process(total.of);
+    return total;
+}

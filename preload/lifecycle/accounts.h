@@ -1,0 +1,38 @@
+/* Where the process's usage went, so that its rows add up to the kernel's total. Lock-free. */
+#ifndef THREADSTAT_ACCOUNTS_H
+#define THREADSTAT_ACCOUNTS_H
+
+#include "counters/os.h"
+
+enum account {
+    ACCOUNT_THREADS,
+    ACCOUNT_STARTUP,
+    ACCOUNT_OVERHEAD,
+    ACCOUNT_EXCLUDED,
+    ACCOUNT_UNATTRIBUTED,
+    ACCOUNT_TOTAL,
+    ACCOUNT_COUNT
+};
+
+struct balance {
+    struct usage of[ACCOUNT_COUNT];
+};
+
+/* Empties the accounts, and books all that the process has used so far as start-up. */
+void accounts_open(void);
+/* Takes what earlier programs of this process used out of the start-up and the total. */
+void accounts_take_over(const struct usage *earlier);
+
+/* Books `to` minus `from`, in the OS_ACCOUNTED columns. `from` may be NULL. */
+void accounts_book(enum account account, const uint64_t *from, const uint64_t *to);
+/* The same into a balance of one's own, for an ending that may be taken back. */
+void balance_book(struct balance *balance, enum account account, const uint64_t *from,
+                  const uint64_t *to);
+void accounts_add(const struct balance *balance);
+
+/* Adds what is booked to `balance`, and fills in the total and the unattributed rest. */
+void accounts_close(struct balance *balance);
+/* The kernel's running total as of the last `accounts_close`, or as of now if there was none. */
+struct usage accounts_kernel_total(void);
+
+#endif

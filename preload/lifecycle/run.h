@@ -1,0 +1,45 @@
+/* The run: what the first process decides, and its descendants learn from the environment. */
+#ifndef THREADSTAT_RUN_H
+#define THREADSTAT_RUN_H
+
+#include "config/launcher.h"
+#include "counters/plan.h"
+#include "record/file.h"
+
+#define RUN_VARIABLE "THREADSTAT_RUN"
+#define PLAN_VARIABLE "THREADSTAT_PLAN"
+#define PROCESS_VARIABLE "THREADSTAT_PROCESS"
+
+struct run {
+    const char *id;
+    const char *host;
+    uint64_t origin_ns; /* on the monotonic clock */
+    uint64_t origin_unix_ns;
+    const char *directory;    /* NULL if nothing is kept */
+    bool started_by_command;  /* `threadstat run` then does the talking */
+    struct settings settings; /* `summary` is a keyword or an absolute path */
+    struct plan plan;
+    /* `NAME=value` for the environment. */
+    char *run_entry;
+    char *plan_entry;
+};
+
+extern struct run run;
+/* For what lives as long as the program. Used only while it starts. */
+extern struct arena run_memory;
+
+/* Joins the run that the environment names. Returns false if it names none. */
+bool run_join(void);
+/* A forked child may be in another time namespace. If so, it gets a new origin, and this is false.
+ */
+bool run_follow_clock(void);
+/* Starts a new run. Each mistake in the settings goes to `complain`. */
+bool run_create(const char *program, void (*complain)(void *context, const char *message));
+
+/*
+ * Takes over the plan of the environment where that is right, or else resolves one, and leaves both
+ * run and plan in the environment for children.
+ */
+bool run_make_plan(bool first_process, struct text scratch);
+
+#endif

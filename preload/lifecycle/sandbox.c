@@ -1,0 +1,174 @@
+#include "preload/lifecycle/sandbox.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <linux/audit.h>
+#include <linux/futex.h>
+#include <linux/kcmp.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+#include "base/array.h"
+#include "base/environment.h"
+#include "counters/kernel.h"
+#include "preload/guard/filter.h"
+#include "preload/lifecycle/ending.h"
+#include "preload/lifecycle/process.h"
+#include "preload/lifecycle/signals.h"
+#include "preload/lifecycle/threads.h"
+#include "preload/samples/sampler.h"
+
+#define SHUT_OUT "sandboxed"
+#if defined(__x86_64__)
+#define OWN_ARCHITECTURE AUDIT_ARCH_X86_64
+#else
+#define OWN_ARCHITECTURE AUDIT_ARCH_AARCH64
+#endif
+
+/* Stand-ins for the arguments that vary. */
+enum { FD = 1024, ADDRESS = 0x10000 };
+
+struct own_call {
+    int number;
+    enum verdict bearable;
+    long arguments[4];
+};
+
+/* What a running shim calls, with arguments of the kinds that filters look at. */
+static const struct own_call own_calls[] = {
+    {SYS_getpid, VERDICT_ALLOWS, {0}},
+    {SYS_gettid, VERDICT_ALLOWS, {0}},
+    {SYS_geteuid, VERDICT_ALLOWS, {0}},
+    {SYS_rt_sigprocmask, VERDICT_ALLOWS, {SIG_SETMASK, ADDRESS, ADDRESS}},
+    {SYS_rt_sigaction, VERDICT_ALLOWS, {SIGTERM, ADDRESS}},
+    {SYS_rt_sigreturn, VERDICT_ALLOWS, {0}},
+    {SYS_kill, VERDICT_ALLOWS, {FD, SIGTERM}},
+    {SYS_futex, VERDICT_ALLOWS, {ADDRESS, FUTEX_WAIT_PRIVATE}},
+    {SYS_clock_gettime, VERDICT_ALLOWS, {CLOCK_THREAD_CPUTIME_ID, ADDRESS}},
+    {SYS_getrusage, VERDICT_ALLOWS, {RUSAGE_THREAD, ADDRESS}},
+    {SYS_mmap, VERDICT_ALLOWS, {0, ADDRESS, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS}},
+    {SYS_read, VERDICT_ALLOWS, {FD, ADDRESS}},
+    {SYS_write, VERDICT_ALLOWS, {FD, ADDRESS}},
+    {SYS_close, VERDICT_ALLOWS, {FD}},
+    {SYS_fstat, VERDICT_ALLOWS, {FD, ADDRESS}},
+    {SYS_fcntl, VERDICT_ALLOWS, {3, F_DUPFD_CLOEXEC, FD}},
+    {SYS_fcntl, VERDICT_ALLOWS, {FD, F_GETSIG}},
+    {SYS_prlimit64, VERDICT_ALLOWS, {0, RLIMIT_NOFILE, 0, ADDRESS}},
+    {SYS_openat, VERDICT_REFUSES, {AT_FDCWD, ADDRESS, O_RDONLY | O_CLOEXEC}},
+    {SYS_openat, VERDICT_REFUSES, {3, ADDRESS, O_RDWR | O_CREAT | O_CLOEXEC}},
+    {SYS_fcntl, VERDICT_REFUSES, {FD, F_SETSIG}},
+    {SYS_ioctl, VERDICT_REFUSES, {FD, PERF_EVENT_IOC_ENABLE}},
+    {SYS_prctl, VERDICT_REFUSES, {PR_GET_NAME, ADDRESS}},
+    {SYS_madvise, VERDICT_REFUSES, {ADDRESS, ADDRESS, MADV_NOHUGEPAGE}},
+    {SYS_clone, VERDICT_REFUSES, {ROOMY_THREAD_FLAGS, ADDRESS}},
+    {SYS_munmap, VERDICT_REFUSES, {ADDRESS}},
+    {SYS_sigaltstack, VERDICT_REFUSES, {ADDRESS}},
+    {SYS_rt_tgsigqueueinfo, VERDICT_REFUSES, {FD, FD, SIGTERM}},
+    {SYS_rt_sigtimedwait, VERDICT_REFUSES, {ADDRESS}},
+    {SYS_nanosleep, VERDICT_REFUSES, {ADDRESS}},
+    {SYS_ppoll, VERDICT_REFUSES, {ADDRESS}},
+    {SYS_getppid, VERDICT_REFUSES, {0}},
+    {SYS_getcwd, VERDICT_REFUSES, {ADDRESS}},
+    {SYS_getdents64, VERDICT_REFUSES, {3}},
+    {SYS_fstatfs, VERDICT_REFUSES, {3}},
+    {SYS_pread64, VERDICT_REFUSES, {3}},
+    {SYS_pwrite64, VERDICT_REFUSES, {3}},
+    {SYS_ftruncate, VERDICT_REFUSES, {FD}},
+    {SYS_getpgid, VERDICT_REFUSES, {0}},
+    {SYS_tgkill, VERDICT_REFUSES, {FD, FD, SIGUSR2}},
+    {SYS_mkdirat, VERDICT_REFUSES, {3}},
+    {SYS_newfstatat, VERDICT_REFUSES, {3}},
+    {SYS_faccessat, VERDICT_REFUSES, {AT_FDCWD}},
+    {SYS_readlinkat, VERDICT_REFUSES, {AT_FDCWD}},
+};
+
+#ifndef SYS_clone3
+#define SYS_clone3 435
+#endif
+
+/* What it takes besides to stop the sampler and start it again, as a forked child must. */
+static const struct own_call sampler_calls[] = {
+    {SYS_capget, VERDICT_REFUSES, {ADDRESS, ADDRESS}},
+    {SYS_clone3, VERDICT_REFUSES, {ADDRESS}},
+    {SYS_mprotect, VERDICT_REFUSES, {ADDRESS, ADDRESS, PROT_READ | PROT_WRITE}},
+    {SYS_set_robust_list, VERDICT_REFUSES, {ADDRESS}},
+    {SYS_rseq, VERDICT_ALLOWS, {ADDRESS}},
+    {SYS_exit, VERDICT_ALLOWS, {0}},
+};
+
+static atomic_bool shut_out;
+
+static bool can_bear(const struct sock_fprog *filter, const struct own_call *own)
+{
+    struct seccomp_data call = {.nr = own->number, .arch = OWN_ARCHITECTURE};
+    memcpy(call.args, own->arguments, sizeof(own->arguments));
+    return filter && filter_judge(filter, &call) <= own->bearable;
+}
+
+static void let_go_of_everything(void)
+{
+    signals_stop_watching();
+    descriptors_close_all(DESCRIPTOR_COUNTER);
+    descriptors_close_all(DESCRIPTOR_FILE);
+    descriptors_close_all(DESCRIPTOR_LENT);
+    this_thread = NULL;
+    process.phase = PHASE_ENDED;
+    shut_out = true;
+}
+
+static void withdraw(void)
+{
+    pid_t pid = (pid_t)SYSTEM_CALL(SYS_getpid);
+    if (pid == process.self.owner.pid) {
+        sampler_stop();
+        ending_write_final(ENDING_SANDBOX, 0);
+        struct lock_scope scope;
+        state_lock_alone(&scope);
+        let_go_of_everything();
+        state_unlock(&scope);
+    } else if (SYSTEM_CALL(SYS_kcmp, pid, process.self.owner.pid, KCMP_VM) != 0) {
+        /* A child of a raw clone, with memory of its own and nothing in the record. */
+        let_go_of_everything();
+    }
+}
+
+void sandbox_prepare(const struct sock_fprog *filter)
+{
+    if (shut_out || (filter && !filter->filter))
+        return;
+    bool bearable = true;
+    for (size_t i = 0; i < ARRAY_LENGTH(own_calls); i++)
+        bearable &= can_bear(filter, &own_calls[i]);
+    bool samples = run.settings.interval_ns || run.settings.signal || run.settings.delay_ns;
+    for (size_t i = 0; samples && i < ARRAY_LENGTH(sampler_calls); i++)
+        bearable &= can_bear(filter, &sampler_calls[i]);
+    if (!can_bear(filter, &(struct own_call){SYS_perf_event_open, VERDICT_REFUSES, {ADDRESS}}))
+        kernel_stop_opening();
+    if (bearable)
+        return;
+    process_start();
+    withdraw();
+}
+
+bool sandbox_has_shut_us_out(void)
+{
+    return shut_out;
+}
+
+char *sandbox_handover(void)
+{
+    static char entry[] = PROCESS_VARIABLE "=" SHUT_OUT;
+    return shut_out ? entry : NULL;
+}
+
+bool sandbox_is_inherited(void)
+{
+    const char *handover = environment_get(environ, PROCESS_VARIABLE);
+    if (!handover || strcmp(handover, SHUT_OUT) != 0)
+        return false;
+    shut_out = true;
+    process.phase = PHASE_ENDED;
+    return true;
+}

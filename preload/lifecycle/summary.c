@@ -1,0 +1,174 @@
+#include "preload/lifecycle/summary.h"
+
+#include <fcntl.h>
+
+#include "base/array.h"
+#include "base/system.h"
+#include "preload/guard/output.h"
+#include "preload/lifecycle/process.h"
+#include "preload/samples/sampler.h"
+#include "preload/state/messages.h"
+#include "preload/state/warnings.h"
+#include "record/grid.h"
+#include "record/notes.h"
+#include "record/region_table.h"
+#include "record/units.h"
+
+static void add_counted(struct text *text, uint64_t count, const char *singular, const char *plural)
+{
+    text_add_unsigned(text, count);
+    TEXT_ADD(text, " ", count == 1 ? singular : plural);
+}
+
+static void add_title(struct text *text, const struct summary *summary)
+{
+    char program[40];
+    struct text name = TEXT_IN(program);
+    text_add_printable(&name, process.program);
+    TEXT_ADD(text, "\n", MESSAGE_PREFIX, program, " (pid ");
+    text_add_signed(text, process.self.owner.pid);
+    if (process.launch.rank >= 0)
+        text_add(text, ", rank 0");
+    if (!process.measured) {
+        TEXT_ADD(text, ") was not measured, as ",
+                 process_has_tsan() ? "it is built with TSan\n" : "`include` or `exclude` asks\n");
+        return;
+    }
+    text_add(text, "), ");
+    add_counted(text, tally_row(summary->tally, 0)->members, "thread", "threads");
+    text_add(text, " in ");
+    units_add_time(text, (double)(clock_ns(CLOCK_MONOTONIC) - process.start_ns));
+    if (summary->ending->kind == ENDING_SIGNAL) {
+        text_add(text, ", killed by signal ");
+        text_add_signed(text, summary->ending->number);
+    } else if (summary->ending->kind == ENDING_EXEC) {
+        text_add(text, ", until it became a program that is not measured");
+    } else if (summary->ending->kind == ENDING_SANDBOX) {
+        text_add(text, ", until its seccomp filter shut us out");
+    }
+    text_add(text, "\n\n");
+}
+
+static void add_table(struct text *text, const struct summary *summary)
+{
+    if (sampler_is_warming_up()) {
+        text_add(text, "nothing was counted: the program ended before its `delay` did\n");
+        return;
+    }
+    const struct usage *of = summary->balance->of;
+    const struct table_account accounts[] = {{"+ startup", &of[ACCOUNT_STARTUP]},
+                                             {"+ overhead", &of[ACCOUNT_OVERHEAD]},
+                                             {"+ unattributed", &of[ACCOUNT_UNATTRIBUTED]},
+                                             {"+ excluded", &of[ACCOUNT_EXCLUDED]}};
+    size_t account_count = ARRAY_LENGTH(accounts) - !of[ACCOUNT_EXCLUDED].of[OS_CPU_NS];
+    table_add_threads(
+        text, &(struct table){&run.plan, &run.settings, summary->tally, accounts, account_count});
+    region_table_print(text, *tally_regions(summary->tally), &run.settings);
+    warnings_add_paragraphs(text);
+    notes_add_gaps(text, &run.plan, tally_row(summary->tally, 0));
+}
+
+static bool count_other_process(void *count, char *head)
+{
+    *(uint64_t *)count += line_starts_other_process(head, &process.self.owner);
+    return false;
+}
+
+/* From the current directory, if it lies there. */
+static const char *short_path(const char *path, char current[PATH_MAX])
+{
+    long size = SYSTEM_CALL(SYS_getcwd, current, PATH_MAX);
+    bool below = size > 2 && strncmp(path, current, (size_t)size - 1) == 0 && path[size - 1] == '/';
+    return below ? path + size : path;
+}
+
+static void add_whereabouts(struct text *text, uint64_t others)
+{
+    char buffer[2 * PATH_MAX];
+    char current[PATH_MAX];
+    struct text note = TEXT_IN(buffer);
+    bool holds_more = others || process.self.image || process.launch.size > 1;
+    if (holds_more) {
+        text_add(&note, "the record also holds ");
+        if (process.launch.size > 1)
+            text_add(&note, "the other ranks");
+        else if (others)
+            add_counted(&note, others, "other process", "other processes");
+        if (process.self.image) {
+            text_add(&note, others || process.launch.size > 1 ? " and " : "");
+            add_counted(&note, process.self.image, "earlier program", "earlier programs");
+            text_add(&note, " of this process");
+        }
+        text_add(&note, "; see all with");
+        grid_add_paragraph(text, buffer);
+    }
+    text_add(text, holds_more ? "  threadstat report " : "record: ");
+    text_add_printable(text, short_path(run.directory, current));
+    text_add(text, "\n");
+}
+
+static void add_losses(struct text *text)
+{
+    text_add(text, MESSAGE_PREFIX);
+    add_counted(text, process.record.lost_lines, "line", "lines");
+    text_add(text, " of the record lost: cannot write in ");
+    text_add_printable(text, run.directory);
+    text_add(text, ": ");
+    output_add_error(text, process.record.error);
+    text_add(text, "\n");
+}
+
+/* Appending, since the path may be the program's own log, or /dev/stdout. */
+static int write_to_path(const char *path, const struct text *text)
+{
+    long fd = output_open(AT_FDCWD, path, O_WRONLY | O_CREAT | O_APPEND);
+    if (fd < 0)
+        return (int)fd;
+    int error = output_stream((int)fd, text->data, text->length);
+    SYSTEM_CALL(SYS_close, fd);
+    return error;
+}
+
+static void add_body(struct text *text, const struct summary *summary, bool to_stderr)
+{
+    uint64_t others = 0;
+    if (!process.measured || record_file_size(&process.record) > process.record.bytes_written)
+        record_file_visit(&process.record, 0, text, count_other_process, &others);
+    add_title(text, summary);
+    if (process.measured)
+        add_table(text, summary);
+    notes_add_components(text, &run.plan, summary->process_values);
+    notes_add_uncounted(text, "", &run.plan,
+                        NOTES_GROUP_EVENTS | (to_stderr ? 0 : NOTES_NAMED_EVENTS));
+    if (process.record.deleted)
+        text_add(text, "the record was deleted during the run; put it elsewhere with `output`\n");
+    else if (others || process.record.bytes_written)
+        add_whereabouts(text, others);
+}
+
+void summary_print(const struct summary *summary, struct text *scratch)
+{
+    const char *path = run.settings.summary;
+    bool to_stderr = strcmp(path, "stderr") == 0;
+    struct text text = text_in(scratch->data, scratch->capacity);
+    if (summary->tally)
+        add_body(&text, summary, to_stderr);
+    if (summary->tally && !to_stderr) {
+        /* If the file cannot be written, the table goes to stderr after all. */
+        descriptors_borrow_begin();
+        int error = write_to_path(path, &text);
+        descriptors_borrow_end();
+        if (error) {
+            text_add(&text, MESSAGE_PREFIX "cannot write the table to ");
+            text_add_printable(&text, path);
+            text_add(&text, ": ");
+            output_add_error(&text, error);
+            text_add(&text, "\n");
+        } else {
+            text = text_in(scratch->data, scratch->capacity);
+        }
+    }
+    if (process.record.lost_lines && run.directory)
+        add_losses(&text);
+    messages_write(&text);
+}

@@ -1,0 +1,19 @@
+/* What the first process prints at its end. On a workspace, with the state lock alone. */
+#ifndef THREADSTAT_SUMMARY_H
+#define THREADSTAT_SUMMARY_H
+
+#include "preload/lifecycle/accounts.h"
+#include "preload/lifecycle/ending.h"
+#include "record/tally.h"
+
+struct summary {
+    const struct ending *ending;
+    struct tally *tally; /* NULL if no table is wanted */
+    const struct balance *balance;
+    const struct value *process_values;
+};
+
+/* Async-signal-safe. */
+void summary_print(const struct summary *summary, struct text *scratch);
+
+#endif

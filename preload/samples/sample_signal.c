@@ -1,0 +1,131 @@
+#include "preload/samples/sample_signal.h"
+
+#include "preload/guard/state_lock.h"
+#include "preload/lifecycle/process.h"
+#include "preload/lifecycle/sandbox.h"
+#include "preload/samples/sampler.h"
+#include "preload/state/messages.h"
+
+enum loan { LOAN_NOT_BEGUN, LOAN_RUNNING, LOAN_ENDED_BY_HANDLER, LOAN_ENDED_BY_WAIT };
+
+static _Atomic enum loan loan;
+static THREAD_LOCAL bool hides_block;
+
+static uint64_t signal_bit(void)
+{
+    return SIGNAL_BIT(run.settings.signal);
+}
+
+static bool is_running(void)
+{
+    return loan == LOAN_RUNNING && !sandbox_has_shut_us_out();
+}
+
+/* The threads of a program that is left out are not followed. There our handler swallows it. */
+static bool wants_block(void)
+{
+    return is_running() && process.measured;
+}
+
+int sample_signal(void)
+{
+    return is_running() ? run.settings.signal : 0;
+}
+
+/*
+ * A program that waits for the signal needs it blocked, so there our block becomes its own. So it
+ * does in a sandbox, where we may make no more calls.
+ */
+bool sample_signal_hides_block(void)
+{
+    return hides_block && loan != LOAN_ENDED_BY_WAIT && !sandbox_has_shut_us_out();
+}
+
+void sample_signal_start_thread(bool creator_hid_block, uint64_t *mask)
+{
+    hides_block = creator_hid_block && wants_block();
+    if (creator_hid_block && !hides_block)
+        *mask &= ~signal_bit();
+}
+
+void sample_signal_start_program(bool joined_run, uint64_t *mask)
+{
+    if (!run.settings.signal)
+        return;
+    if (loan == LOAN_NOT_BEGUN)
+        loan = LOAN_RUNNING;
+    /* A block that comes from another program of the run is taken for ours. */
+    bool is_programs_own = !joined_run && (*mask & signal_bit());
+    *mask |= signal_bit();
+    sample_signal_start_thread(!is_programs_own, mask);
+}
+
+static void yield(enum loan how)
+{
+    if (loan > LOAN_RUNNING)
+        return;
+    loan = how;
+    sampler_wake();
+    struct lock_scope scope;
+    state_lock_shared(&scope);
+    if (process.speaks)
+        messages_say("the program uses the signal chosen for samples, so it keeps it; "
+                     "choose one that it does not use");
+    state_unlock(&scope);
+}
+
+/* Each thread has to do this itself: no call changes another's mask. */
+static void lift_block(void)
+{
+    if (sample_signal_hides_block())
+        signal_mask_change(SIG_UNBLOCK, signal_bit());
+    hides_block = false;
+}
+
+void sample_signal_during_exec(bool keeps_shim, void (*exec)(const void *call), const void *call)
+{
+    /* Until the next program's shim has started, nothing else keeps a request from killing it. */
+    if (keeps_shim ? !is_running() : !sample_signal_hides_block()) {
+        exec(call);
+        return;
+    }
+    uint64_t mask = signal_mask_change(keeps_shim ? SIG_BLOCK : SIG_UNBLOCK, signal_bit());
+    exec(call);
+    signal_mask_set(mask);
+}
+
+void sample_signal_yield_to_handler(void)
+{
+    yield(LOAN_ENDED_BY_HANDLER);
+    lift_block();
+}
+
+void sample_signal_yield_to_wait(const sigset_t *set)
+{
+    if (is_running() && set && sigismember(set, run.settings.signal) && process_is_running())
+        yield(LOAN_ENDED_BY_WAIT);
+}
+
+int sample_signal_change_mask(mask_changer *change, int how, const sigset_t *set, sigset_t *old)
+{
+    if (!wants_block()) {
+        lift_block();
+        return change(how, set, old);
+    }
+    int number = run.settings.signal;
+    bool was_hidden = hides_block;
+    bool named = set && sigismember(set, number);
+    sigset_t kept_blocked;
+    if (set) {
+        kept_blocked = *set;
+        (how == SIG_UNBLOCK ? sigdelset : sigaddset)(&kept_blocked, number);
+    }
+    /* A thread that we did not see start may not have it blocked yet. */
+    bool decides = set && (named || how == SIG_SETMASK);
+    int result = change(how, decides ? &kept_blocked : set, old);
+    if (result == 0 && decides)
+        hides_block = !named || how == SIG_UNBLOCK;
+    if (result == 0 && old && was_hidden)
+        sigdelset(old, number);
+    return result;
+}

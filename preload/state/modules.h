@@ -1,0 +1,20 @@
+/* Naming a code address by its file, so that the command can find the symbol after the run. */
+#ifndef THREADSTAT_MODULES_H
+#define THREADSTAT_MODULES_H
+
+#include <stdint.h>
+
+#include "base/text.h"
+
+struct code_place {
+    const char *module; /* an absolute path that lives for good, or NULL if unknown */
+    uintptr_t offset;
+    const char *build_id; /* in hex, or NULL */
+};
+
+/* Call outside the state lock, while the code is still loaded. Leaves errno alone. */
+struct code_place modules_locate(const void *address);
+/* Adds the fields for a place that is known. Async-signal-safe. */
+void modules_add_place(struct text *line, const struct code_place *place);
+
+#endif

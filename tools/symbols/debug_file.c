@@ -1,0 +1,260 @@
+#include "tools/symbols/debug_file.h"
+
+#include <dlfcn.h>
+#include <elfutils/libdwfl.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "base/array.h"
+#include "base/loaded.h"
+#include "base/text.h"
+#include "tools/util/cli.h"
+#include "tools/util/spans.h"
+
+/* Linking libdw and libstdc++ would slow the start of every `threadstat run`. */
+#define LIBDW_FUNCTIONS(X)          \
+    X(dwfl_begin)                   \
+    X(dwfl_end)                     \
+    X(dwfl_report_elf)              \
+    X(dwfl_report_end)              \
+    X(dwfl_module_build_id)         \
+    X(dwfl_module_getsymtab)        \
+    X(dwfl_module_getsym_info)      \
+    X(dwfl_module_nextcu)           \
+    X(dwfl_build_id_find_debuginfo) \
+    X(dwfl_standard_find_debuginfo) \
+    X(dwarf_ranges)                 \
+    X(dwarf_getsrc_die)             \
+    X(dwarf_getsrclines)            \
+    X(dwarf_onesrcline)             \
+    X(dwarf_lineaddr)               \
+    X(dwarf_linebeginstatement)     \
+    X(dwarf_lineendsequence)        \
+    X(dwarf_lineno)                 \
+    X(dwarf_linesrc)
+
+#define DECLARE(name) __typeof__(name) *(name);
+static struct {
+    LIBDW_FUNCTIONS(DECLARE)
+} dw;
+
+struct debug_file {
+    char *path;
+    Dwfl *session;
+    Dwfl_Module *module;
+    /* libdw's own look-ups go through all symbols each time, and need .debug_aranges, which clang
+     * does not write. */
+    struct spans functions, units;
+    Dwarf_Addr bias; /* of the units' addresses */
+};
+
+static bool load_libdw(void)
+{
+    static bool tried, loaded;
+    if (tried)
+        return loaded;
+    tried = true;
+    void *library = dlopen("libdw.so.1", RTLD_LAZY);
+    loaded = library != NULL;
+#define LOAD(name) loaded = loaded && (dw.name = (__typeof__(name) *)dlsym(library, #name));
+    LIBDW_FUNCTIONS(LOAD)
+    if (!loaded)
+        cli_warn("functions are shown as addresses, for want of libdw: %s", dlerror());
+    return loaded;
+}
+
+static bool lies_beside(const char *module, const char *debug_link)
+{
+    static const char *const places[] = {"", ".debug/"};
+    int directory_length = (int)(basename(module) - module);
+    bool found = false;
+    for (size_t i = 0; i < ARRAY_LENGTH(places) && !found; i++) {
+        char *path = must_format("%.*s%s%s", directory_length, module, places[i], debug_link);
+        found = access(path, R_OK) == 0;
+        free(path);
+    }
+    return found;
+}
+
+/* libdw's standard search ends by asking debuginfod's servers; the search by build id does not. */
+static int find_local_debuginfo(Dwfl_Module *module, void **data, const char *name, Dwarf_Addr base,
+                                const char *path, const char *link, GElf_Word crc, char **found)
+{
+    int descriptor =
+        dw.dwfl_build_id_find_debuginfo(module, data, name, base, path, link, crc, found);
+    if (descriptor >= 0 || !path || !link || !lies_beside(path, link))
+        return descriptor;
+    unsetenv("DEBUGINFOD_URLS");
+    return dw.dwfl_standard_find_debuginfo(module, data, name, base, path, link, crc, found);
+}
+
+bool debug_file_is(const struct debug_file *file_or_null, const char *path)
+{
+    return file_or_null && strcmp(file_or_null->path, path) == 0;
+}
+
+struct debug_file *debug_file_open(const char *path)
+{
+    static const Dwfl_Callbacks callbacks = {.find_debuginfo = find_local_debuginfo};
+    if (!load_libdw())
+        return NULL;
+    struct debug_file *file = must_allocate(1, sizeof(*file));
+    file->path = must_copy(path);
+    file->session = must_exist(dw.dwfl_begin(&callbacks));
+    /* With a base of 0 added to them, addresses are the file's own. */
+    file->module = dw.dwfl_report_elf(file->session, path, path, -1, 0, true);
+    if (file->module && dw.dwfl_report_end(file->session, NULL, NULL) == 0)
+        return file;
+    debug_file_close(file);
+    return NULL;
+}
+
+void debug_file_close(struct debug_file *file)
+{
+    if (!file)
+        return;
+    dw.dwfl_end(file->session);
+    free(file->functions.items);
+    free(file->units.items);
+    free(file->path);
+    free(file);
+}
+
+char *debug_file_build_id(struct debug_file *file)
+{
+    const unsigned char *bytes = NULL;
+    GElf_Addr unwanted = 0;
+    int length = dw.dwfl_module_build_id(file->module, &bytes, &unwanted);
+    struct text text = text_in(must_allocate(BUILD_ID_SIZE, 1), BUILD_ID_SIZE);
+    text_add_hex_bytes(&text, bytes, length > 0 ? (size_t)length : 0);
+    return text.data;
+}
+
+static void list_functions(struct debug_file *file)
+{
+    for (int i = 1, count = dw.dwfl_module_getsymtab(file->module); i < count; i++) {
+        GElf_Sym symbol;
+        GElf_Addr start = 0;
+        const char *name =
+            dw.dwfl_module_getsym_info(file->module, i, &symbol, &start, NULL, NULL, NULL);
+        if (!name || !*name || symbol.st_shndx == SHN_UNDEF ||
+            GELF_ST_TYPE(symbol.st_info) != STT_FUNC)
+            continue;
+        /* Of a function's aliases, the first global one, else a weak one. */
+        unsigned binding = GELF_ST_BIND(symbol.st_info);
+        uint64_t obscurity = binding == STB_GLOBAL ? 0 : binding == STB_WEAK ? 1 : 2;
+        *APPEND(file->functions.items, file->functions.count) =
+            (struct span){start, symbol.st_size, obscurity << 32 | (uint64_t)i, (void *)name};
+    }
+    spans_sort(&file->functions);
+}
+
+const char *debug_file_function(struct debug_file *file, uint64_t address, bool *at_start)
+{
+    if (!file->functions.sorted)
+        list_functions(file);
+    const struct span *function = spans_find(&file->functions, address);
+    *at_start = function && function->start == address;
+    return function ? function->owner : NULL;
+}
+
+static Dwarf_Addr address_of_row(Dwarf_Lines *rows, size_t index)
+{
+    Dwarf_Addr address = 0;
+    dw.dwarf_lineaddr(dw.dwarf_onesrcline(rows, index), &address);
+    return address;
+}
+
+/* Optimised code has several rows for a function's first address. The first is its heading. */
+static Dwarf_Line *first_row_at(Dwarf_Die *unit, Dwarf_Addr address)
+{
+    Dwarf_Lines *rows = NULL;
+    size_t count = 0;
+    if (dw.dwarf_getsrclines(unit, &rows, &count) != 0)
+        return NULL;
+    size_t first = 0;
+    for (size_t end = count; first < end;) {
+        size_t middle = first + (end - first) / 2;
+        if (address_of_row(rows, middle) < address)
+            first = middle + 1;
+        else
+            end = middle;
+    }
+    for (size_t i = first; i < count && address_of_row(rows, i) == address; i++) {
+        Dwarf_Line *row = dw.dwarf_onesrcline(rows, i);
+        bool statement = false;
+        bool ends = false;
+        if (dw.dwarf_linebeginstatement(row, &statement) == 0 && statement &&
+            dw.dwarf_lineendsequence(row, &ends) == 0 && !ends)
+            return row;
+    }
+    return NULL;
+}
+
+static void list_units(struct debug_file *file)
+{
+    struct spans *units = &file->units;
+    for (Dwarf_Die *unit = NULL; (unit = dw.dwfl_module_nextcu(file->module, unit, &file->bias));) {
+        Dwarf_Addr base = 0, start = 0, end = 0;
+        for (ptrdiff_t at = 0; (at = dw.dwarf_ranges(unit, at, &base, &start, &end)) > 0;) {
+            struct span range = {start, end - start, units->count, unit};
+            if (start < end)
+                *APPEND(units->items, units->count) = range;
+        }
+    }
+    spans_sort(units);
+}
+
+const char *debug_file_source(struct debug_file *file, uint64_t address, bool at_start, int *line)
+{
+    if (!file->units.sorted)
+        list_units(file);
+    /* A return address may lie behind the line of its call. */
+    address -= file->bias + !at_start;
+    const struct span *unit = spans_find(&file->units, address);
+    if (!unit)
+        return NULL;
+    Dwarf_Line *row =
+        at_start ? first_row_at(unit->owner, address) : dw.dwarf_getsrc_die(unit->owner, address);
+    return row && dw.dwarf_lineno(row, line) == 0 && *line > 0 ? dw.dwarf_linesrc(row, NULL, NULL)
+                                                               : NULL;
+}
+
+/* Rust's symbols end in a hash that changes with each build, and spell out punctuation. */
+static void tidy_rust(char *name)
+{
+    static const char *const spellings[][2] = {
+        {"$LT$", "<"},  {"$GT$", ">"},  {"$LP$", "("},  {"$RP$", ")"}, {"$RF$", "&"}, {"$C$", ","},
+        {"$u20$", " "}, {"$u7b$", "{"}, {"$u7d$", "}"}, {"$BP$", "*"}, {"..", "::"}};
+    enum { HASH_DIGITS = 16, HASH_LENGTH = HASH_DIGITS + 3 };
+    size_t length = strlen(name);
+    char *hash = name + (length > HASH_LENGTH ? length - HASH_LENGTH : 0);
+    if (strncmp(hash, "::h", 3) != 0 || strspn(hash + 3, "0123456789abcdef") != HASH_DIGITS)
+        return;
+    *hash = '\0';
+    for (size_t i = 0; i < ARRAY_LENGTH(spellings); i++) {
+        for (char *at; (at = strstr(name, spellings[i][0]));) {
+            const char *rest = at + strlen(spellings[i][0]);
+            memmove(mempcpy(at, spellings[i][1], strlen(spellings[i][1])), rest, strlen(rest) + 1);
+        }
+    }
+}
+
+char *demangle(const char *symbol)
+{
+    typedef char *demangler(const char *symbol, char *buffer, size_t *length, int *status);
+    static demangler *cxa_demangle;
+    if (strncmp(symbol, "_Z", 2) != 0)
+        return must_copy(symbol);
+    if (!cxa_demangle) {
+        void *library = dlopen("libstdc++.so.6", RTLD_LAZY);
+        cxa_demangle = library ? (demangler *)dlsym(library, "__cxa_demangle") : NULL;
+    }
+    int status = 0;
+    char *name = cxa_demangle ? cxa_demangle(symbol, NULL, NULL, &status) : NULL;
+    if (!name)
+        return must_copy(symbol);
+    tidy_rust(name);
+    return name;
+}

@@ -1,0 +1,227 @@
+/* Ordering a view's rows, and reading values from them. */
+#include "tools/view/view_state.h"
+
+#include <stdlib.h>
+
+#include "base/spelling.h"
+#include "base/system.h"
+#include "tools/util/cli.h"
+
+enum order { ORDER_NAME, ORDER_THREADS, ORDER_CALLS, ORDER_START, ORDER_COLUMN };
+
+static enum order order_named(const char *sort)
+{
+    static const char *const words[ORDER_COLUMN] = {"name", "threads", "calls", "start"};
+    enum order order = ORDER_NAME;
+    while (order < ORDER_COLUMN && !(sort && spelling_same(sort, words[order])))
+        order++;
+    return order;
+}
+
+bool view_sorts_by_word(const char *sort)
+{
+    return order_named(sort) != ORDER_COLUMN;
+}
+
+bool view_is_of_whole_run(const struct view *view)
+{
+    const struct filter *filter = view->options.filter;
+    return !view->model->window.set && !(filter && filter->count);
+}
+
+struct figure view_value(const struct view *view, const struct row *row,
+                         const struct column *column)
+{
+    return columns_value(&view->model->columns, column, &row->sums);
+}
+
+struct figure view_recorded_cpu(const struct view *view)
+{
+    struct figure threads = sums_value(&view->total.sums, OS_CPU_NS);
+    double cpu_ns = threads.number;
+    for (size_t i = 0; i < ACCOUNT_COUNT; i++)
+        cpu_ns += sums_value(&view->model->accounts[i], OS_CPU_NS).number;
+    return threads.present ? figure_real(cpu_ns, threads.marks) : threads;
+}
+
+double view_unrecorded_share(const struct view *view)
+{
+    struct figure whole = sums_value(&view->model->kernel_totals, OS_CPU_NS);
+    if (!whole.present || !view_is_of_whole_run(view))
+        return 0;
+    double rest = whole.number - view_recorded_cpu(view).number;
+    return rest > 20.0 * NS_PER_MS && rest > whole.number / 10 ? rest / whole.number : 0;
+}
+
+struct figure view_share(const struct view *view, const struct row *row,
+                         const struct column *column)
+{
+    if (!column_is_summed(column))
+        return (struct figure){0};
+    return figure_ratio(view_value(view, row, column), view_value(view, &view->total, column));
+}
+
+static uint64_t sort_key(const struct view *view, const struct row *row, enum order order,
+                         const struct column *column)
+{
+    struct figure value = figure_whole(0, 0);
+    if (order == ORDER_THREADS)
+        value.integer = row->threads;
+    else if (order == ORDER_CALLS && row->region)
+        value.integer = row->region->calls;
+    else if (order == ORDER_START)
+        value.integer = row->start_ns;
+    else if (order == ORDER_COLUMN)
+        value = column ? view_value(view, row, column) : (struct figure){0};
+    return ranking_key(value, (order != ORDER_START) != view->options.reverse);
+}
+
+static int compare_identities(const struct view *view, const struct thread *a,
+                              const struct thread *b)
+{
+    int order = strverscmp(a->name, b->name);
+    if (!order)
+        order = COMPARE(a->image->index, b->image->index);
+    if (!order)
+        order = COMPARE(a->tid, b->tid);
+    return view->options.reverse ? -order : order;
+}
+
+static int compare_rows(const void *left, const void *right, void *view)
+{
+    const struct row *a = left;
+    const struct row *b = right;
+    return compare_identities(view,
+                              &(struct thread){.name = a->label, .image = a->image, .tid = a->tid},
+                              &(struct thread){.name = b->label, .image = b->image, .tid = b->tid});
+}
+
+static int compare_packed(const void *left, const void *right, void *context)
+{
+    const struct view *view = context;
+    struct thread a = packed_thread_identity(left, view->model);
+    struct thread b = packed_thread_identity(right, view->model);
+    return compare_identities(view, &a, &b);
+}
+
+void view_sort(struct view *view)
+{
+    const char *sort = view->options.sort;
+    enum order order = order_named(sort);
+    const struct columns *columns = &view->model->columns;
+    const struct column *column = sort ? columns_find(columns, sort) : columns->items[OS_CPU_NS];
+    struct ranked *ranked = must_allocate(view->row_count, sizeof(*ranked));
+    for (size_t i = 0; i < view->row_count; i++)
+        ranked[i] = (struct ranked){sort_key(view, view->rows[i], order, column), view->rows[i]};
+    ranking_sort(ranked, view->row_count, view->options.top, compare_rows, view);
+    for (size_t i = 0; i < view->row_count; i++)
+        view->rows[i] = (struct row *)ranked[i].item;
+    free(ranked);
+
+    struct packed_threads *packed = &view->state->packed;
+    for (size_t i = 0; i < packed->count; i++)
+        packed->items[i].key = sort_key(view, view_row(view, i), order, column);
+    ranking_sort(packed->items, packed->count, 0, compare_packed, view);
+}
+
+void view_sum_rest(struct view *view)
+{
+    row_release(&view->rest);
+    view->rest_count = view->state->dropped_count + view->row_count - view->shown_count;
+    if (view->options.by == BY_REGION)
+        return;
+    row_merge(&view->rest, &view->state->dropped);
+    for (size_t i = view->shown_count; i < view->row_count; i++)
+        row_merge(&view->rest, view->rows[i]);
+}
+
+/* Gives each row that is to be shown a family of one, and returns their number. */
+static size_t choose_with_ancestors(struct view *view)
+{
+    size_t count = 0;
+    for (size_t i = 0; i < view->shown_count; i++) {
+        for (struct row *row = view->rows[i]; row && !row->family_size; row = row->parent) {
+            const struct process *parent = row->image->process->parent;
+            if (parent)
+                row->parent = view->state->rows_by_process[parent->index];
+            row->family_size = 1;
+            count++;
+        }
+    }
+    return count;
+}
+
+/* Without recursion, since a chain of processes can be very long. */
+void view_show_tree(struct view *view)
+{
+    size_t count = view->shown_count = choose_with_ancestors(view);
+    struct row **by_age = view->state->rows_by_process;
+    /* Youngest first, each family takes the last free places behind its parent. */
+    uint32_t roots_size = 0;
+    for (size_t i = view->state->process_count; i-- > 0;) {
+        struct row *row = by_age[i];
+        if (!row || !row->family_size)
+            continue;
+        uint32_t *taken = row->parent ? &row->parent->family_size : &roots_size;
+        row->is_last_child = row->parent && *taken == 1;
+        *taken += row->family_size;
+        row->position = *taken;
+    }
+    for (size_t i = 0, hidden = count; i < view->state->process_count; i++) {
+        struct row *row = by_age[i];
+        if (!row)
+            continue;
+        const struct row *parent = row->parent;
+        size_t end = parent ? parent->position + parent->family_size + 1 : count;
+        row->position = (uint32_t)(row->family_size ? end - row->position : hidden++);
+        view->rows[row->position] = row;
+    }
+    view_sum_rest(view);
+}
+
+static int compare_busier_first(const void *left, const void *right, void *view)
+{
+    int64_t a = sums_column(&((const struct row *)left)->sums, OS_CPU_NS).sum;
+    int64_t b = sums_column(&((const struct row *)right)->sums, OS_CPU_NS).sum;
+    return a != b ? COMPARE(b, a) : compare_rows(left, right, view);
+}
+
+size_t view_largest(const struct view *view, const struct column *column, const struct row **rows,
+                    size_t most)
+{
+    struct ranked *ranked = must_allocate(view->row_count, sizeof(*ranked));
+    size_t count = 0;
+    for (size_t i = 0; i < view->row_count; i++) {
+        struct figure value = view_value(view, view->rows[i], column);
+        if (value.present)
+            ranked[count++] = (struct ranked){ranking_key(value, true), view->rows[i]};
+    }
+    ranking_sort(ranked, count, most, compare_busier_first, (void *)view);
+    count = count < most ? count : most;
+    for (size_t i = 0; i < count; i++)
+        rows[i] = ranked[i].item;
+    free(ranked);
+    return count;
+}
+
+struct contrast view_contrast(const struct view *view, const struct column *column)
+{
+    struct contrast contrast = {0};
+    struct sums across = {0};
+    for (size_t i = 0; i < view->row_count; i++) {
+        const struct row *row = view->rows[i];
+        if (view->options.by == BY_RANK && row->image->rank == NO_RANK)
+            continue;
+        struct figure value = sums_value(&row->sums, column->index);
+        struct count count = {value.integer, 0, (uint8_t)value.marks, value.present};
+        sums_add(&across, &(struct counts){&count, 1});
+        if (value.present && value.integer == sums_column(&across, 0).min)
+            contrast.least = row;
+        if (value.present && value.integer == sums_column(&across, 0).max)
+            contrast.most = row;
+    }
+    contrast.row_count = across.members;
+    contrast.spread = sums_spread(&across, 0);
+    sums_release(&across);
+    return contrast;
+}

@@ -5,8 +5,8 @@
 #include "config/settings.h"
 
 /* The lists come first in the table, in this order. */
-enum key_list { KEY_EVENTS, KEY_GROUPS, KEY_INCLUDE, KEY_EXCLUDE, KEY_LIST_COUNT };
-enum { KEY_COUNT = 12 };
+enum key_list { KEY_EVENTS, KEY_GROUPS, KEY_INCLUDE, KEY_EXCLUDE, KEY_FUNCTIONS, KEY_LIST_COUNT };
+enum { KEY_COUNT = 17 };
 
 struct key {
     struct setting_info info;

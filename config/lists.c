@@ -159,7 +159,7 @@ struct string_list loader_split_patterns(struct loader *loader, const struct lis
         for (char *pattern; (pattern = next_item(&line->text, SEPARATORS));) {
             if (strchr(pattern, '/'))
                 MISTAKE(&loader->mistakes, line->place, "the pattern '", pattern,
-                        "' holds a '/', but is matched against a program's base name");
+                        "' holds a '/', but is matched against a name, not a path");
             else
                 patterns.items[patterns.count++] = pattern;
         }

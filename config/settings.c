@@ -1,6 +1,7 @@
 #include "config/settings.h"
 
 #include <errno.h>
+#include <signal.h>
 #include <string.h>
 
 #include "base/array.h"
@@ -106,7 +107,8 @@ static void load_flags(struct loader *loader, struct list lists[KEY_LIST_COUNT])
 int settings_load(struct settings *settings, struct arena *arena,
                   const struct settings_sources *sources)
 {
-    *settings = (struct settings){.summary = "stderr", .openmp = true};
+    *settings = (struct settings){
+        .summary = "stderr", .max_size_bytes = 1000000000, .openmp = true, .mpi = true};
     struct loader loader = {.settings = settings, .arena = arena, .mistakes.sources = sources};
     loader.selection =
         (struct selection){.settings = settings, .arena = arena, .mistakes = &loader.mistakes};
@@ -127,7 +129,54 @@ int settings_load(struct settings *settings, struct arena *arena,
     selection_finish(&loader.selection);
     settings->include = loader_split_patterns(&loader, &lists[KEY_INCLUDE]);
     settings->exclude = loader_split_patterns(&loader, &lists[KEY_EXCLUDE]);
+    settings->functions = loader_split_patterns(&loader, &lists[KEY_FUNCTIONS]);
     return loader.mistakes.out_of_memory ? -ENOMEM : loader.mistakes.count;
+}
+
+static void pack_list(struct string_list *list, struct packer *packer)
+{
+    PACK_ARRAY(packer, list->items, list->count);
+    for (size_t i = 0; i < list->count; i++)
+        packer->failed |= !PACK_STRING(packer, list->items[i]);
+}
+
+static void pack_metric(struct metric *metric, struct packer *packer)
+{
+    struct formula_error error;
+    packer->failed |= !PACK_STRING(packer, metric->name);
+    packer->failed |= !PACK_STRING(packer, metric->text);
+    if (!packer->failed && !metric->formula)
+        packer->failed = !(metric->formula = formula_parse(packer->arena, metric->text, &error));
+}
+
+void settings_pack(struct settings *settings, struct packer *packer)
+{
+    PACK_ARRAY(packer, settings->events, settings->event_count);
+    for (size_t i = 0; i < settings->event_count; i++) {
+        packer->failed |= !PACK_STRING(packer, settings->events[i].name);
+        PACK_STRING(packer, settings->events[i].group);
+    }
+    PACK_ARRAY(packer, settings->metrics, settings->metric_count);
+    for (size_t i = 0; i < settings->metric_count; i++)
+        pack_metric(&settings->metrics[i], packer);
+    packer->failed |= settings->event_count > SETTINGS_MAX_EVENTS ||
+                      settings->metric_count > SETTINGS_MAX_METRICS;
+    PACK(packer, settings->os_columns_named);
+    PACK(packer, settings->engine);
+    PACK(packer, settings->domain);
+    PACK(packer, settings->collector);
+    PACK_STRING(packer, settings->output);
+    packer->failed |= !PACK_STRING(packer, settings->summary);
+    PACK(packer, settings->max_size_bytes);
+    pack_list(&settings->include, packer);
+    pack_list(&settings->exclude, packer);
+    PACK(packer, settings->interval_ns);
+    PACK(packer, settings->delay_ns);
+    PACK_BELOW(packer, settings->signal, NSIG);
+    PACK(packer, settings->openmp);
+    PACK(packer, settings->mpi);
+    pack_list(&settings->functions, packer);
+    PACK_STRING(packer, settings->profile);
 }
 
 static bool any_matches(const struct string_list *patterns, const char *program)

@@ -7,6 +7,7 @@
 #include <stdint.h>
 
 #include "base/arena.h"
+#include "base/packer.h"
 #include "config/formula.h"
 
 enum {
@@ -20,6 +21,7 @@ enum {
 
 enum engine { ENGINE_AUTO, ENGINE_PAPI, ENGINE_KERNEL };
 enum domain { DOMAIN_USER, DOMAIN_ALL };
+enum collector { COLLECTOR_AUTO, COLLECTOR_INSIDE, COLLECTOR_OUTSIDE };
 
 struct event_request {
     const char *name;  /* as the user wrote it; never an OS column */
@@ -46,14 +48,19 @@ struct settings {
     unsigned os_columns_named; /* a bit for each os_column named among the events */
     enum engine engine;
     enum domain domain;
-    const char *output;  /* NULL for the default, "none", or a path as given */
-    const char *summary; /* "stderr", "none", or a path as given */
+    enum collector collector;
+    const char *output;      /* NULL for the default, "none", or a path as given */
+    const char *summary;     /* "stderr", "none", or a path as given */
+    uint64_t max_size_bytes; /* of the record on one host, or 0 for no limit */
     struct string_list include;
     struct string_list exclude;
     uint64_t interval_ns; /* 0 is off, here and below */
     uint64_t delay_ns;
     int signal;
     bool openmp;
+    bool mpi;
+    struct string_list functions; /* patterns, for pattern_matches */
+    const char *profile;          /* NULL for off, "cpu", or an event as the user wrote it */
 };
 
 struct setting_info {
@@ -86,6 +93,12 @@ struct settings_sources {
  */
 int settings_load(struct settings *settings, struct arena *arena,
                   const struct settings_sources *sources);
+
+/*
+ * Writes or reads the settings for a child, which never reads the INI file again: that may have
+ * changed, or be out of its reach. To read, start from zeroed settings.
+ */
+void settings_pack(struct settings *settings, struct packer *packer);
 
 /* Whether `include` and `exclude` choose the program with this base name. */
 bool settings_choose_program(const struct settings *settings, const char *program);

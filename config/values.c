@@ -73,20 +73,15 @@ const char *value_set_summary(struct settings *settings, const char *text)
     return NULL;
 }
 
-int duration_parse(const char *text, uint64_t *duration_ns)
+struct unit {
+    const char *name;
+    uint64_t size;
+};
+
+/* Reads a decimal number and one of the units, exactly. Returns 0 or -EINVAL. */
+static int parse_quantity(const char *text, const struct unit *units, size_t unit_count,
+                          uint64_t *quantity)
 {
-    static const struct {
-        const char *name;
-        uint64_t ns;
-    } units[] = {{"ns", 1},
-                 {"us", NS_PER_US},
-                 {"\xc2\xb5s", NS_PER_US},
-                 {"ms", NS_PER_MS},
-                 {"s", NS_PER_SECOND},
-                 {"sec", NS_PER_SECOND},
-                 {"m", 60 * NS_PER_SECOND},
-                 {"min", 60 * NS_PER_SECOND},
-                 {"h", 3600 * NS_PER_SECOND}};
     uint64_t whole = 0;
     if (!(text[0] == '.' && is_digit(text[1])) && !scan_unsigned(&text, &whole))
         return -EINVAL;
@@ -95,19 +90,33 @@ int duration_parse(const char *text, uint64_t *duration_ns)
     while (is_digit(*fraction_end))
         fraction_end++;
 
-    for (size_t i = 0; i < ARRAY_LENGTH(units); i++) {
+    for (size_t i = 0; i < unit_count; i++) {
         if (!spelling_same(skip_blanks(fraction_end), units[i].name))
             continue;
-        uint64_t fraction_ns = 0;
+        uint64_t part = 0;
         while (fraction_end > fraction)
-            fraction_ns = (fraction_ns + (uint64_t)(*--fraction_end - '0') * units[i].ns) / 10;
+            part = (part + (uint64_t)(*--fraction_end - '0') * units[i].size) / 10;
         /* Half the range is left for adding a clock's reading. */
-        if (whole >= INT64_MAX / units[i].ns)
+        if (whole >= INT64_MAX / units[i].size)
             return -EINVAL;
-        *duration_ns = whole * units[i].ns + fraction_ns;
+        *quantity = whole * units[i].size + part;
         return 0;
     }
     return -EINVAL;
+}
+
+int duration_parse(const char *text, uint64_t *duration_ns)
+{
+    static const struct unit units[] = {{"ns", 1},
+                                        {"us", NS_PER_US},
+                                        {"\xc2\xb5s", NS_PER_US},
+                                        {"ms", NS_PER_MS},
+                                        {"s", NS_PER_SECOND},
+                                        {"sec", NS_PER_SECOND},
+                                        {"m", 60 * NS_PER_SECOND},
+                                        {"min", 60 * NS_PER_SECOND},
+                                        {"h", 3600 * NS_PER_SECOND}};
+    return parse_quantity(text, units, ARRAY_LENGTH(units), duration_ns);
 }
 
 static const char *parse_time_or_off(const char *text, uint64_t *duration_ns)
@@ -198,10 +207,71 @@ const char *value_set_signal(struct settings *settings, const char *text)
     }
 }
 
-const char *value_set_openmp(struct settings *settings, const char *text)
+static const char *parse_on_or_off(const char *text, bool *is_on)
 {
     if (!means_on(text) && !means_off(text))
         return "expected on or off";
-    settings->openmp = means_on(text);
+    *is_on = means_on(text);
+    return NULL;
+}
+
+const char *value_set_openmp(struct settings *settings, const char *text)
+{
+    return parse_on_or_off(text, &settings->openmp);
+}
+
+const char *value_set_mpi(struct settings *settings, const char *text)
+{
+    return parse_on_or_off(text, &settings->mpi);
+}
+
+const char *value_set_profile(struct settings *settings, const char *text)
+{
+    /* The commas in perf's `cpu/event=0x3c,umask=1/` separate nothing. */
+    if (strpbrk(text, strchr(text, '/') ? " \t" : " \t,") ||
+        strlen(text) > SETTINGS_MAX_NAME_LENGTH)
+        return "expected cpu, one event, or off";
+    if (means_off(text))
+        settings->profile = NULL;
+    else
+        settings->profile = means_on(text) || spelling_same(text, "cpu") ? "cpu" : text;
+    return NULL;
+}
+
+const char *value_set_collector(struct settings *settings, const char *text)
+{
+    int collector = FIND_WORD(text, [COLLECTOR_AUTO] = "auto", [COLLECTOR_INSIDE] = "inside",
+                              [COLLECTOR_OUTSIDE] = "outside");
+    if (collector < 0)
+        return "expected auto, inside or outside";
+    settings->collector = (enum collector)collector;
+    return NULL;
+}
+
+const char *value_set_max_size(struct settings *settings, const char *text)
+{
+    static const struct unit units[] = {{"", 1},
+                                        {"B", 1},
+                                        {"kB", 1000},
+                                        {"MB", 1000000},
+                                        {"GB", 1000000000},
+                                        {"TB", 1000000000000},
+                                        {"K", 1ULL << 10},
+                                        {"M", 1ULL << 20},
+                                        {"G", 1ULL << 30},
+                                        {"T", 1ULL << 40},
+                                        {"KiB", 1ULL << 10},
+                                        {"MiB", 1ULL << 20},
+                                        {"GiB", 1ULL << 30},
+                                        {"TiB", 1ULL << 40}};
+    enum { SMALLEST_BYTES = 32000 };
+    uint64_t bytes = 0;
+    if (!means_off(text)) {
+        if (parse_quantity(text, units, ARRAY_LENGTH(units), &bytes) != 0)
+            return "expected a size such as 200MB or 1.5GB, or off";
+        if (bytes < SMALLEST_BYTES)
+            return "the smallest size is 32kB";
+    }
+    settings->max_size_bytes = bytes;
     return NULL;
 }

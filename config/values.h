@@ -13,5 +13,9 @@ const char *value_set_interval(struct settings *settings, const char *text);
 const char *value_set_delay(struct settings *settings, const char *text);
 const char *value_set_signal(struct settings *settings, const char *text);
 const char *value_set_openmp(struct settings *settings, const char *text);
+const char *value_set_mpi(struct settings *settings, const char *text);
+const char *value_set_profile(struct settings *settings, const char *text);
+const char *value_set_collector(struct settings *settings, const char *text);
+const char *value_set_max_size(struct settings *settings, const char *text);
 
 #endif

@@ -91,6 +91,43 @@ static void times_need_a_unit_and_are_exact(void **state)
     assert_contains(complaints, "the shortest interval is 1ms");
 }
 
+static void sizes_take_decimal_and_binary_units(void **state)
+{
+    (void)state;
+    assert_int_equal(load_ini("max_size = 1.5 GB"), 0);
+    assert_int_equal(settings.max_size_bytes, 1500000000);
+    assert_int_equal(load_ini("max_size = 64k"), 0);
+    assert_int_equal(settings.max_size_bytes, 65536);
+    assert_int_equal(load_ini("max_size = off"), 0);
+    assert_int_equal(settings.max_size_bytes, 0);
+    assert_int_equal(load_ini("max_size = 100"), 1);
+    assert_int_equal(load_ini("max_size = 3 parsecs"), 1);
+    assert_int_equal(settings.max_size_bytes, 1000000000);
+}
+
+static void a_child_reads_the_settings_that_its_parent_packed(void **state)
+{
+    (void)state;
+    assert_int_equal(load_ini("events = A, cpu_ns\ncollector = inside\nmax_size = 1MB\nmpi = off\n"
+                              "functions = dgemm_, fftw*\nprofile = cpu/event=1,umask=2/\n"
+                              "signal = USR2\n[metrics]\nm = A / B"),
+                     0);
+    char packed[1024];
+    struct text text = TEXT_IN(packed);
+    settings_pack(&settings, &(struct packer){.output = &text});
+    settings = (struct settings){0};
+    struct packer reader = {.input = packed, .arena = &arena};
+    settings_pack(&settings, &reader);
+    assert_false(reader.failed);
+    assert_string_equal(selected(), "A B m=A / B");
+    assert_int_equal(formula_input_count(settings.metrics[0].formula), 2);
+    assert_int_equal(settings.collector, COLLECTOR_INSIDE);
+    assert_int_equal(settings.max_size_bytes, 1000000);
+    assert_true(settings.openmp && !settings.mpi && settings.signal == SIGUSR2);
+    assert_string_equal(settings.functions.items[1], "fftw*");
+    assert_string_equal(settings.profile, "cpu/event=1,umask=2/");
+}
+
 static int signal_named(const char *name)
 {
     char ini[64];
@@ -162,6 +199,8 @@ int main(void)
         cmocka_unit_test(each_variable_is_named_for_its_key),
         cmocka_unit_test(only_a_near_miss_of_a_variable_is_a_mistake),
         cmocka_unit_test(times_need_a_unit_and_are_exact),
+        cmocka_unit_test(sizes_take_decimal_and_binary_units),
+        cmocka_unit_test(a_child_reads_the_settings_that_its_parent_packed),
         cmocka_unit_test(only_signals_that_can_work_are_taken),
         cmocka_unit_test(stdout_is_not_taken_for_a_file_name),
         cmocka_unit_test(exclude_beats_include),

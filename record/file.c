@@ -12,6 +12,7 @@
 #include "base/system.h"
 #include "preload/guard/output.h"
 #include "preload/guard/state_lock.h"
+#include "record/head.h"
 
 #define EXTENSION ".jsonl"
 
@@ -278,7 +279,7 @@ uint64_t record_file_size(struct record_file *file)
     return size < 0 ? 0 : (uint64_t)size;
 }
 
-enum { HEAD_SIZE = 128, CHUNK_SIZE = 64 * 1024 };
+enum { CHUNK_SIZE = 64 * 1024 };
 
 struct visit {
     uint64_t offset;

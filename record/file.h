@@ -8,7 +8,7 @@
 #include "base/text.h"
 #include "preload/guard/descriptors.h"
 
-enum { RECORD_FORMAT = 1, HOST_NAME_SIZE = 65 };
+enum { HOST_NAME_SIZE = 65 };
 #define RECORD_LOSS_EXTENSION ".lost"
 
 void record_host_name(char name[HOST_NAME_SIZE]);
@@ -44,8 +44,7 @@ void record_file_close(struct record_file *file);
 
 uint64_t record_file_size(struct record_file *file);
 
-/* Gets at least the first 128 bytes of a line. It may change the first field, and says if it did.
- */
+/* Gets the head of a line. It may change the first field, and says whether it did. */
 typedef bool line_visitor(void *context, char *head);
 /* Visits each line from byte `offset` on. Uses `scratch`, and returns where to go on. */
 uint64_t record_file_visit(struct record_file *file, uint64_t offset, struct text *scratch,

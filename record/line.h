@@ -1,41 +1,42 @@
-/* Writing the lines of the record, whose format docs/record.md gives. Async-signal-safe. */
+/* The parts from which the encoders in this directory build a line. Async-signal-safe. */
 #ifndef THREADSTAT_RECORD_LINE_H
 #define THREADSTAT_RECORD_LINE_H
 
 #include "counters/reading.h"
+#include "record/format.h"
 
-/* The process that a line belongs to. */
-struct line_owner {
-    pid_t pid;
-    uint64_t birth_ns; /* with the pid, makes the key */
-};
-
+/* Adds the fields that every line starts with. `owner` is NULL for a line of no process. */
 void line_begin(struct text *line, const char *type, const struct line_owner *owner);
 void line_end(struct text *line);
 
-/* Each adds one field to the object that is open. */
-void line_add_key(struct text *line, const char *key);
+/* Each adds one field to the object that is open. With a NULL key, it adds an item to an array. */
+void line_open_object(struct text *line, const char *key);
+void line_close_object(struct text *line);
+void line_open_array(struct text *line, const char *key);
+void line_close_array(struct text *line);
 void line_add_number(struct text *line, const char *key, uint64_t number);
-void line_add_string(struct text *line, const char *key, const char *string);
-void line_add_flag(struct text *line, const char *key, bool flag);
 /* `null` if negative. */
 void line_add_optional(struct text *line, const char *key, int number);
-/* The OS_ACCOUNTED columns. */
-void line_add_usage(struct text *line, const char *key, const struct usage *usage);
-/* `events` and `metrics`. */
-void line_add_plan(struct text *line, const struct plan *plan, const struct settings *settings);
-
-/* The values, one for each column, under `key`. */
+/* `null` if NULL. */
+void line_add_string(struct text *line, const char *key, const char *string);
+void line_add_flag(struct text *line, const char *key, bool flag);
+/* An object with the columns whose OS_BITs are given. */
+void line_add_usage(struct text *line, const char *key, const struct usage *usage,
+                    unsigned columns);
+/* An object with the values, one for each column. */
 void line_add_values(struct text *line, const char *key, const struct plan *plan,
                      const struct value *values);
-/* The same under `counts`, with `estimated` and `missing` where they apply. */
+
+/* These add nothing for false, NULL, an empty list or an unknown place. */
+void line_add_if_true(struct text *line, const char *key, bool flag);
+void line_add_if_given(struct text *line, const char *key, const char *string);
+void line_add_strings(struct text *line, const char *key, const char *const *strings, size_t count);
+void line_add_place(struct text *line, const struct code_place *place);
+
+/* The values under `counts`, with `estimated` and `missing` where they apply. */
 void line_add_counts(struct text *line, const struct plan *plan, const struct value *values);
 
-/* For a line of `owner` that claims an ending, takes the claim back in place. */
-bool line_retract(char *head, const struct line_owner *owner);
-/* Whether this is the first `process` line of a process other than `owner`. */
-bool line_starts_other_process(const char *head, const struct line_owner *owner);
-/* The pid of a `process` or `exit` line, and whether the process lives on after it. Or else 0. */
-pid_t line_turning_point(const char *head, bool *goes_on);
+/* To be deleted once the process line is written by `encode_process`. */
+void line_add_plan(struct text *text, const struct plan *plan, const struct settings *settings);
 
 #endif

@@ -3,7 +3,8 @@
 #include <stdatomic.h>
 #include <stddef.h>
 
-static atomic_uint_least64_t booked[ACCOUNT_UNATTRIBUTED][OS_COLUMN_COUNT];
+static atomic_uint_least64_t booked[ACCOUNT_COUNT][OS_COLUMN_COUNT];
+static atomic_uint_least64_t booked_to_threads[OS_COLUMN_COUNT];
 static struct usage used_earlier;
 static struct usage at_close;
 
@@ -11,8 +12,9 @@ void accounts_open(void)
 {
     struct usage so_far = {0};
     os_read_process(so_far.of);
-    for (size_t account = 0; account < ACCOUNT_UNATTRIBUTED; account++) {
-        for (size_t column = 0; column < OS_COLUMN_COUNT; column++)
+    for (size_t column = 0; column < OS_COLUMN_COUNT; column++) {
+        booked_to_threads[column] = 0;
+        for (size_t account = 0; account < ACCOUNT_COUNT; account++)
             booked[account][column] = 0;
     }
     used_earlier = at_close = (struct usage){0};
@@ -37,25 +39,30 @@ static uint64_t span(const uint64_t *from, const uint64_t *to, size_t column)
     return OS_ACCOUNTED & OS_BIT(column) ? excess(to[column], from ? from[column] : 0) : 0;
 }
 
-void accounts_book(enum account account, const uint64_t *from, const uint64_t *to)
+static void book(atomic_uint_least64_t *sums, const uint64_t *from, const uint64_t *to)
 {
     for (size_t column = 0; column < OS_COLUMN_COUNT; column++) {
         uint64_t amount = span(from, to, column);
         if (amount)
-            booked[account][column] += amount;
+            sums[column] += amount;
     }
 }
 
-void balance_book(struct balance *balance, enum account account, const uint64_t *from,
-                  const uint64_t *to)
+void accounts_book(enum account account, const uint64_t *from, const uint64_t *to)
+{
+    book(booked[account], from, to);
+}
+
+void balance_book(struct usage *part, const uint64_t *from, const uint64_t *to)
 {
     for (size_t column = 0; column < OS_COLUMN_COUNT; column++)
-        balance->of[account].of[column] += span(from, to, column);
+        part->of[column] += span(from, to, column);
 }
 
 void accounts_add(const struct balance *balance)
 {
-    for (enum account account = 0; account < ACCOUNT_UNATTRIBUTED; account++)
+    book(booked_to_threads, NULL, balance->threads.of);
+    for (enum account account = 0; account < ACCOUNT_COUNT; account++)
         accounts_book(account, NULL, balance->of[account].of);
 }
 
@@ -63,12 +70,15 @@ void accounts_close(struct balance *balance)
 {
     os_read_process(at_close.of);
     for (size_t column = 0; column < OS_COLUMN_COUNT; column++) {
-        uint64_t explained = 0;
-        for (size_t account = 0; account < ACCOUNT_UNATTRIBUTED; account++)
-            explained += balance->of[account].of[column] += booked[account][column];
+        balance->threads.of[column] += booked_to_threads[column];
+        uint64_t explained = balance->threads.of[column];
+        for (size_t account = 0; account < ACCOUNT_COUNT; account++) {
+            balance->of[account].of[column] += booked[account][column];
+            explained += balance->of[account].of[column];
+        }
         uint64_t rest = excess(span(used_earlier.of, at_close.of, column), explained);
         balance->of[ACCOUNT_UNATTRIBUTED].of[column] = rest;
-        balance->of[ACCOUNT_TOTAL].of[column] = explained + rest;
+        balance->total.of[column] = explained + rest;
     }
 }
 

@@ -3,19 +3,12 @@
 #define THREADSTAT_ACCOUNTS_H
 
 #include "counters/os.h"
-
-enum account {
-    ACCOUNT_THREADS,
-    ACCOUNT_STARTUP,
-    ACCOUNT_OVERHEAD,
-    ACCOUNT_EXCLUDED,
-    ACCOUNT_UNATTRIBUTED,
-    ACCOUNT_TOTAL,
-    ACCOUNT_COUNT
-};
+#include "record/format.h"
 
 struct balance {
+    struct usage threads;
     struct usage of[ACCOUNT_COUNT];
+    struct usage total; /* the kernel's own figure, which the others need not reach exactly */
 };
 
 /* Empties the accounts, and books all that the process has used so far as start-up. */
@@ -25,9 +18,8 @@ void accounts_take_over(const struct usage *earlier);
 
 /* Books `to` minus `from`, in the OS_ACCOUNTED columns. `from` may be NULL. */
 void accounts_book(enum account account, const uint64_t *from, const uint64_t *to);
-/* The same into a balance of one's own, for an ending that may be taken back. */
-void balance_book(struct balance *balance, enum account account, const uint64_t *from,
-                  const uint64_t *to);
+/* The same into a part of a balance of one's own, for an ending that may be taken back. */
+void balance_book(struct usage *part, const uint64_t *from, const uint64_t *to);
 void accounts_add(const struct balance *balance);
 
 /* Adds what is booked to `balance`, and fills in the total and the unattributed rest. */

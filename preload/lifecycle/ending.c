@@ -13,6 +13,8 @@
 #include "preload/lifecycle/thread_line.h"
 #include "preload/lifecycle/threads.h"
 #include "preload/state/warnings.h"
+#include "record/encode.h"
+#include "record/head.h"
 
 /*
  * Threads that exit at once each take a handler off the list, and one that finds the list empty
@@ -62,28 +64,23 @@ static bool find_process_values(const struct ending *ending, struct value *value
     return any;
 }
 
-static void write_exit_line(struct text line, const struct ending *ending,
+static void write_exit_line(struct text text, const struct ending *ending,
                             const struct balance *balance, const struct value *process_values)
 {
-    static const char *const kinds[] = {"exit", "signal", "exec", "sandbox"};
-    line_begin(&line, "exit", &process.self.owner);
-    line_add_number(&line, "time_ns", process_time_ns(clock_ns(CLOCK_MONOTONIC)));
-    line_add_string(&line, "how", kinds[ending->kind]);
-    if (ending->kind == ENDING_EXIT || ending->kind == ENDING_SIGNAL)
-        line_add_number(&line, ending->kind == ENDING_EXIT ? "status" : "signal",
-                        (uint64_t)ending->number & 0xff);
-    line_add_number(&line, "lost_lines", process.record.lost_lines);
-    if (process_values)
-        line_add_counts(&line, &run.plan, process_values);
-    warnings_add_field(&line);
-    line_add_usage(&line, "total", &balance->of[ACCOUNT_TOTAL]);
-    line_add_usage(&line, "startup", &balance->of[ACCOUNT_STARTUP]);
-    line_add_usage(&line, "overhead", &balance->of[ACCOUNT_OVERHEAD]);
-    if (balance->of[ACCOUNT_EXCLUDED].of[OS_CPU_NS])
-        line_add_usage(&line, "excluded", &balance->of[ACCOUNT_EXCLUDED]);
-    line_add_usage(&line, "unattributed", &balance->of[ACCOUNT_UNATTRIBUTED]);
-    line_end(&line);
-    record_file_append(&process.record, &line);
+    struct exit_line line = {
+        .owner = process.self.owner,
+        .time_ns = process_time_ns(clock_ns(CLOCK_MONOTONIC)),
+        .how = ending->kind,
+        .number = ending->number,
+        .lost_lines = process.record.lost_lines,
+        .plan = &run.plan,
+        .counts = process_values,
+        .total = &balance->total,
+        .accounts = balance->of,
+    };
+    line.warnings = warnings_list(&line.warning_count);
+    encode_exit(&text, &line);
+    record_file_append(&process.record, &text);
 }
 
 static void end_program(void *argument, struct text *scratch)
@@ -106,7 +103,7 @@ static void end_program(void *argument, struct text *scratch)
         struct usage now = {0};
         os_read_self(now.of);
         if (this_thread)
-            balance_book(&balance, ACCOUNT_OVERHEAD, entry.of, now.of);
+            balance_book(&balance.of[ACCOUNT_OVERHEAD], entry.of, now.of);
         accounts_close(&balance);
         write_exit_line(text_in(scratch->data, scratch->capacity), ending, &balance,
                         has_process_values ? values : NULL);
@@ -126,7 +123,7 @@ static pid_t own_tid(void)
 static bool retract_line(void *unused, char *head)
 {
     (void)unused;
-    return line_retract(head, &process.self.owner);
+    return head_retract(head, &process.self.owner);
 }
 
 static void retract_lines(void *unused, struct text *scratch)

@@ -5,8 +5,7 @@
 #include <stdbool.h>
 
 #include "preload/guard/state_lock.h"
-
-enum ending_kind { ENDING_EXIT, ENDING_SIGNAL, ENDING_EXEC, ENDING_SANDBOX };
+#include "record/format.h"
 
 struct ending {
     enum ending_kind kind;

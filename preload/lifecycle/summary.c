@@ -10,6 +10,7 @@
 #include "preload/state/messages.h"
 #include "preload/state/warnings.h"
 #include "record/grid.h"
+#include "record/head.h"
 #include "record/notes.h"
 #include "record/region_table.h"
 #include "record/units.h"
@@ -64,13 +65,16 @@ static void add_table(struct text *text, const struct summary *summary)
     table_add_threads(
         text, &(struct table){&run.plan, &run.settings, summary->tally, accounts, account_count});
     region_table_print(text, *tally_regions(summary->tally), &run.settings);
-    warnings_add_paragraphs(text);
+    size_t warning_count = 0;
+    const char *const *warnings = warnings_list(&warning_count);
+    for (size_t i = 0; i < warning_count; i++)
+        grid_add_paragraph(text, warnings[i]);
     notes_add_gaps(text, &run.plan, tally_row(summary->tally, 0));
 }
 
 static bool count_other_process(void *count, char *head)
 {
-    *(uint64_t *)count += line_starts_other_process(head, &process.self.owner);
+    *(uint64_t *)count += head_starts_other_process(head, &process.self.owner);
     return false;
 }
 

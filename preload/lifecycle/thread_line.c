@@ -6,64 +6,43 @@
 #include "preload/lifecycle/threads.h"
 #include "preload/regions/regions.h"
 #include "preload/samples/sampler.h"
+#include "record/encode.h"
 
-/* A thread as its line shows it. */
-struct portrait {
-    pid_t tid;
-    char name[THREAD_NAME_SIZE];
-    uint64_t start_ns;
-    uint64_t time_ns;
-    const struct thread *thread; /* NULL for a foreign one */
-    const struct reading *counts;
-};
-
-static void add_line(struct text *line, const char *type, const struct portrait *portrait,
-                     const struct value *values)
+static struct thread_line new_line(pid_t tid, const char *name, uint64_t start_ns, uint64_t time_ns)
 {
-    const struct thread *thread = portrait->thread;
-    line_begin(line, type, &process.self.owner);
-    line_add_number(line, "tid", (uint64_t)portrait->tid);
-    /* In the head of the line, where `line_retract` looks for it. */
-    if (!thread)
-        line_add_flag(line, "foreign", true);
-    line_add_string(line, "name", portrait->name);
-    line_add_number(line, "start_ns", process_time_ns(portrait->start_ns));
-    line_add_number(line, "time_ns", process_time_ns(portrait->time_ns));
-    if (thread && thread->creator)
-        line_add_number(line, "creator", (uint64_t)thread->creator);
-    if (thread)
-        modules_add_place(line, &thread->place);
-    if ((!thread || (thread != this_thread && !thread->has_left)) && strcmp(type, "thread") == 0)
-        line_add_flag(line, "alive", true);
-    line_add_counts(line, &run.plan, values);
-    line_end(line);
+    return (struct thread_line){.owner = process.self.owner,
+                                .tid = tid,
+                                .name = name,
+                                .start_ns = process_time_ns(start_ns),
+                                .time_ns = process_time_ns(time_ns),
+                                .plan = &run.plan};
 }
 
-/* Turns `thread->latest` into what the thread has counted. */
-static struct portrait portray(struct thread *thread)
+/* Turns `thread->latest` into what the thread has counted. The line still lacks its counts. */
+static struct thread_line describe(struct thread *thread)
 {
-    struct portrait portrait = {.tid = thread->tid,
-                                .start_ns = thread->began.of[OS_WALL_NS],
-                                .time_ns = thread->latest->slots[OS_WALL_NS],
-                                .thread = thread,
-                                .counts = thread->latest};
+    struct thread_line line = new_line(thread->tid, thread->name, thread->began.of[OS_WALL_NS],
+                                       thread->latest->slots[OS_WALL_NS]);
+    line.creator = thread->creator;
+    line.routine = thread->place;
     /* Reading another thread's name is slow, so a quick sample repeats the last one seen. */
     if ((!thread->latest->os_unread || !thread->name[0]) &&
         (thread == this_thread || !thread->has_left))
         os_read_name(thread == this_thread ? 0 : thread->tid, thread->name);
-    memcpy(portrait.name, thread->name, sizeof(portrait.name));
     if (thread->paused)
         memcpy(thread->latest, thread->paused_at, reading_size(&run.plan));
     reading_subtract(&run.plan, thread->latest, thread->baseline);
-    return portrait;
+    return line;
 }
 
 void thread_line_add_sample(struct text *lines, struct thread *thread)
 {
     struct value *values = VALUES_ON_STACK(&run.plan);
-    struct portrait portrait = portray(thread);
-    reading_values(&run.plan, portrait.counts, values);
-    add_line(lines, "sample", &portrait, values);
+    struct thread_line line = describe(thread);
+    reading_values(&run.plan, thread->latest, values);
+    line.is_sample = true;
+    line.counts = values;
+    encode_thread(lines, &line);
 }
 
 static struct usage known_usage(const uint64_t *slots, unsigned failed)
@@ -75,19 +54,21 @@ static struct usage known_usage(const uint64_t *slots, unsigned failed)
 }
 
 /* Returns what it booked to the thread. */
-static struct usage deliver(const struct portrait *portrait, const struct thread_sink *sink)
+static struct usage write_line(struct thread_line line, const struct reading *counts,
+                               const struct thread_sink *sink)
 {
     if (sampler_is_warming_up())
         return (struct usage){0};
     struct value *values = VALUES_ON_STACK(&run.plan);
-    reading_values(&run.plan, portrait->counts, values);
-    struct text line = text_in(sink->scratch->data, sink->scratch->capacity);
-    add_line(&line, "thread", portrait, values);
-    record_file_append(&process.record, &line);
+    reading_values(&run.plan, counts, values);
+    line.counts = values;
+    struct text text = text_in(sink->scratch->data, sink->scratch->capacity);
+    encode_thread(&text, &line);
+    record_file_append(&process.record, &text);
     if (sink->tally)
-        tally_add_thread(sink->tally, portrait->name, portrait->tid, values);
-    struct usage counted = known_usage(portrait->counts->slots, portrait->counts->os_failed);
-    balance_book(sink->balance, ACCOUNT_THREADS, NULL, counted.of);
+        tally_add_thread(sink->tally, line.name, line.tid, values);
+    struct usage counted = known_usage(counts->slots, counts->os_failed);
+    balance_book(&sink->balance->threads, NULL, counted.of);
     return counted;
 }
 
@@ -97,11 +78,12 @@ void thread_line_write_last(struct thread *thread, const struct thread_sink *sin
     struct usage whole_life = {0};
     for (size_t column = 0; column < OS_COLUMN_COUNT; column++)
         whole_life.of[column] = thread->latest->slots[column] - thread->began.of[column];
-    struct portrait portrait = portray(thread);
-    struct usage counted = deliver(&portrait, sink);
-    whole_life = known_usage(whole_life.of, portrait.counts->os_failed);
-    balance_book(sink->balance, ACCOUNT_EXCLUDED, counted.of, whole_life.of);
-    balance_book(sink->balance, ACCOUNT_OVERHEAD, thread->entered.of, thread->began.of);
+    struct thread_line line = describe(thread);
+    line.alive = thread != this_thread && !thread->has_left;
+    struct usage counted = write_line(line, thread->latest, sink);
+    whole_life = known_usage(whole_life.of, thread->latest->os_failed);
+    balance_book(&sink->balance->of[ACCOUNT_EXCLUDED], counted.of, whole_life.of);
+    balance_book(&sink->balance->of[ACCOUNT_OVERHEAD], thread->entered.of, thread->began.of);
 }
 
 /* Such a thread has done none of the program's work. One of ours makes itself known at once. */
@@ -121,16 +103,18 @@ static void write_if_foreign(void *sink, const char *entry)
         char room[sizeof(struct reading) + sizeof(struct usage)];
     } memory = {.room = ""};
     struct reading *counts = &memory.reading;
-    struct portrait portrait = {.tid = tid, .counts = counts};
+    uint64_t start_ns = 0;
+    char name[THREAD_NAME_SIZE];
     if (threads_know(tid) || !os_read_clocks(tid, counts->slots) ||
         is_only_starting(tid, counts->slots[OS_CPU_NS]) || !os_read_other(tid, counts->slots) ||
-        !os_read_start(tid, &portrait.start_ns) || !os_read_name(tid, portrait.name))
+        !os_read_start(tid, &start_ns) || !os_read_name(tid, name))
         return;
     counts->failure = "the thread was not started through pthread_create";
     counts->os_failed = os_read_run_queue(tid, counts->slots) ? 0 : OS_BIT(OS_RUN_QUEUE_NS);
-    portrait.time_ns = counts->slots[OS_WALL_NS];
-    counts->slots[OS_WALL_NS] -= portrait.start_ns;
-    deliver(&portrait, sink);
+    struct thread_line line = new_line(tid, name, start_ns, counts->slots[OS_WALL_NS]);
+    line.foreign = line.alive = true;
+    counts->slots[OS_WALL_NS] -= start_ns;
+    write_line(line, counts, sink);
 }
 
 void thread_line_write_foreign(const struct thread_sink *sink)

@@ -2,12 +2,12 @@
 
 #include <dlfcn.h>
 #include <fcntl.h>
+#include <limits.h>
 #include <sys/auxv.h>
 
 #include "base/loaded.h"
 #include "base/system.h"
 #include "preload/guard/real.h"
-#include "record/file.h"
 #include "record/line.h"
 
 struct module {
@@ -125,10 +125,5 @@ struct code_place modules_locate(const void *address)
 
 void modules_add_place(struct text *line, const struct code_place *place)
 {
-    if (!place->module)
-        return;
-    line_add_string(line, "module", place->module);
-    line_add_number(line, "offset", place->offset);
-    if (place->build_id)
-        line_add_string(line, "build_id", place->build_id);
+    line_add_place(line, place);
 }

@@ -5,14 +5,10 @@
 #include <stdint.h>
 
 #include "base/text.h"
+#include "record/format.h"
 
-struct code_place {
-    const char *module; /* an absolute path that lives for good, or NULL if unknown */
-    uintptr_t offset;
-    const char *build_id; /* in hex, or NULL */
-};
-
-/* Call outside the state lock, while the code is still loaded. Leaves errno alone. */
+/* Call outside the state lock, while the code is still loaded. Leaves errno alone. The place's
+ * strings live for good. */
 struct code_place modules_locate(const void *address);
 /* Adds the fields for a place that is known. Async-signal-safe. */
 void modules_add_place(struct text *line, const struct code_place *place);

@@ -1,10 +1,9 @@
 #include "preload/state/warnings.h"
 
 #include <pthread.h>
+#include <string.h>
 
 #include "base/arena.h"
-#include "record/grid.h"
-#include "record/line.h"
 
 enum { MOST_WARNINGS = 10 };
 
@@ -34,20 +33,8 @@ void warnings_forget(void)
         count = 0;
 }
 
-void warnings_add_field(struct text *line)
+const char *const *warnings_list(size_t *length)
 {
-    if (!count)
-        return;
-    line_add_key(line, "warnings");
-    for (size_t i = 0; i < count; i++) {
-        text_add(line, i ? "," : "[");
-        text_add_json(line, warnings[i]);
-    }
-    text_add(line, "]");
-}
-
-void warnings_add_paragraphs(struct text *text)
-{
-    for (size_t i = 0; i < count; i++)
-        grid_add_paragraph(text, warnings[i]);
+    *length = count;
+    return warnings;
 }

@@ -2,15 +2,14 @@
 #ifndef THREADSTAT_WARNINGS_H
 #define THREADSTAT_WARNINGS_H
 
-#include "base/text.h"
+#include <stddef.h>
 
 /* Under the state lock. */
 void warnings_note(const char *printable);
 /* In a forked child. */
 void warnings_forget(void);
 
-/* With the state lock alone: as the exit line's field, and as lines under the table. */
-void warnings_add_field(struct text *line);
-void warnings_add_paragraphs(struct text *text);
+/* With the state lock alone. */
+const char *const *warnings_list(size_t *length);
 
 #endif

@@ -12,6 +12,7 @@
 #include <unistd.h>
 
 #include "base/system.h"
+#include "record/head.h"
 #include "tools/util/cli.h"
 
 enum { FIRST_CHUNK_SIZE = 4 << 10, CHUNK_SIZE = 128 << 10 };
@@ -111,18 +112,6 @@ static void note_damage(struct reader *reader, const struct input_file *file, co
         cli_warn("%s:%" PRIu64 ": skipped: %s", file->path, file->line_number, why);
 }
 
-/* After a torn write, the next whole line stands right behind the fragment. */
-static size_t fragment_length(const char *text, size_t length)
-{
-    static const char opening[] = "{\"type\":";
-    const char *end = text + length;
-    const char *last = end;
-    for (const char *found = text;
-         (found = memmem(found + 1, (size_t)(end - found - 1), opening, strlen(opening)));)
-        last = found;
-    return (size_t)(last - text);
-}
-
 static void use_line(struct reader *reader, struct input_file *file, const char *text,
                      size_t length, int64_t offset)
 {
@@ -137,7 +126,8 @@ static void use_line(struct reader *reader, struct input_file *file, const char 
     const struct json *line = json_parse_object(reader->parser, text + start, length - start);
     if (!line) {
         note_damage(reader, file, "the line is torn, or is no JSON object");
-        start += fragment_length(text + start, length - start);
+        /* After a torn write, the next whole line stands right behind the fragment. */
+        start += head_find_last(text + start, length - start);
         line = json_parse_object(reader->parser, text + start, length - start);
     }
     file->place = (struct line_place){offset + (int64_t)start, (uint32_t)(length - start),

@@ -8,11 +8,11 @@
 #include "base/system.h"
 #include "config/columns.h"
 #include "preload/guard/state_lock.h"
-#include "record/line.h"
+#include "record/encode.h"
 #include "tools/util/cli.h"
 
 /* JSON takes up to six bytes for one. */
-enum { COMMAND_SIZE = 32 * 1024, LINE_SIZE = 8 * COMMAND_SIZE };
+enum { LINE_SIZE = 8 * LONGEST_COMMAND };
 
 static char buffer[LINE_SIZE];
 
@@ -82,29 +82,15 @@ void job_record_discard(const struct job *job)
     free(path);
 }
 
-static void add_command(struct text *line, char *const *command)
-{
-    size_t count = 0;
-    line_add_key(line, "command");
-    for (size_t size = 0; command[count] && (size += strlen(command[count]) + 1) <= COMMAND_SIZE;
-         count++) {
-        text_add(line, count ? "," : "[");
-        text_add_json(line, command[count]);
-    }
-    text_add(line, count ? "]" : "[]");
-    if (command[count])
-        line_add_flag(line, "command_cut", true);
-}
-
 static uint64_t timeval_ns(struct timeval time)
 {
     return (uint64_t)time.tv_sec * NS_PER_SECOND + (uint64_t)time.tv_usec * NS_PER_US;
 }
 
-static void add_counts(struct text *line, const struct child *child)
+static struct usage usage_of(const struct child *child)
 {
     const struct rusage *usage = &child->usage;
-    const uint64_t counts[OS_COLUMN_COUNT] = {
+    return (struct usage){{
         [OS_WALL_NS] = child->wall_ns,
         [OS_CPU_NS] = timeval_ns(usage->ru_utime) + timeval_ns(usage->ru_stime),
         [OS_USER_NS] = timeval_ns(usage->ru_utime),
@@ -112,42 +98,34 @@ static void add_counts(struct text *line, const struct child *child)
         [OS_MINOR_FAULTS] = (uint64_t)usage->ru_minflt,
         [OS_MAJOR_FAULTS] = (uint64_t)usage->ru_majflt,
         [OS_VOLUNTARY_SWITCHES] = (uint64_t)usage->ru_nvcsw,
-        [OS_INVOLUNTARY_SWITCHES] = (uint64_t)usage->ru_nivcsw};
-    line_add_key(line, "counts");
-    text_add(line, "{");
-    for (size_t column = 0; column < OS_COLUMN_COUNT; column++) {
-        if (column != OS_RUN_QUEUE_NS)
-            line_add_number(line, os_columns[column].name, counts[column]);
-    }
-    text_add(line, "}");
+        [OS_INVOLUNTARY_SWITCHES] = (uint64_t)usage->ru_nivcsw,
+    }};
 }
 
 int job_record_add_command(const struct job *job)
 {
     const struct child *child = &job->child;
+    bool killed = WIFSIGNALED(child->wait_status);
     char host[HOST_NAME_SIZE];
     record_host_name(host);
-    struct text line = TEXT_IN(buffer);
-    text_add(&line, "{\"type\":\"command\"");
-    line_add_number(&line, "format", RECORD_FORMAT);
-    line_add_string(&line, "run", job->run_id);
-    line_add_string(&line, "host", host);
-    line_add_optional(&line, "rank", job->is_rank ? job->launch.rank : -1);
-    line_add_optional(&line, "size", job->is_rank ? job->launch.size : -1);
-    line_add_number(&line, "pid", (uint64_t)child->pid);
-    add_command(&line, job->command);
-    line_add_number(&line, "origin_unix_ns", child->origin_unix_ns);
-    bool killed = WIFSIGNALED(child->wait_status);
-    line_add_string(&line, "how", killed ? "signal" : "exit");
-    line_add_optional(&line, killed ? "signal" : "status",
-                      killed ? WTERMSIG(child->wait_status) : WEXITSTATUS(child->wait_status));
-    add_counts(&line, child);
-    if (job->program.unmeasured)
-        line_add_string(&line, "unmeasured", job->program.unmeasured);
-    if (job->is_series) {
-        line_add_string(&line, "series", job->id);
-        line_add_number(&line, "repeat", (uint64_t)job->runs_started);
-    }
-    line_end(&line);
-    return append(job, &line);
+    struct arena arena = {0};
+    struct command_line line = {
+        .run = job->run_id,
+        .host = host,
+        .launch = job->is_rank ? job->launch : (struct launch){-1, -1, -1},
+        .pid = child->pid,
+        .command = command_copy(&arena, job->command),
+        .origin_unix_ns = child->origin_unix_ns,
+        .how = killed ? ENDING_SIGNAL : ENDING_EXIT,
+        .number = killed ? WTERMSIG(child->wait_status) : WEXITSTATUS(child->wait_status),
+        .counts = usage_of(child),
+        .columns = OS_ACCOUNTED | OS_BIT(OS_WALL_NS) | OS_BIT(OS_USER_NS) | OS_BIT(OS_SYSTEM_NS),
+        .unmeasured = job->program.unmeasured,
+        .series = job->is_series ? job->id : NULL,
+        .repeat = (uint64_t)job->runs_started,
+    };
+    struct text text = TEXT_IN(buffer);
+    encode_command(&text, &line);
+    arena_release(&arena);
+    return append(job, &text);
 }

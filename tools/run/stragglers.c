@@ -4,7 +4,7 @@
 #include <signal.h>
 
 #include "base/system.h"
-#include "record/line.h"
+#include "record/head.h"
 #include "tools/run/job_record.h"
 
 /* A daemon costs each run this long. */
@@ -22,7 +22,7 @@ static bool note_line(void *context, char *head)
 {
     struct unfinished *unfinished = context;
     bool goes_on = false;
-    pid_t pid = line_turning_point(head, &goes_on);
+    pid_t pid = head_turning_point(head, &goes_on);
     for (size_t i = unfinished->count; pid && i--;) {
         if (unfinished->pids[i] == pid)
             unfinished->pids[i] = unfinished->pids[--unfinished->count];

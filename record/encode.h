@@ -1,0 +1,101 @@
+/*
+ * A struct and an encoder for each type of line. An encoder adds one whole line to the text, reads
+ * nothing but its argument, and is async-signal-safe. Times are in nanoseconds since the run's
+ * origin, and `counts` have a value for each column of the plan.
+ */
+#ifndef THREADSTAT_RECORD_ENCODE_H
+#define THREADSTAT_RECORD_ENCODE_H
+
+#include "config/launcher.h"
+#include "counters/reading.h"
+#include "record/command.h"
+#include "record/format.h"
+
+struct process_line {
+    struct line_owner owner;
+    unsigned image;
+    pid_t ppid;
+    const char *run;
+    const char *host;
+    struct launch launch; /* with negative numbers outside a launch */
+    bool first;
+    const char *name;
+    struct command command;
+    uint64_t origin_unix_ns;
+    uint64_t start_ns;
+    const struct settings *settings;
+    const struct plan *plan;
+};
+
+void encode_process(struct text *text, const struct process_line *line);
+
+struct thread_line {
+    struct line_owner owner;
+    bool is_sample;
+    pid_t tid;
+    const char *name;
+    uint64_t start_ns;
+    uint64_t time_ns;
+    pid_t creator; /* or 0 */
+    struct code_place routine;
+    bool alive;
+    bool foreign;
+    const struct plan *plan;
+    const struct value *counts;
+};
+
+void encode_thread(struct text *text, const struct thread_line *line);
+
+struct region_line {
+    struct line_owner owner;
+    pid_t tid;
+    const char *kind;
+    const char *name;
+    struct code_place place;
+    uint64_t calls;
+    uint64_t measured_calls;
+    bool barriers_sampled;
+    bool unclosed;
+    const struct plan *plan;
+    const struct value *counts;
+    const struct value *wait; /* or NULL */
+};
+
+void encode_region(struct text *text, const struct region_line *line);
+
+struct exit_line {
+    struct line_owner owner;
+    uint64_t time_ns;
+    enum ending_kind how;
+    int number; /* the status or the signal */
+    uint64_t lost_lines;
+    const struct plan *plan;
+    const struct value *counts; /* of the events that are not per thread, or NULL */
+    const char *const *warnings;
+    size_t warning_count;
+    /* Only the OS_ACCOUNTED columns of these are written. */
+    const struct usage *total;    /* or NULL */
+    const struct usage *accounts; /* one for each `enum account`, or NULL */
+};
+
+void encode_exit(struct text *text, const struct exit_line *line);
+
+struct command_line {
+    const char *run;
+    const char *host;
+    struct launch launch;
+    pid_t pid;
+    struct command command;
+    uint64_t origin_unix_ns;
+    enum ending_kind how;
+    int number;
+    struct usage counts;
+    unsigned columns;       /* the OS_BITs of `counts` that hold a value */
+    const char *unmeasured; /* or NULL */
+    const char *series;     /* or NULL */
+    uint64_t repeat;
+};
+
+void encode_command(struct text *text, const struct command_line *line);
+
+#endif

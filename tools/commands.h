@@ -2,9 +2,7 @@
 #ifndef THREADSTAT_COMMANDS_H
 #define THREADSTAT_COMMANDS_H
 
-int command_run(int argc, char **argv);
 int command_report(int argc, char **argv);
-int command_diff(int argc, char **argv);
 int command_top(int argc, char **argv);
 int command_list(int argc, char **argv);
 int command_doctor(int argc, char **argv);

@@ -6,6 +6,8 @@
 #include "base/array.h"
 #include "base/spelling.h"
 #include "tools/commands.h"
+#include "tools/diff/diff.h"
+#include "tools/run/run.h"
 #include "tools/util/cli.h"
 
 static const struct command {

@@ -205,6 +205,44 @@ def test_repeats_are_runs_of_one_series_with_the_same_input(tmp_path):
     assert "totals of 3 runs" in result.stderr and "\033" not in result.stderr
 
 
+ONE_SLURM_TASK = {"SLURM_PROCID": 0, "SLURM_STEP_ID": 0, "SLURM_STEP_NUM_TASKS": 1}
+
+
+@pytest.mark.parametrize("launch", [
+    {"OMPI_COMM_WORLD_RANK": 1, "OMPI_COMM_WORLD_SIZE": 2},
+    {"OMPI_COMM_WORLD_RANK": 0, "OMPI_COMM_WORLD_SIZE": 1},
+    {"PMI_RANK": 0, "MPI_LOCALRANKID": 0, "PMI_SIZE": 1},
+    ONE_SLURM_TASK | {"SLURM_STEP_NUM_TASKS": 4},
+    ONE_SLURM_TASK | {"PMI_RANK": 0},
+])
+def test_repeats_are_refused_under_an_mpi_launcher(tmp_path, launch):
+    result = run(tmp_path, "--repeat", 3, "-o", "record", "touch", "ran", **launch)
+    assert result.status == 2 and not list(tmp_path.iterdir())
+    assert "'threadstat run --repeat 3 -- mpirun ...'" in result.stderr
+
+
+def test_one_task_of_srun_without_mpi_may_repeat(tmp_path):
+    result = run(tmp_path, "--repeat", 2, "-o", "record", "echo", "ran", **ONE_SLURM_TASK)
+    assert (result.status, result.stdout) == (0, "ran\n" * 2)
+
+
+@pytest.mark.needs_commands("mpirun.mpich")
+def test_both_ways_to_repeat_a_launch_work(tmp_path):
+    launch = ["mpirun.mpich", "-n", 2]
+    assert run(tmp_path, "--repeat", 2, "-o", "inside", "--", *launch, TOUCHER, 10).status == 0
+    for _ in range(2):
+        execute([*launch, THREADSTAT, "run", "-o", "outside", TOUCHER, 10], cwd=tmp_path)
+    for record in "inside", "outside":
+        report = execute([THREADSTAT, "report", record, "--run", "all"], cwd=tmp_path).stdout
+        assert "2 ranks" in report and "totals of 2 runs" in report
+
+
+@pytest.mark.parametrize("flag", ["--max-size", "--max_size"])
+def test_a_flag_takes_dashes_or_the_underscores_of_its_key(tmp_path, flag):
+    result = run(tmp_path, flag, "5MB", "-o", "none", "printenv", "THREADSTAT_MAX_SIZE")
+    assert result.stdout == "5MB\n"
+
+
 def test_a_request_to_end_stops_the_series(tmp_path):
     with start_signal_log(tmp_path, "--repeat=5") as process:
         process.terminate()

@@ -1,8 +1,8 @@
-/* The `diff` subcommand. */
+#include "tools/diff/diff.h"
+
 #include <stdio.h>
 
 #include "base/array.h"
-#include "tools/commands.h"
 #include "tools/diff/comparison.h"
 #include "tools/util/cli.h"
 

@@ -4,6 +4,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "base/array.h"
 #include "base/system.h"
 #include "base/text.h"
 #include "tools/reader/reader.h"
@@ -23,6 +24,21 @@ struct roll {
     size_t size; /* as the launcher says, or else up to the highest rank seen */
     size_t ended_count;
 };
+
+bool ranks_launcher_allows_one_run(void)
+{
+    static const char *const mpi_variables[] = {"OMPI_COMM_WORLD_RANK", "PMI_RANK", "PMI_ID",
+                                                "PMIX_RANK"};
+    struct launch launch;
+    if (!launcher_find_rank(environ, &launch))
+        return false;
+    for (size_t i = 0; i < ARRAY_LENGTH(mpi_variables); i++) {
+        if (getenv(mpi_variables[i]))
+            return true;
+    }
+    /* A plain `srun -n 1` only moves a command to a compute node. */
+    return launch.size != 1;
+}
 
 static void extend(struct roll *roll, size_t size)
 {

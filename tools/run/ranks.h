@@ -4,6 +4,9 @@
 
 #include "tools/run/job.h"
 
+/* Whether a launcher started this process as a rank, which cannot start its program twice. */
+bool ranks_launcher_allows_one_run(void);
+
 /* Whether this rank has already ended a run of this name in the job's directory. */
 bool ranks_has_ended(const struct job *job, const char *run_id);
 

@@ -1,11 +1,12 @@
-/* The `run` subcommand. */
+#include "tools/run/run.h"
+
 #include <stdlib.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "tools/commands.h"
 #include "tools/output/words.h"
 #include "tools/run/job.h"
+#include "tools/run/ranks.h"
 #include "tools/run/stragglers.h"
 #include "tools/util/cli.h"
 
@@ -59,9 +60,18 @@ static bool read_arguments(int argc, char **argv, struct series *series)
     }
     series->job.command = argv + optind;
     series->job.is_series = series->repeats > 0;
-    if (optind == argc && !series->wants_help)
-        cli_usage_error("name a command to run");
-    return optind < argc || series->wants_help;
+    if (series->wants_help)
+        return true;
+    if (optind == argc)
+        return !cli_usage_error("name a command to run");
+    if (series->repeats > 1 && ranks_launcher_allows_one_run())
+        return !cli_error("--repeat cannot work under an MPI launcher, since a rank can call "
+                          "MPI_Init only once in a launch. On one host, put the launcher inside: "
+                          "'threadstat run --repeat %ld -- mpirun ...'. On several, launch "
+                          "'mpirun threadstat run --output DIR ...' %ld times, and read the runs "
+                          "with 'threadstat report DIR --run all'",
+                          series->repeats, series->repeats);
+    return true;
 }
 
 /* The cursor is left at the start, so whatever the command prints takes the line's place. */
@@ -93,7 +103,7 @@ static int run_once(struct series *series)
 
 static int run_repeats(struct series *series)
 {
-    bool shows_progress = job_leads(&series->job) && isatty(STDERR_FILENO);
+    bool shows_progress = isatty(STDERR_FILENO);
     off_t input_start = lseek(STDIN_FILENO, 0, SEEK_CUR);
     uint64_t spent_ns = 0;
     int status = 0;

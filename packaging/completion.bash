@@ -24,33 +24,39 @@ _threadstat_offer_item() {
     _threadstat_offer -P "${1%"$last"}" -W "$2" -- "$last"
 }
 
+# PROGRAM SUBCOMMAND FLAG: prints the words that the flag's help offers, as `on|off` or in a list
+# such as `auto, papi or kernel`.
+_threadstat_choices() {
+    local words='name|thread|process|program|rank|host|region|function|library'
+    case $3 in
+    --format) words='table|json|csv|html|trace' ;;
+    --by) ;;
+    *) words='on|off|auto|inside|outside|papi|kernel|user|all|cpu|USR[12]' ;;
+    esac
+    "$1" "$2" --help | sed -nE "/^ {2,6}(-., )?$3 /{p;:more;n;/^ {7}/{p;b more}}" |
+        sed 's/with the kernel//' | grep -owE "$words" | sort -u
+}
+
 # PROGRAM SUBCOMMAND FLAG WORD
 _threadstat_offer_value() {
-    local choices
     case $3 in
     --events)
         _threadstat_offer_item "$4" "$("$1" list --names 2>/dev/null)"
-        return
         ;;
     --groups)
-        _threadstat_offer_item "$4" "branch cache default flips flops ipc sched stalls tlb"
-        return
+        _threadstat_offer_item "$4" "$("$1" list --all 2>/dev/null |
+            sed -nE '/^Groups/,/^$/s/^  ([^ ]+) .*/\1/p')"
         ;;
-    --engine) choices="auto papi kernel" ;;
-    --domain) choices="user all" ;;
-    --openmp) choices="on off" ;;
-    --signal) choices="USR1 USR2" ;;
-    --by | --format)
-        # Each subcommand takes those that its help names for this flag.
-        choices=$("$1" "$2" --help | sed -nE "/^ {2,6}(-., )?$3 /{p;:more;n;/^ {7}/{p;b more}}" |
-            grep -owE 'name|thread|process|program|rank|host|region|table|json|csv|html|trace')
+    --by)
+        _threadstat_offer_item "$4" "$(_threadstat_choices "$@")"
         ;;
     --config | --output | --summary)
         _threadstat_offer_files "$4"
-        return
+        ;;
+    *)
+        _threadstat_offer -W "$(_threadstat_choices "$@")" -- "$4"
         ;;
     esac
-    _threadstat_offer -W "$choices" -- "$4"
 }
 
 # PROGRAM-WORD-INDEX

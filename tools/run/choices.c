@@ -11,7 +11,7 @@
 #include "tools/run/shim.h"
 #include "tools/util/cli.h"
 
-enum { FIRST_LONG_OPTION = 1000, HELP_INDENT = 26 };
+enum { FIRST_LONG_OPTION = 1000, HELP_INDENT = 26, MAX_FLAG_SIZE = 32 };
 
 static const char config_variable[] = "THREADSTAT_CONFIG";
 
@@ -23,11 +23,23 @@ static int option_of(int key)
                                        : FIRST_LONG_OPTION + key;
 }
 
+/* The key with dashes, as flags are usually spelt: `max-size` for `max_size`. */
+static const char *flag_of(int key)
+{
+    static char flags[KEY_COUNT][MAX_FLAG_SIZE];
+    snprintf(flags[key], sizeof(flags[key]), "%s", keys[key].info.key);
+    for (char *underscore; (underscore = strchr(flags[key], '_'));)
+        *underscore = '-';
+    return flags[key];
+}
+
 void choices_add_options(struct option *options)
 {
-    for (int key = 0; key < KEY_COUNT; key++)
-        options[key] = (struct option){keys[key].info.key, required_argument, NULL, option_of(key)};
-    options[KEY_COUNT] = (struct option){"config", required_argument, NULL, 'c'};
+    *options++ = (struct option){"config", required_argument, NULL, 'c'};
+    for (int key = 0; key < KEY_COUNT; key++) {
+        *options++ = (struct option){flag_of(key), required_argument, NULL, option_of(key)};
+        *options++ = (struct option){keys[key].info.key, required_argument, NULL, option_of(key)};
+    }
 }
 
 static void replace(char **string, char *replacement)
@@ -68,7 +80,12 @@ void choices_print_help(FILE *stream)
         int option = option_of(key);
         int width = option < FIRST_LONG_OPTION ? fprintf(stream, "  -%c, ", option)
                                                : fprintf(stream, "      ");
-        width += fprintf(stream, "--%s %s", info->key, info->value_name);
+        width += fprintf(stream, "--%s %s", flag_of(key), info->value_name);
+        /* Two spaces part a flag from its text: the man pages and completion rely on that. */
+        if (width + 2 > HELP_INDENT) {
+            fputc('\n', stream);
+            width = 0;
+        }
         fprintf(stream, "%*s%s [%s]\n", HELP_INDENT - width, "", info->help, info->default_text);
     }
 }

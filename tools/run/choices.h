@@ -8,7 +8,8 @@
 #include "config/keys.h"
 
 #define CHOICES_SHORT_OPTIONS "c:e:g:o:"
-enum { CHOICES_OPTION_COUNT = KEY_COUNT + 1 };
+/* Each key has two spellings, with dashes and with underscores; one more is --config. */
+enum { CHOICES_OPTION_COUNT = 2 * KEY_COUNT + 1 };
 
 /* Zero-initialise to start. */
 struct choices {

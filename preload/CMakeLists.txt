@@ -5,7 +5,7 @@ target_link_libraries(threadstat_guard PUBLIC threadstat_base ${CMAKE_DL_LIBS})
 
 file(GLOB sources CONFIGURE_DEPENDS */*.c)
 list(REMOVE_ITEM sources ${guard_sources})
-add_library(threadstat_shim MODULE ${sources})
+add_library(threadstat_shim MODULE feature_table.c ${sources})
 set_source_files_properties(api/api.c PROPERTIES COMPILE_OPTIONS -fno-semantic-interposition)
 target_link_libraries(threadstat_shim PRIVATE threadstat_record threadstat_guard)
 # Bound at load, since lazy binding needs kilobytes of stack and is unsafe in a signal handler.

@@ -3,14 +3,14 @@
 #include "preload/api/api.h"
 
 #include "counters/kernel.h"
-#include "preload/lifecycle/process.h"
-#include "preload/lifecycle/sandbox.h"
+#include "preload/lifecycle/start.h"
 #include "preload/regions/named.h"
+#include "preload/state/process.h"
 
 static int is_active(void)
 {
     process_start();
-    return this_thread && !sandbox_has_shut_us_out();
+    return this_thread && !process.sandboxed;
 }
 
 static int count_hardware_counters(void)

@@ -1,7 +1,7 @@
 /* The names that the API takes for events. */
 #include "base/spelling.h"
 #include "preload/api/api.h"
-#include "preload/lifecycle/run.h"
+#include "preload/state/run.h"
 
 /* The column, counted or not, or -1. */
 static int find_column(const char *name)

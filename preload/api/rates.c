@@ -1,6 +1,6 @@
 /* The one-call rates. */
 #include "preload/api/api.h"
-#include "preload/lifecycle/run.h"
+#include "preload/state/run.h"
 
 /* The best name for an event, and others that will do. */
 struct names {

@@ -1,7 +1,7 @@
 /* Counter sets. A set is a view on the thread's counters, which it never starts, stops or resets.
  */
 #include "preload/api/set_pool.h"
-#include "preload/lifecycle/run.h"
+#include "preload/state/run.h"
 
 #define SEPARATORS ", \t\r\n"
 

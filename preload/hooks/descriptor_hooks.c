@@ -7,7 +7,7 @@
 #include "preload/guard/descriptors.h"
 #include "preload/guard/real.h"
 #include "preload/guard/state_lock.h"
-#include "preload/lifecycle/sandbox.h"
+#include "preload/state/process.h"
 
 enum { CLOSE_RANGE_ONLY_ON_EXEC = 4 };
 
@@ -49,7 +49,7 @@ static int close_around_ours(unsigned first, unsigned last, int flags, void (*cl
 {
     /* A child of vfork has a table of its own, and must not take a state lock that it may die in.
      */
-    bool sparing = !sandbox_has_shut_us_out() && descriptors_share_table() && first <= last &&
+    bool sparing = !process.sandboxed && descriptors_share_table() && first <= last &&
                    !(flags & CLOSE_RANGE_ONLY_ON_EXEC);
     struct lock_scope scope;
     long result = 0;

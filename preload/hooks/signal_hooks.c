@@ -1,8 +1,9 @@
 #include "preload/guard/real.h"
 #include "preload/hooks/descriptor_hooks.h"
-#include "preload/lifecycle/process.h"
 #include "preload/lifecycle/signals.h"
+#include "preload/lifecycle/start.h"
 #include "preload/samples/sample_signal.h"
+#include "preload/state/process.h"
 
 REAL_FUNCTION(sigaction);
 REAL_FUNCTION(sigaltstack);

@@ -7,11 +7,9 @@
 #include "counters/components.h"
 #include "preload/guard/state_lock.h"
 #include "preload/guard/workspace.h"
-#include "preload/lifecycle/process.h"
-#include "preload/lifecycle/sandbox.h"
 #include "preload/lifecycle/summary.h"
 #include "preload/lifecycle/thread_line.h"
-#include "preload/lifecycle/threads.h"
+#include "preload/state/process.h"
 #include "preload/state/warnings.h"
 #include "record/encode.h"
 #include "record/head.h"
@@ -167,7 +165,7 @@ void ending_yield_to_signal(void)
 
 static bool is_our_process(void)
 {
-    return !sandbox_has_shut_us_out() && process.self.owner.pid == SYSTEM_CALL(SYS_getpid);
+    return !process.sandboxed && process.self.owner.pid == SYSTEM_CALL(SYS_getpid);
 }
 
 static void end_for_good(struct ending ending)
@@ -232,7 +230,7 @@ void ending_forget_parent(void)
 /* Registered before the program's start-up code registers the destructors, so it runs later. */
 static void end_at_exit(int status, void *unused)
 {
-    if (sandbox_has_shut_us_out() || has_ended_at_exit)
+    if (process.sandboxed || has_ended_at_exit)
         return;
     if (!finished)
         on_exit(end_at_exit, unused);

@@ -3,6 +3,7 @@
 #include <alloca.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <signal.h>
 #include <unistd.h>
 
 #include "base/environment.h"
@@ -10,9 +11,10 @@
 #include "preload/guard/real.h"
 #include "preload/guard/state_lock.h"
 #include "preload/lifecycle/ending.h"
-#include "preload/lifecycle/process.h"
+#include "preload/lifecycle/features.h"
+#include "preload/lifecycle/handover.h"
 #include "preload/lifecycle/sandbox.h"
-#include "preload/samples/sample_signal.h"
+#include "preload/state/process.h"
 
 REAL_FUNCTION(execve);
 REAL_FUNCTION(execvpe);
@@ -24,10 +26,8 @@ static bool keeps_the_shim(char *const *environment)
     return preload && strstr(preload, "threadstat");
 }
 
-static void call_libc(const void *details)
+static void call_libc(const struct exec_call *call, char *const *environment)
 {
-    const struct exec_call *call = details;
-    char *const *environment = call->environment;
     switch (call->kind) {
     case EXEC_PATH:
         REAL(execve)(call->path, call->arguments, environment);
@@ -47,9 +47,19 @@ static void call_libc(const void *details)
 /* `entries` is the environment for a program that keeps the shim, or else NULL. */
 static int call_real(const struct exec_call *call, char *const *entries)
 {
-    struct exec_call changed = *call;
-    changed.environment = entries ? entries : call->environment;
-    sample_signal_during_exec(entries, call_libc, &changed);
+    /* In a sandbox, even asking for the mask could kill. */
+    if (process.sandboxed) {
+        call_libc(call, entries ? entries : call->environment);
+        return -1;
+    }
+    uint64_t own_mask = signal_mask_change(SIG_BLOCK, 0);
+    uint64_t next_mask = own_mask;
+    features_prepare_exec(entries, &next_mask);
+    if (next_mask != own_mask)
+        signal_mask_set(next_mask);
+    call_libc(call, entries ? entries : call->environment);
+    if (next_mask != own_mask)
+        signal_mask_set(own_mask);
     return -1;
 }
 
@@ -123,12 +133,14 @@ int execs_spawn(spawner *spawn, pid_t *pid, const char *file, const void *action
         environment = entries;
     }
     posix_spawnattr_t changed;
-    if (attributes && sample_signal()) {
-        /* As for an exec, the signal for samples stays blocked until the child's shim has it. */
+    if (attributes) {
         sigset_t mask;
         changed = *attributes;
         posix_spawnattr_getsigmask(&changed, &mask);
-        sigaddset(&mask, sample_signal());
+        uint64_t bits = 0;
+        memcpy(&bits, &mask, sizeof(bits));
+        features_prepare_exec(true, &bits);
+        memcpy(&mask, &bits, sizeof(bits));
         posix_spawnattr_setsigmask(&changed, &mask);
         attributes = &changed;
     }
@@ -152,7 +164,7 @@ int execs_run(const struct exec_call *call)
     ending_attempt((struct ending){.kind = ENDING_EXEC, .continues = continues}, &scope);
     if (continues) {
         struct text text = TEXT_IN(handover);
-        process_add_handover(&text);
+        handover_add_entry(&text);
         fill_environment(entries, environment, handover);
     }
     /* The next program inherits the mask. */

@@ -3,12 +3,20 @@
 #include <errno.h>
 
 #include "base/system.h"
+#include "counters/components.h"
 #include "preload/guard/real.h"
 #include "preload/guard/state_lock.h"
+#include "preload/guard/workspace.h"
 #include "preload/lifecycle/ending.h"
-#include "preload/lifecycle/process.h"
-#include "preload/lifecycle/sandbox.h"
+#include "preload/lifecycle/features.h"
+#include "preload/lifecycle/process_line.h"
+#include "preload/lifecycle/run_setup.h"
 #include "preload/lifecycle/signals.h"
+#include "preload/lifecycle/threads.h"
+#include "preload/state/accounts.h"
+#include "preload/state/messages.h"
+#include "preload/state/process.h"
+#include "preload/state/warnings.h"
 
 static THREAD_LOCAL struct {
     bool followed;
@@ -31,7 +39,7 @@ void forks_watch(void)
 void forks_prepare(void)
 {
     /* Under the state lock it is our own start-up, or PAPI, that forks. */
-    forking.followed = !sandbox_has_shut_us_out() && state_lock_held() == LOCK_NOT_HELD &&
+    forking.followed = !process.sandboxed && state_lock_held() == LOCK_NOT_HELD &&
                        process.phase >= PHASE_RUNNING &&
                        process.self.owner.pid == SYSTEM_CALL(SYS_getpid) && run.plan_entry;
     if (!forking.followed)
@@ -59,6 +67,28 @@ void forks_resume_parent(void)
         ending_write_final(ENDING_EXIT, 0);
 }
 
+/* Makes the child a process of its own, which starts from zero. */
+static void become_child(void)
+{
+    struct usage entry = {0};
+    accounts_open();
+    os_read_self(entry.of);
+    process_begin(entry.of[OS_WALL_NS]);
+    bool same_clock = run_follow_clock();
+    process.phase = PHASE_RUNNING;
+    messages_let_go();
+    if (process.measured)
+        threads_forget_parents();
+    components_forget();
+    plan_inherit(&run.plan, run.settings.engine == ENGINE_PAPI);
+    if (!process.measured)
+        return;
+    workspace_run(process_line_write, NULL);
+    warnings_forget();
+    thread_begin_main(&entry, same_clock ? forking.start_ns : 0);
+    features_become_child();
+}
+
 void forks_resume_child(void)
 {
     if (!forking.followed)
@@ -67,7 +97,7 @@ void forks_resume_child(void)
     state_lock_forget_others();
     descriptors_forget_other_threads();
     ending_forget_parent();
-    process_become_child(forking.start_ns);
+    become_child();
     if (!process_has_tsan())
         signals_watch();
     leave(fork_errno);

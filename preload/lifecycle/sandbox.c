@@ -15,12 +15,12 @@
 #include "counters/kernel.h"
 #include "preload/guard/filter.h"
 #include "preload/lifecycle/ending.h"
-#include "preload/lifecycle/process.h"
+#include "preload/lifecycle/features.h"
 #include "preload/lifecycle/signals.h"
+#include "preload/lifecycle/start.h"
 #include "preload/lifecycle/threads.h"
-#include "preload/samples/sampler.h"
+#include "preload/state/process.h"
 
-#define SHUT_OUT "sandboxed"
 #if defined(__x86_64__)
 #define OWN_ARCHITECTURE AUDIT_ARCH_X86_64
 #else
@@ -98,8 +98,6 @@ static const struct own_call sampler_calls[] = {
     {SYS_exit, VERDICT_ALLOWS, {0}},
 };
 
-static atomic_bool shut_out;
-
 static bool can_bear(const struct sock_fprog *filter, const struct own_call *own)
 {
     struct seccomp_data call = {.nr = own->number, .arch = OWN_ARCHITECTURE};
@@ -115,14 +113,14 @@ static void let_go_of_everything(void)
     descriptors_close_all(DESCRIPTOR_LENT);
     this_thread = NULL;
     process.phase = PHASE_ENDED;
-    shut_out = true;
+    process.sandboxed = true;
 }
 
 static void withdraw(void)
 {
     pid_t pid = (pid_t)SYSTEM_CALL(SYS_getpid);
     if (pid == process.self.owner.pid) {
-        sampler_stop();
+        features_end_process();
         ending_write_final(ENDING_SANDBOX, 0);
         struct lock_scope scope;
         state_lock_alone(&scope);
@@ -136,7 +134,7 @@ static void withdraw(void)
 
 void sandbox_prepare(const struct sock_fprog *filter)
 {
-    if (shut_out || (filter && !filter->filter))
+    if (process.sandboxed || (filter && !filter->filter))
         return;
     bool bearable = true;
     for (size_t i = 0; i < ARRAY_LENGTH(own_calls); i++)
@@ -152,23 +150,8 @@ void sandbox_prepare(const struct sock_fprog *filter)
     withdraw();
 }
 
-bool sandbox_has_shut_us_out(void)
-{
-    return shut_out;
-}
-
 char *sandbox_handover(void)
 {
-    static char entry[] = PROCESS_VARIABLE "=" SHUT_OUT;
-    return shut_out ? entry : NULL;
-}
-
-bool sandbox_is_inherited(void)
-{
-    const char *handover = environment_get(environ, PROCESS_VARIABLE);
-    if (!handover || strcmp(handover, SHUT_OUT) != 0)
-        return false;
-    shut_out = true;
-    process.phase = PHASE_ENDED;
-    return true;
+    static char entry[] = PROCESS_VARIABLE "=" SANDBOXED_HANDOVER;
+    return process.sandboxed ? entry : NULL;
 }

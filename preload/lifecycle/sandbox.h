@@ -11,11 +11,7 @@
 /* Before the program installs `filter`. NULL stands for strict mode. */
 void sandbox_prepare(const struct sock_fprog *filter);
 
-/* From then on we make no system call. These three make none either. */
-bool sandbox_has_shut_us_out(void);
-/* The entry for the environment that tells the next program so, or NULL. */
+/* The entry for the environment that tells the next program that it is sandboxed, or NULL. */
 char *sandbox_handover(void);
-/* At the start: whether an earlier program has said so. */
-bool sandbox_is_inherited(void);
 
 #endif

@@ -6,11 +6,9 @@
 #include "preload/guard/real.h"
 #include "preload/guard/state_lock.h"
 #include "preload/lifecycle/ending.h"
-#include "preload/lifecycle/process.h"
+#include "preload/lifecycle/features.h"
 #include "preload/lifecycle/threads.h"
-#include "preload/samples/sample_signal.h"
-#include "preload/samples/sampler.h"
-#include "preload/samples/samples.h"
+#include "preload/state/process.h"
 
 enum { LAST_SIGNAL = 64 };
 
@@ -47,7 +45,7 @@ static void end_and_die(int number, siginfo_t *info, void *context)
     pid_t pid = (pid_t)SYSTEM_CALL(SYS_getpid);
     /* The kernel spares the first process of a container all but its own faults. */
     bool is_fault = (FAULTS & SIGNAL_BIT(number)) && info->si_code > 0;
-    if (!sampler_take_signal(number) && (pid != 1 || is_fault)) {
+    if (!features_take_signal(number) && (pid != 1 || is_fault)) {
         ending_write_final(ENDING_SIGNAL, number);
         /* Sent again with its details, it strikes as we return, in the interrupted context. */
         REAL(sigaction)(number, &(struct sigaction){.sa_handler = SIG_DFL}, NULL);
@@ -73,7 +71,7 @@ static void run_wrapped(int number, siginfo_t *info, void *context)
     if (doomed)
         ending_write_final(ENDING_SIGNAL, number);
     else if (number == SIGABRT)
-        samples_write_checkpoint();
+        features_checkpoint();
 }
 
 bool signals_concern_us(int number, const struct sigaction *action)
@@ -113,8 +111,7 @@ static void take_over(int number)
         replace_default(number);
         return;
     }
-    if (number == run.settings.signal)
-        sample_signal_yield_to_handler();
+    features_note_handler(number);
     if ((action.sa_flags & SA_RESETHAND) || number == SIGABRT) {
         shown[number].wrapped = action.sa_sigaction;
         action.sa_sigaction = run_wrapped;

@@ -5,9 +5,8 @@
 #include "base/array.h"
 #include "base/system.h"
 #include "preload/guard/output.h"
-#include "preload/lifecycle/process.h"
-#include "preload/samples/sampler.h"
 #include "preload/state/messages.h"
+#include "preload/state/process.h"
 #include "preload/state/warnings.h"
 #include "record/grid.h"
 #include "record/head.h"
@@ -52,7 +51,7 @@ static void add_title(struct text *text, const struct summary *summary)
 
 static void add_table(struct text *text, const struct summary *summary)
 {
-    if (sampler_is_warming_up()) {
+    if (process.warming_up) {
         text_add(text, "nothing was counted: the program ended before its `delay` did\n");
         return;
     }

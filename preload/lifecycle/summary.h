@@ -2,8 +2,8 @@
 #ifndef THREADSTAT_SUMMARY_H
 #define THREADSTAT_SUMMARY_H
 
-#include "preload/lifecycle/accounts.h"
 #include "preload/lifecycle/ending.h"
+#include "preload/state/accounts.h"
 #include "record/tally.h"
 
 struct summary {

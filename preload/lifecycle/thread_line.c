@@ -2,10 +2,9 @@
 
 #include "counters/proc.h"
 #include "preload/guard/state_lock.h"
-#include "preload/lifecycle/process.h"
-#include "preload/lifecycle/threads.h"
-#include "preload/regions/regions.h"
-#include "preload/samples/sampler.h"
+#include "preload/lifecycle/features.h"
+#include "preload/state/known_threads.h"
+#include "preload/state/process.h"
 #include "record/encode.h"
 
 static struct thread_line new_line(pid_t tid, const char *name, uint64_t start_ns, uint64_t time_ns)
@@ -57,7 +56,7 @@ static struct usage known_usage(const uint64_t *slots, unsigned failed)
 static struct usage write_line(struct thread_line line, const struct reading *counts,
                                const struct thread_sink *sink)
 {
-    if (sampler_is_warming_up())
+    if (process.warming_up)
         return (struct usage){0};
     struct value *values = VALUES_ON_STACK(&run.plan);
     reading_values(&run.plan, counts, values);
@@ -74,7 +73,7 @@ static struct usage write_line(struct thread_line line, const struct reading *co
 
 void thread_line_write_last(struct thread *thread, const struct thread_sink *sink)
 {
-    regions_write(thread, sink);
+    features_write_thread(thread, sink);
     struct usage whole_life = {0};
     for (size_t column = 0; column < OS_COLUMN_COUNT; column++)
         whole_life.of[column] = thread->latest->slots[column] - thread->began.of[column];
@@ -91,7 +90,7 @@ static bool is_only_starting(pid_t tid, uint64_t cpu_ns)
 {
     if (cpu_ns && cpu_ns < 200 * NS_PER_US)
         state_lock_nap();
-    return !cpu_ns || threads_know(tid);
+    return !cpu_ns || known_threads_has(tid);
 }
 
 static void write_if_foreign(void *sink, const char *entry)
@@ -105,9 +104,10 @@ static void write_if_foreign(void *sink, const char *entry)
     struct reading *counts = &memory.reading;
     uint64_t start_ns = 0;
     char name[THREAD_NAME_SIZE];
-    if (threads_know(tid) || !os_read_clocks(tid, counts->slots) ||
+    if (known_threads_has(tid) || !os_read_clocks(tid, counts->slots) ||
         is_only_starting(tid, counts->slots[OS_CPU_NS]) || !os_read_other(tid, counts->slots) ||
-        !os_read_start(tid, &start_ns) || !os_read_name(tid, name))
+        !os_read_start(tid, &start_ns) || known_threads_had(tid, start_ns) ||
+        !os_read_name(tid, name))
         return;
     counts->failure = "the thread was not started through pthread_create";
     counts->os_failed = os_read_run_queue(tid, counts->slots) ? 0 : OS_BIT(OS_RUN_QUEUE_NS);

@@ -2,16 +2,10 @@
 #ifndef THREADSTAT_THREAD_LINE_H
 #define THREADSTAT_THREAD_LINE_H
 
-#include "preload/lifecycle/accounts.h"
+#include "preload/lifecycle/features.h"
+#include "preload/state/accounts.h"
 #include "preload/state/thread_pool.h"
 #include "record/tally.h"
-
-/* Where a thread's last counts go, besides the record. */
-struct thread_sink {
-    struct text *scratch;
-    struct balance *balance;
-    struct tally *tally; /* may be NULL */
-};
 
 /* Both use up `thread->latest`, which the caller has just read. */
 void thread_line_write_last(struct thread *thread, const struct thread_sink *sink);

@@ -3,57 +3,32 @@
 #include <errno.h>
 #include <limits.h>
 
-#include "base/sparse.h"
 #include "counters/kernel.h"
 #include "counters/papi_library.h"
+#include "preload/guard/private_key.h"
 #include "preload/guard/state_lock.h"
 #include "preload/guard/workspace.h"
-#include "preload/lifecycle/process.h"
-#include "preload/lifecycle/sandbox.h"
+#include "preload/lifecycle/features.h"
 #include "preload/lifecycle/signals.h"
 #include "preload/lifecycle/thread_line.h"
-#include "preload/regions/regions.h"
-#include "preload/samples/sample_signal.h"
-#include "preload/samples/sampler.h"
+#include "preload/state/known_threads.h"
+#include "preload/state/process.h"
 
 /* A thread that began sooner than this is spared a read of /proc: it cannot have waited long. */
 #define PROMPT_START_NS (250 * NS_PER_US)
-enum { TIDS_PER_WORD = sizeof(uintptr_t) * CHAR_BIT };
-
-THREAD_LOCAL struct thread *this_thread;
 
 static pthread_key_t ending_key;
-static atomic_uint key_limit;
-static struct sparse known_tids;
 static atomic_size_t unfinished; /* counted from their creation */
 static atomic_bool one_has_left;
-
-void threads_note_key(pthread_key_t key)
-{
-    for (unsigned seen = key_limit; seen <= key;)
-        atomic_compare_exchange_weak(&key_limit, &seen, key + 1);
-}
-
-void threads_note_tid(pid_t tid)
-{
-    atomic_uintptr_t *word = sparse_word(&known_tids, (size_t)tid / TIDS_PER_WORD);
-    if (word)
-        *word |= (uintptr_t)1 << tid % TIDS_PER_WORD;
-}
-
-bool threads_know(pid_t tid)
-{
-    return sparse_get(&known_tids, (size_t)tid / TIDS_PER_WORD) >> tid % TIDS_PER_WORD & 1;
-}
 
 static void make_known(struct thread *thread)
 {
     thread->tid = (pid_t)SYSTEM_CALL(SYS_gettid);
-    threads_note_tid(thread->tid);
+    known_threads_add(thread->tid);
 }
 
 /* Under the state lock. Whatever follows the baseline is charged to the program, so little may. */
-static void begin(struct thread *thread, const struct usage *entry)
+static void begin(struct thread *thread, const struct usage *entry, uint64_t *signal_mask)
 {
     pthread_setspecific(ending_key, thread);
     signals_lend_stack(thread->signal_stack);
@@ -65,31 +40,27 @@ static void begin(struct thread *thread, const struct usage *entry)
     counter_set_read_baseline(thread->counters, thread->baseline, fresh,
                               follows_exec ? &process.self.run_queue : NULL);
     memcpy(thread->began.of, thread->baseline->slots, sizeof(thread->began));
-    thread->sampled_cpu_ns = thread->began.of[OS_CPU_NS];
-    thread->sampled_whole_ns = 0;
-    thread->sampled_partly = false;
     thread->entered = *entry;
     this_thread = thread;
-    thread->live = true;
+    features_start_thread(thread, signal_mask);
+    thread_set_live(thread, true);
 }
 
 void thread_begin_main(const struct usage *entry, uint64_t created_ns)
 {
-    struct thread *thread = thread_pool_take(&run.plan);
+    struct thread *thread = thread_pool_take();
     if (!thread)
         return;
     unfinished = 1;
     one_has_left = false;
     make_known(thread);
     thread->created_ns = created_ns;
-    begin(thread, entry);
+    begin(thread, entry, NULL);
 }
 
 struct thread *thread_create(void *(*routine)(void *), void *argument)
 {
-    process_start();
-    struct thread *thread =
-        process_is_running() && process.measured ? thread_pool_take(&run.plan) : NULL;
+    struct thread *thread = process_is_running() && process.measured ? thread_pool_take() : NULL;
     if (!thread)
         return NULL;
     unfinished++;
@@ -97,7 +68,7 @@ struct thread *thread_create(void *(*routine)(void *), void *argument)
     thread->argument = argument;
     thread->place = modules_locate((const void *)routine);
     thread->creator = this_thread ? this_thread->tid : (pid_t)SYSTEM_CALL(SYS_gettid);
-    thread->creator_hid_block = sample_signal_hides_block();
+    features_create_thread(thread);
     thread->created_ns = clock_ns(CLOCK_MONOTONIC);
     return thread;
 }
@@ -118,8 +89,7 @@ __attribute__((noinline)) static void begin_created(struct thread *thread)
     if (run.plan.uses_papi)
         papi_library_make_thread_locals();
     state_lock_shared(&scope);
-    sample_signal_start_thread(thread->creator_hid_block, &scope.signal_mask);
-    begin(thread, &(struct usage){0});
+    begin(thread, &(struct usage){0}, &scope.signal_mask);
     /* So young a thread needs no first reading: all but its first moments on a core are ours. */
     uint64_t cpu_ns = thread->began.of[OS_CPU_NS];
     uint64_t ours_ns = thread->began.of[OS_WALL_NS] - entry_ns;
@@ -130,7 +100,7 @@ __attribute__((noinline)) static void begin_created(struct thread *thread)
 void *thread_run(void *thread)
 {
     struct thread *self = thread;
-    if (!sandbox_has_shut_us_out())
+    if (!process.sandboxed)
         begin_created(self);
     return self->routine(self->argument);
 }
@@ -145,7 +115,7 @@ static void write_last_line(void *argument, struct text *scratch)
 /* Under the state lock, as is the next. */
 static void finish(struct thread *thread)
 {
-    pthread_mutex_lock(&thread->lock);
+    thread_lock(thread);
     counter_set_read_own(thread->counters, thread->latest);
     struct usage ended;
     memcpy(ended.of, thread->latest->slots, sizeof(ended));
@@ -153,12 +123,13 @@ static void finish(struct thread *thread)
     /* In the child of a raw clone, all of this is a copy of the parent's. */
     if (process_is_running() && !workspace_run(write_last_line, thread))
         process.record.lost_lines++;
-    thread->live = false;
+    thread_set_live(thread, false);
+    known_threads_remove(thread->tid, ended.of[OS_WALL_NS]);
     this_thread = NULL;
-    regions_release(thread);
+    features_end_thread(thread);
     counter_set_close(thread->counters);
     signals_take_back_stack(thread->signal_stack);
-    pthread_mutex_unlock(&thread->lock);
+    thread_unlock(thread);
 
     struct usage left = {0};
     os_read_self(left.of);
@@ -172,18 +143,18 @@ static void finish(struct thread *thread)
  */
 static void leave_unfinished(struct thread *thread)
 {
-    pthread_mutex_lock(&thread->lock);
+    thread_lock(thread);
     if (!thread->paused)
         counter_set_read_own(thread->counters, thread->paused_at);
     os_read_name(0, thread->name);
     thread->has_left = true;
-    pthread_mutex_unlock(&thread->lock);
+    thread_unlock(thread);
 }
 
 /* So that the caller is the last for glibc too. */
 static void let_the_others_go_first(void)
 {
-    sampler_stop();
+    features_end_process();
     enum { MOST_NAPS = 500 }; /* a thread that we do not know may stay for good */
     for (int naps = 0; naps < MOST_NAPS; naps++) {
         struct lock_scope scope;
@@ -196,30 +167,25 @@ static void let_the_others_go_first(void)
     }
 }
 
-static bool other_destructors_are_due(void)
-{
-    for (pthread_key_t key = 0; key < key_limit; key++) {
-        if (pthread_getspecific(key))
-            return true;
-    }
-    return false;
-}
-
 /* A key's destructor runs on return, pthread_exit and cancellation, and after TLS destructors. */
 static void end_thread(void *argument)
 {
     struct thread *thread = argument;
-    if (sandbox_has_shut_us_out())
+    if (process.sandboxed)
         return;
-    if (++thread->destructor_rounds < PTHREAD_DESTRUCTOR_ITERATIONS &&
-        other_destructors_are_due()) {
+    /* The work of the program's destructors belongs to the thread, so ours waits for the last
+     * round. */
+    if (++thread->destructor_rounds < PTHREAD_DESTRUCTOR_ITERATIONS) {
         pthread_setspecific(ending_key, thread);
         return;
     }
     struct lock_scope scope;
     state_lock_shared(&scope);
     bool is_last = --unfinished == 0 && process.self.owner.pid == SYSTEM_CALL(SYS_getpid);
-    (is_last && !atomic_exchange(&one_has_left, true) ? leave_unfinished : finish)(thread);
+    if (is_last && !atomic_exchange(&one_has_left, true))
+        leave_unfinished(thread);
+    else
+        finish(thread);
     state_unlock(&scope);
     if (is_last)
         let_the_others_go_first();
@@ -227,7 +193,8 @@ static void end_thread(void *argument)
 
 bool threads_prepare(void)
 {
-    return pthread_key_create(&ending_key, end_thread) == 0;
+    thread_pool_prepare(&run.plan, features_lay_out_states());
+    return private_key_create(&ending_key, end_thread);
 }
 
 void threads_forget_parents(void)
@@ -240,7 +207,7 @@ void threads_forget_parents(void)
     thread_pool_start_afresh(this_thread);
     this_thread = NULL;
     pthread_setspecific(ending_key, NULL);
-    sparse_clear(&known_tids);
+    known_threads_clear();
 }
 
 /* Moves what `span` holds from the account of what is excluded to that of our overhead. */
@@ -259,7 +226,7 @@ static bool set_paused(bool paused, bool for_us)
         return false;
     struct lock_scope scope;
     state_lock_shared(&scope);
-    pthread_mutex_lock(&thread->lock);
+    thread_lock(thread);
     counter_set_read_own(thread->counters, paused ? thread->paused_at : thread->latest);
     if (!paused) {
         reading_subtract(&run.plan, thread->latest, thread->paused_at);
@@ -268,7 +235,7 @@ static bool set_paused(bool paused, bool for_us)
             book_as_overhead(thread, thread->latest);
     }
     thread->paused = paused;
-    pthread_mutex_unlock(&thread->lock);
+    thread_unlock(thread);
     state_unlock(&scope);
     return true;
 }
@@ -307,8 +274,7 @@ void threads_restart_counts(void)
     for (struct thread *thread; (thread = thread_pool_next(&cursor));) {
         counter_set_read_other(thread->counters, thread->baseline, true);
         memcpy(thread->paused_at, thread->baseline, reading_size(&run.plan));
-        regions_restart(thread);
-        thread->sampled_cpu_ns = thread->baseline->slots[OS_CPU_NS];
+        features_restart_thread(thread);
     }
 }
 

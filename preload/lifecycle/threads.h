@@ -2,11 +2,7 @@
 #ifndef THREADSTAT_THREADS_H
 #define THREADSTAT_THREADS_H
 
-#include "base/system.h"
 #include "preload/state/thread_pool.h"
-
-/* The calling thread, or NULL if it is not counted. */
-extern THREAD_LOCAL struct thread *this_thread;
 
 /* These three are called under the state lock, as the process starts. */
 bool threads_prepare(void);
@@ -18,13 +14,6 @@ void threads_forget_parents(void);
 struct thread *thread_create(void *(*routine)(void *), void *argument);
 void thread_create_failed(struct thread *thread);
 void *thread_run(void *thread);
-
-/* Keys up to this one may have destructors, whose work belongs to the thread. */
-void threads_note_key(pthread_key_t key);
-
-/* Whether this thread was ever counted, or is the shim's own. Async-signal-safe. */
-bool threads_know(pid_t tid);
-void threads_note_tid(pid_t tid);
 
 /* For the calling thread. Each returns false if it was in that state already, or is not counted. */
 bool thread_pause(void);

@@ -6,8 +6,9 @@
 #include "base/arena.h"
 #include "base/loaded.h"
 #include "preload/guard/real.h"
-#include "preload/lifecycle/process.h"
+#include "preload/lifecycle/start.h"
 #include "preload/regions/sites.h"
+#include "preload/state/process.h"
 
 enum { MOST_RUNTIMES = 32 };
 

@@ -7,8 +7,9 @@
 #include "base/array.h"
 #include "base/environment.h"
 #include "preload/guard/real.h"
-#include "preload/lifecycle/process.h"
+#include "preload/lifecycle/start.h"
 #include "preload/regions/phases.h"
+#include "preload/state/process.h"
 
 /* From the OpenMP 5 specification, since GCC has no omp-tools.h. */
 enum { ON_PARALLEL_BEGIN = 3, ON_TASK_SCHEDULE = 6, ON_IMPLICIT_TASK = 7, ON_WAIT = 16 };

@@ -4,10 +4,10 @@
 #include <sys/auxv.h>
 
 #include "preload/include/threadstat.h"
-#include "preload/lifecycle/process.h"
-#include "preload/lifecycle/sandbox.h"
+#include "preload/lifecycle/start.h"
 #include "preload/regions/openmp.h"
 #include "preload/regions/regions.h"
+#include "preload/state/process.h"
 #include "preload/state/warnings.h"
 
 extern const volatile char shim_start[] __asm__("__ehdr_start");
@@ -37,7 +37,7 @@ static void attach(struct ledger *ledger, struct thread *thread)
     touch_own_code();
     probe_open(&ledger->probe, thread);
     probe_resume(&ledger->probe);
-    thread->ledger = this_ledger = ledger;
+    *thread_ledger(thread) = this_ledger = ledger;
     this_openmp = ledger->openmp;
 }
 
@@ -70,7 +70,7 @@ static void create(struct thread *thread)
 int ledger_prepare_to_enter(void)
 {
     process_start();
-    if (!this_thread || sandbox_has_shut_us_out())
+    if (!this_thread || process.sandboxed)
         return THREADSTAT_ERROR_INACTIVE;
     struct lock_scope scope;
     state_lock_shared(&scope);
@@ -151,26 +151,29 @@ struct region *ledger_add(struct ledger *ledger, const struct region *model)
     return ledger->last = region;
 }
 
-void regions_release(struct thread *thread)
+static void end_thread(struct thread *thread)
 {
-    struct ledger *ledger = thread->ledger;
+    struct ledger *ledger = *thread_ledger(thread);
     if (!ledger)
         return;
-    thread->ledger = NULL;
+    *thread_ledger(thread) = NULL;
     detach();
     probe_close(&ledger->probe);
     struct arena arena = ledger->arena;
     arena_release(&arena);
 }
 
-void regions_restart(const struct thread *thread)
+static void restart_thread(struct thread *thread)
 {
-    if (thread->ledger)
-        probe_convert(&thread->ledger->probe, thread->ledger->probe.warm, thread->baseline);
+    if (*thread_ledger(thread))
+        probe_convert(&(*thread_ledger(thread))->probe, (*thread_ledger(thread))->probe.warm,
+                      thread->baseline);
 }
 
-void regions_become_child(struct ledger *inherited)
+/* What was open in the parent stays so, from zero. */
+static void become_child(void)
 {
+    struct ledger *inherited = this_ledger;
     if (code_touched)
         code_touched = false;
     if (!inherited)
@@ -189,3 +192,11 @@ void regions_become_child(struct ledger *inherited)
     openmp_become_child(inherited);
     attach(inherited, this_thread);
 }
+
+struct feature regions_feature = {
+    .thread_state_size = sizeof(struct ledger *),
+    .become_child = become_child,
+    .restart_thread = restart_thread,
+    .write_thread = regions_write,
+    .end_thread = end_thread,
+};

@@ -4,9 +4,9 @@
 
 #include "preload/guard/state_lock.h"
 #include "preload/include/threadstat.h"
-#include "preload/lifecycle/process.h"
 #include "preload/lifecycle/threads.h"
 #include "preload/regions/region.h"
+#include "preload/state/process.h"
 
 enum { LEDGER_BUCKETS = 512, LEDGER_ERROR_SIZE = 1024 };
 enum rate_kind { RATE_IPC, RATE_FLOPS, RATE_FLIPS, RATE_KIND_COUNT };
@@ -33,7 +33,7 @@ struct ledger {
     char error[LEDGER_ERROR_SIZE];
 };
 
-/* Short cuts to `this_thread->ledger` and to its `openmp`, or NULL. */
+/* Short cuts to the calling thread's ledger and to its `openmp`, or NULL. */
 extern THREAD_LOCAL struct ledger *this_ledger;
 extern THREAD_LOCAL struct openmp_thread *this_openmp;
 

@@ -2,12 +2,11 @@
 #include <alloca.h>
 
 #include "preload/include/threadstat.h"
-#include "preload/lifecycle/process.h"
 #include "preload/regions/ledger.h"
 #include "preload/regions/openmp.h"
 #include "preload/regions/regions.h"
 #include "preload/regions/sites.h"
-#include "preload/samples/sampler.h"
+#include "preload/state/process.h"
 #include "record/region_table.h"
 
 enum {
@@ -37,7 +36,7 @@ static void add_path(struct text *path, const struct region *region)
 /* Ends the call that is under way, in the writer's copy. */
 static void close_copy(const struct writer *writer, const struct region *region)
 {
-    const struct ledger *ledger = writer->thread->ledger;
+    const struct ledger *ledger = *thread_ledger(writer->thread);
     struct totals *totals = writer->totals;
     probe_span(writer->span, writer->now, totals_since(totals, &ledger->probe));
     bool counts = writer->span->slots[OS_WALL_NS] || (region->site && !ledger->probe.paused);
@@ -51,7 +50,7 @@ static void close_copy(const struct writer *writer, const struct region *region)
 static void fill_values(const struct writer *writer, enum phase phase, struct value *values)
 {
     struct reading *sum = totals_part(writer->totals, PART_SUM + phase);
-    sum->os_unread = OS_ALL & ~writer->thread->ledger->probe.region_columns;
+    sum->os_unread = OS_ALL & ~(*thread_ledger(writer->thread))->probe.region_columns;
     for (size_t column = 0; column < column_count(&run.plan); column++)
         values[column] = probe_value(sum, column);
 }
@@ -89,7 +88,7 @@ static void write_region(struct writer *writer, const struct region *region)
     if (!totals->measured_calls)
         return;
     if (skipped_calls) {
-        probe_span(writer->span, writer->now, writer->thread->ledger->probe.warm);
+        probe_span(writer->span, writer->now, (*thread_ledger(writer->thread))->probe.warm);
         openmp_finish_estimate(totals, skipped_calls, writer->span);
     }
 
@@ -118,7 +117,7 @@ static void write_region(struct writer *writer, const struct region *region)
 
 void regions_write(const struct thread *thread, const struct thread_sink *sink)
 {
-    if (!thread->ledger || sampler_is_warming_up())
+    if (!*thread_ledger(thread) || process.warming_up)
         return;
     size_t size = reading_size(&run.plan);
     struct writer writer = {.thread = thread, .sink = sink};
@@ -127,8 +126,9 @@ void regions_write(const struct thread *thread, const struct thread_sink *sink)
     writer.span = alloca(size);
     writer.totals = alloca(sizeof(struct totals) + PART_COUNT * size);
     probe_clear(writer.span);
-    probe_convert(&thread->ledger->probe, writer.now, thread->latest);
-    for (const struct region *region = thread->ledger->first; region; region = region->next) {
+    probe_convert(&(*thread_ledger(thread))->probe, writer.now, thread->latest);
+    for (const struct region *region = (*thread_ledger(thread))->first; region;
+         region = region->next) {
         write_region(&writer, region);
         if (writer.lines.length > (region->next ? BATCH_SIZE : 0)) {
             record_file_append(&process.record, &writer.lines);

@@ -2,9 +2,9 @@
 
 #include "base/hash.h"
 #include "preload/include/threadstat.h"
-#include "preload/lifecycle/run.h"
 #include "preload/regions/ledger.h"
 #include "preload/regions/probe_read.h"
+#include "preload/state/run.h"
 #include "preload/state/warnings.h"
 
 /* Programs seldom look at what these calls return, so a mistake also goes into the record. */

@@ -1,6 +1,6 @@
 /* The calls of parallel regions: which are measured, and their beginnings and ends. */
 #include "preload/regions/phases.h"
-#include "preload/samples/sampler.h"
+#include "preload/state/process.h"
 
 enum {
     CALLS_ALWAYS_MEASURED = 64,
@@ -66,7 +66,7 @@ bool openmp_choose(struct site *site)
 static bool lacks_sample(const struct site *site)
 {
     const struct region *region = openmp_region(site);
-    return this_thread && !this_thread->paused && !sampler_is_warming_up() &&
+    return this_thread && !this_thread->paused && !process.warming_up &&
            (!region || region->use == USE_UNMEASURED);
 }
 

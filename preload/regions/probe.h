@@ -6,7 +6,7 @@
 #define THREADSTAT_PROBE_H
 
 #include "counters/user_read.h"
-#include "preload/lifecycle/run.h"
+#include "preload/state/run.h"
 #include "preload/state/thread_pool.h"
 
 /* The events are read nearest to what is measured, so that little of ours is in them. */

@@ -7,7 +7,7 @@
 
 #include "counters/kernel.h"
 #include "preload/regions/probe.h"
-#include "preload/samples/sampler.h"
+#include "preload/state/process.h"
 
 #define PROBE_INLINE static inline __attribute__((always_inline))
 
@@ -97,7 +97,7 @@ PROBE_INLINE void probe_read_inline(struct probe *probe, struct reading *reading
                                     enum edge edge)
 {
     /* Asked first, so that a reading which is not of the warm-up is later than `warm`. */
-    probe->warming_up = sampler_is_warming_up();
+    probe->warming_up = process.warming_up;
     if (probe->paused) {
         probe_copy(reading, probe->frozen);
         reading->os_unread = OS_ALL & ~(columns | OS_CLOCKS);

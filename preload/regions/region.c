@@ -1,7 +1,7 @@
 #include "preload/regions/region.h"
 
 #include "base/array.h"
-#include "preload/lifecycle/run.h"
+#include "preload/state/run.h"
 
 void region_snapshot(const struct region *region, struct totals *copy)
 {

@@ -3,9 +3,10 @@
 #include <pthread.h>
 
 #include "base/arena.h"
-#include "preload/lifecycle/sandbox.h"
+#include "preload/lifecycle/start.h"
 #include "preload/regions/ledger.h"
 #include "preload/regions/symbols.h"
+#include "preload/state/process.h"
 
 /* Common, so that it lies behind the variables that every process uses, and not between them. */
 __attribute__((common)) struct sites sites;
@@ -51,7 +52,7 @@ static struct site *find_or_add(const struct site *model)
 struct site *site_find_slowly(const void *address, enum site_kind kind)
 {
     process_start();
-    if (sandbox_has_shut_us_out())
+    if (process.sandboxed)
         return NULL;
     struct site model = {.address = address,
                          .checked_at = sites_unloads,

@@ -1,10 +1,9 @@
 #include "preload/samples/sample_signal.h"
 
 #include "preload/guard/state_lock.h"
-#include "preload/lifecycle/process.h"
-#include "preload/lifecycle/sandbox.h"
 #include "preload/samples/sampler.h"
 #include "preload/state/messages.h"
+#include "preload/state/process.h"
 
 enum loan { LOAN_NOT_BEGUN, LOAN_RUNNING, LOAN_ENDED_BY_HANDLER, LOAN_ENDED_BY_WAIT };
 
@@ -18,7 +17,7 @@ static uint64_t signal_bit(void)
 
 static bool is_running(void)
 {
-    return loan == LOAN_RUNNING && !sandbox_has_shut_us_out();
+    return loan == LOAN_RUNNING && !process.sandboxed;
 }
 
 /* The threads of a program that is left out are not followed. There our handler swallows it. */
@@ -38,26 +37,43 @@ int sample_signal(void)
  */
 bool sample_signal_hides_block(void)
 {
-    return hides_block && loan != LOAN_ENDED_BY_WAIT && !sandbox_has_shut_us_out();
+    return hides_block && loan != LOAN_ENDED_BY_WAIT && !process.sandboxed;
 }
 
-void sample_signal_start_thread(bool creator_hid_block, uint64_t *mask)
+static void decide_block(bool creator_hid_block, uint64_t *mask)
 {
     hides_block = creator_hid_block && wants_block();
     if (creator_hid_block && !hides_block)
         *mask &= ~signal_bit();
 }
 
-void sample_signal_start_program(bool joined_run, uint64_t *mask)
+/* A thread's state is whether its creator had the signal blocked only for our sake. */
+static bool *creator_hid_block(const struct thread *thread)
+{
+    return feature_state(&sample_signal_feature, thread);
+}
+
+static void create_thread(struct thread *thread)
+{
+    *creator_hid_block(thread) = sample_signal_hides_block();
+}
+
+static void start_thread(struct thread *thread, uint64_t *mask)
+{
+    if (mask)
+        decide_block(*creator_hid_block(thread), mask);
+}
+
+static void start_process(uint64_t *mask)
 {
     if (!run.settings.signal)
         return;
     if (loan == LOAN_NOT_BEGUN)
         loan = LOAN_RUNNING;
     /* A block that comes from another program of the run is taken for ours. */
-    bool is_programs_own = !joined_run && (*mask & signal_bit());
+    bool is_programs_own = !process.joined_run && (*mask & signal_bit());
     *mask |= signal_bit();
-    sample_signal_start_thread(!is_programs_own, mask);
+    decide_block(!is_programs_own, mask);
 }
 
 static void yield(enum loan how)
@@ -82,20 +98,19 @@ static void lift_block(void)
     hides_block = false;
 }
 
-void sample_signal_during_exec(bool keeps_shim, void (*exec)(const void *call), const void *call)
+static void prepare_exec(bool keeps_shim, uint64_t *mask)
 {
     /* Until the next program's shim has started, nothing else keeps a request from killing it. */
-    if (keeps_shim ? !is_running() : !sample_signal_hides_block()) {
-        exec(call);
-        return;
-    }
-    uint64_t mask = signal_mask_change(keeps_shim ? SIG_BLOCK : SIG_UNBLOCK, signal_bit());
-    exec(call);
-    signal_mask_set(mask);
+    if (keeps_shim && is_running())
+        *mask |= signal_bit();
+    else if (!keeps_shim && sample_signal_hides_block())
+        *mask &= ~signal_bit();
 }
 
-void sample_signal_yield_to_handler(void)
+static void yield_to_handler(int number)
 {
+    if (number != run.settings.signal)
+        return;
     yield(LOAN_ENDED_BY_HANDLER);
     lift_block();
 }
@@ -129,3 +144,21 @@ int sample_signal_change_mask(mask_changer *change, int how, const sigset_t *set
         sigdelset(old, number);
     return result;
 }
+
+static bool take_signal(int number)
+{
+    if (number != sample_signal())
+        return false;
+    sampler_send(number);
+    return true;
+}
+
+struct feature sample_signal_feature = {
+    .thread_state_size = sizeof(bool),
+    .start_process = start_process,
+    .prepare_exec = prepare_exec,
+    .create_thread = create_thread,
+    .start_thread = start_thread,
+    .take_signal = take_signal,
+    .note_handler = yield_to_handler,
+};

@@ -10,24 +10,20 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "preload/lifecycle/features.h"
+
+extern struct feature sample_signal_feature;
+
 /* The signal's number while it is ours, or else 0. */
 int sample_signal(void);
 
-/* As a program or a thread starts. Each changes the `mask` that the caller will go back to. */
-void sample_signal_start_program(bool joined_run, uint64_t *mask);
-void sample_signal_start_thread(bool creator_hid_block, uint64_t *mask);
 /* Whether the calling thread has the signal blocked only for our sake. */
 bool sample_signal_hides_block(void);
 
-/* The program has a handler for it. */
-void sample_signal_yield_to_handler(void);
 /* The program is about to take the signals of `set`, which may be NULL, without a handler. */
 void sample_signal_yield_to_wait(const sigset_t *set);
 
 /* For sigprocmask and pthread_sigmask, if the setting is on. */
 typedef int mask_changer(int how, const sigset_t *set, sigset_t *old);
 int sample_signal_change_mask(mask_changer *change, int how, const sigset_t *set, sigset_t *old);
-/* Runs `exec` with the signal blocked for a program that keeps the shim, or else as it was set. */
-void sample_signal_during_exec(bool keeps_shim, void (*exec)(const void *call), const void *call);
-
 #endif

@@ -8,11 +8,12 @@
 #include "preload/guard/real.h"
 #include "preload/guard/state_lock.h"
 #include "preload/guard/workspace.h"
-#include "preload/lifecycle/accounts.h"
-#include "preload/lifecycle/process.h"
 #include "preload/lifecycle/threads.h"
 #include "preload/samples/sample_signal.h"
 #include "preload/samples/samples.h"
+#include "preload/state/accounts.h"
+#include "preload/state/known_threads.h"
+#include "preload/state/process.h"
 #include "preload/state/warnings.h"
 
 /* glibc keeps this signal for cancellation, so the program never sends it to the process. */
@@ -23,7 +24,6 @@ static atomic_int sampler_tid; /* 0 if there is none */
 static uint64_t due_ns;        /* outlasts the thread, which may step aside just then */
 static atomic_bool listening;
 static atomic_bool stopping;
-static atomic_bool warming_up;
 
 /* Held, with signals blocked, to stop or restart the thread. It comes before the state lock. */
 static pthread_mutex_t roster_lock = PTHREAD_MUTEX_INITIALIZER;
@@ -31,11 +31,6 @@ static atomic_bool on_duty; /* the thread runs, or has only stepped aside */
 static unsigned absences;
 
 REAL_FUNCTION(pthread_create);
-
-bool sampler_is_warming_up(void)
-{
-    return warming_up;
-}
 
 static void restart_counts(void *unused, struct text *scratch)
 {
@@ -49,7 +44,7 @@ static void end_warm_up(void)
     struct lock_scope scope;
     state_lock_alone(&scope);
     workspace_run(restart_counts, NULL);
-    warming_up = false;
+    process.warming_up = false;
     state_unlock(&scope);
 }
 
@@ -62,8 +57,8 @@ static uint64_t warm_up_end_ns(void)
 static uint64_t next_deadline_ns(void)
 {
     uint64_t interval_ns = run.settings.interval_ns;
-    if (warming_up || !interval_ns)
-        return warming_up ? warm_up_end_ns() : UINT64_MAX;
+    if (process.warming_up || !interval_ns)
+        return process.warming_up ? warm_up_end_ns() : UINT64_MAX;
     uint64_t ticks = process_time_ns(clock_ns(CLOCK_MONOTONIC)) / interval_ns;
     return run.origin_ns + (ticks + 1) * interval_ns;
 }
@@ -85,7 +80,7 @@ static void meet_deadline(void)
 {
     if (clock_ns(CLOCK_MONOTONIC) < due_ns)
         return;
-    if (warming_up)
+    if (process.warming_up)
         end_warm_up();
     else
         samples_write_busy();
@@ -115,7 +110,7 @@ static void *run_sampler(void *unused)
     }
 }
 
-static void send_to_sampler(int number)
+void sampler_send(int number)
 {
     pid_t tid = sampler_tid;
     if (tid)
@@ -126,7 +121,7 @@ static void send_to_sampler(int number)
 void sampler_wake(void)
 {
     if (listening)
-        send_to_sampler(WAKE_SIGNAL);
+        sampler_send(WAKE_SIGNAL);
 }
 
 /* Under the state lock. */
@@ -142,25 +137,26 @@ static void start_thread(void)
     if (on_duty) {
         /* Known at once: a short program can end before the sampler has run. */
         sampler_tid = os_tid_of(sampler);
-        threads_note_tid(sampler_tid);
+        known_threads_add(sampler_tid);
         return;
     }
-    warnings_note(warming_up ? "the sampler's thread cannot start, so the warm-up is counted too, "
-                               "and there are no samples"
-                             : "the sampler's thread cannot start, so samples are missing");
-    warming_up = false;
+    warnings_note(process.warming_up
+                      ? "the sampler's thread cannot start, so the warm-up is counted too, "
+                        "and there are no samples"
+                      : "the sampler's thread cannot start, so samples are missing");
+    process.warming_up = false;
 }
 
-void sampler_start(void)
+static void start_sampler(void)
 {
     const struct settings *settings = &run.settings;
     pthread_mutex_init(&roster_lock, NULL);
     sampler_tid = 0;
     absences = 0;
     on_duty = false;
-    warming_up = settings->delay_ns && clock_ns(CLOCK_MONOTONIC) < warm_up_end_ns();
+    process.warming_up = settings->delay_ns && clock_ns(CLOCK_MONOTONIC) < warm_up_end_ns();
     due_ns = next_deadline_ns();
-    if (settings->interval_ns || settings->signal || warming_up)
+    if (settings->interval_ns || settings->signal || process.warming_up)
         start_thread();
 }
 
@@ -202,7 +198,8 @@ static void retire(void)
     stop_thread();
 }
 
-void sampler_stop(void)
+/* So that the sampler does not keep the process alive. */
+static void stop_sampler(void)
 {
     if (on_duty)
         change_roster(retire);
@@ -251,10 +248,14 @@ void sampler_come_back(void)
     change_roster(end_absence);
 }
 
-bool sampler_take_signal(int number)
+static void start_process(uint64_t *signal_mask __attribute__((unused)))
 {
-    if (number != sample_signal())
-        return false;
-    send_to_sampler(number);
-    return true;
+    if (process.measured)
+        start_sampler();
 }
+
+struct feature sampler_feature = {
+    .start_process = start_process,
+    .become_child = start_sampler,
+    .end_process = stop_sampler,
+};

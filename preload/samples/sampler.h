@@ -4,10 +4,10 @@
 
 #include <stdbool.h>
 
-/* Under the state lock, as the process starts. */
-void sampler_start(void);
-/* By the last thread, so that the sampler does not keep the process alive. */
-void sampler_stop(void);
+#include "preload/lifecycle/features.h"
+
+extern struct feature sampler_feature;
+
 /* Whether there is a sampler, and its capabilities may not be the caller's. */
 bool sampler_has_other_capabilities(void);
 /* These bracket a call that must find no thread of ours. The second follows only on true. */
@@ -15,9 +15,7 @@ bool sampler_step_aside(void);
 void sampler_come_back(void);
 
 /* The rest is async-signal-safe. */
-bool sampler_is_warming_up(void);
-/* Passes a signal on to the sampler, if it is the one that asks for a sample. */
-bool sampler_take_signal(int number);
+void sampler_send(int signal);
 /* Makes the sampler ask again which signal is ours. */
 void sampler_wake(void);
 

@@ -2,9 +2,8 @@
 
 #include "preload/guard/state_lock.h"
 #include "preload/guard/workspace.h"
-#include "preload/lifecycle/process.h"
 #include "preload/lifecycle/thread_line.h"
-#include "preload/samples/sampler.h"
+#include "preload/state/process.h"
 
 enum { BATCH = 32 };
 
@@ -16,6 +15,17 @@ enum { BATCH = 32 };
 enum { PASS_BUDGET = 80, WHOLE_READ_COST = 10 };
 
 static size_t last_pass_size;
+
+struct sampled {
+    uint64_t cpu_ns;
+    uint64_t whole_ns; /* when all its OS columns were last read */
+    bool partly;
+};
+
+static struct sampled *sampled(const struct thread *thread)
+{
+    return feature_state(&samples_feature, thread);
+}
 
 struct pass {
     size_t whole_reads; /* how many threads get all their OS columns */
@@ -34,7 +44,7 @@ static void flush(struct batch *batch)
     if (batch->count)
         record_file_append(&process.record, &batch->lines);
     while (batch->count)
-        pthread_mutex_unlock(&batch->threads[--batch->count]->lock);
+        thread_unlock(batch->threads[--batch->count]);
     batch->lines = text_in(batch->lines.data, batch->lines.capacity);
 }
 
@@ -42,7 +52,7 @@ static bool has_run_since_sample(const struct thread *thread)
 {
     struct usage now;
     return !thread->paused && os_read_clocks(thread->tid, now.of) &&
-           now.of[OS_CPU_NS] != thread->sampled_cpu_ns;
+           now.of[OS_CPU_NS] != sampled(thread)->cpu_ns;
 }
 
 static void sample_threads(void *argument, struct text *scratch)
@@ -55,23 +65,23 @@ static void sample_threads(void *argument, struct text *scratch)
     bool any_owed = false;
     last_pass_size = 0;
     for (struct thread *thread; (thread = thread_pool_next(&cursor));) {
-        pthread_mutex_lock(&thread->lock);
-        bool ran = thread->live && (pass.idle_too || has_run_since_sample(thread));
+        thread_lock(thread);
+        bool ran = thread_is_live(thread) && (pass.idle_too || has_run_since_sample(thread));
         /* A thread that has fallen idle still gets its turn, once, for the columns it lacks. */
-        bool stale = thread->live && thread->sampled_partly;
-        bool owed = (ran || stale) && thread->sampled_whole_ns < round_start_ns;
+        bool stale = thread_is_live(thread) && sampled(thread)->partly;
+        bool owed = (ran || stale) && sampled(thread)->whole_ns < round_start_ns;
         any_owed |= owed && !pass.whole_reads;
         if (!ran && !(owed && pass.whole_reads)) {
-            pthread_mutex_unlock(&thread->lock);
+            thread_unlock(thread);
             continue;
         }
         bool whole = pass.whole_reads == SIZE_MAX || (owed && pass.whole_reads);
         pass.whole_reads -= whole && pass.whole_reads != SIZE_MAX;
-        thread->sampled_partly = !whole;
+        sampled(thread)->partly = !whole;
         counter_set_read_other(thread->counters, thread->latest, whole);
-        thread->sampled_cpu_ns = thread->latest->slots[OS_CPU_NS];
+        sampled(thread)->cpu_ns = thread->latest->slots[OS_CPU_NS];
         if (whole)
-            thread->sampled_whole_ns = thread->latest->slots[OS_WALL_NS];
+            sampled(thread)->whole_ns = thread->latest->slots[OS_WALL_NS];
         thread_line_add_sample(&batch.lines, thread);
         batch.threads[batch.count++] = thread;
         last_pass_size++;
@@ -87,12 +97,12 @@ static void write_samples(struct pass pass, void (*enter)(struct lock_scope *))
 {
     struct lock_scope scope;
     enter(&scope);
-    if (process_is_running() && !sampler_is_warming_up())
+    if (process_is_running() && !process.warming_up)
         workspace_run(sample_threads, &pass);
     state_unlock(&scope);
 }
 
-void samples_write_checkpoint(void)
+static void write_checkpoint(void)
 {
     if (state_lock_held() == LOCK_NOT_HELD && process_is_running())
         write_samples((struct pass){SIZE_MAX, true}, state_lock_alone);
@@ -115,3 +125,20 @@ void samples_write_all(void)
 {
     write_samples((struct pass){SIZE_MAX, true}, state_lock_shared);
 }
+
+static void restart_thread(struct thread *thread)
+{
+    sampled(thread)->cpu_ns = thread->baseline->slots[OS_CPU_NS];
+}
+
+static void start_thread(struct thread *thread, uint64_t *signal_mask __attribute__((unused)))
+{
+    restart_thread(thread);
+}
+
+struct feature samples_feature = {
+    .thread_state_size = sizeof(struct sampled),
+    .start_thread = start_thread,
+    .restart_thread = restart_thread,
+    .checkpoint = write_checkpoint,
+};

@@ -1,90 +1,137 @@
 #include "preload/state/thread_pool.h"
 
+#include <stdalign.h>
+#include <stdatomic.h>
+
 #include "base/arena.h"
 
 enum { READINGS_PER_THREAD = 3, LARGEST_CHUNK = 64, CACHE_LINE = 64 };
+
+/* What outlasts a thread: the sampler may hold the lock just to see whether the slot is live. */
+struct slot {
+    pthread_mutex_t lock;
+    atomic_bool live;
+    char *signal_stack;
+    struct slot *next_free;
+    /* The thread, and then the features' states, its readings and its counters. */
+    alignas(max_align_t) char contents[];
+};
 
 /* One mapping: the signal stacks, which stay untouched, then this header, then the slots. */
 struct thread_chunk {
     struct thread_chunk *next;
     size_t capacity;
     atomic_size_t used;
-    size_t slot_size;
-    _Alignas(CACHE_LINE) char slots[];
+    alignas(CACHE_LINE) char slots[];
 };
+
+static struct {
+    size_t feature_states, reading, slot;
+} sizes;
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static _Atomic(struct thread_chunk *) chunks;
-static struct thread *free_threads;
+static struct slot *free_slots;
 
-static struct thread *slot_at(struct thread_chunk *chunk, size_t index)
+void thread_pool_prepare(const struct plan *plan, size_t feature_states_size)
 {
-    return (struct thread *)(void *)(chunk->slots + index * chunk->slot_size);
+    sizes.feature_states = feature_states_size;
+    sizes.reading = reading_size(plan);
+    size_t needed = sizeof(struct slot) + sizeof(struct thread) + sizes.feature_states +
+                    READINGS_PER_THREAD * sizes.reading + counter_set_size(plan);
+    sizes.slot = (needed + CACHE_LINE - 1) / CACHE_LINE * CACHE_LINE;
 }
 
-static struct thread_chunk *add_chunk(const struct plan *plan)
+static struct slot *slot_at(struct thread_chunk *chunk, size_t index)
+{
+    return (void *)(chunk->slots + index * sizes.slot);
+}
+
+static struct slot *slot_of(const struct thread *thread)
+{
+    return (void *)((char *)thread - offsetof(struct slot, contents));
+}
+
+static struct thread_chunk *add_chunk(void)
 {
     size_t capacity = !chunks ? 2 : chunks->capacity * 2;
     capacity = capacity < LARGEST_CHUNK ? capacity : LARGEST_CHUNK;
-    size_t slot_size =
-        sizeof(struct thread) + READINGS_PER_THREAD * reading_size(plan) + counter_set_size(plan);
-    slot_size = (slot_size + CACHE_LINE - 1) / CACHE_LINE * CACHE_LINE;
     size_t stacks_size = capacity * SIGNAL_STACK_SIZE;
-    size_t size = stacks_size + sizeof(struct thread_chunk) + capacity * slot_size;
+    size_t size = stacks_size + sizeof(struct thread_chunk) + capacity * sizes.slot;
     char *memory = pages_map_thinly(size);
     if (!memory)
         return NULL;
-    struct thread_chunk *chunk = (struct thread_chunk *)(void *)(memory + stacks_size);
+    struct thread_chunk *chunk = (void *)(memory + stacks_size);
     chunk->next = chunks;
     chunk->capacity = capacity;
-    chunk->slot_size = slot_size;
     chunks = chunk;
     return chunk;
 }
 
-static struct thread *new_slot(const struct plan *plan)
+static struct slot *new_slot(void)
 {
-    struct thread_chunk *chunk =
-        chunks && chunks->used < chunks->capacity ? chunks : add_chunk(plan);
+    struct thread_chunk *chunk = chunks && chunks->used < chunks->capacity ? chunks : add_chunk();
     if (!chunk)
         return NULL;
-    struct thread *thread = slot_at(chunk, chunk->used);
-    char *memory = (char *)(thread + 1);
-    struct reading **readings[] = {&thread->baseline, &thread->paused_at, &thread->latest};
-    for (size_t i = 0; i < READINGS_PER_THREAD; i++, memory += reading_size(plan))
-        *readings[i] = (struct reading *)(void *)memory;
-    thread->counters = (struct counter_set *)(void *)memory;
-    thread->signal_stack = (char *)chunk - (chunk->used + 1) * SIGNAL_STACK_SIZE;
-    pthread_mutex_init(&thread->lock, NULL);
+    struct slot *slot = slot_at(chunk, chunk->used);
+    slot->signal_stack = (char *)chunk - (chunk->used + 1) * SIGNAL_STACK_SIZE;
+    pthread_mutex_init(&slot->lock, NULL);
     chunk->used++;
+    return slot;
+}
+
+static struct thread *make_thread_in(struct slot *slot)
+{
+    struct thread *thread = memset(slot->contents, 0, sizes.slot - sizeof(*slot));
+    thread->signal_stack = slot->signal_stack;
+    thread->feature_states = (char *)(thread + 1);
+    char *readings = thread->feature_states + sizes.feature_states;
+    thread->baseline = (void *)readings;
+    thread->paused_at = (void *)(readings + sizes.reading);
+    thread->latest = (void *)(readings + 2 * sizes.reading);
+    thread->counters = (void *)(readings + READINGS_PER_THREAD * sizes.reading);
     return thread;
 }
 
-struct thread *thread_pool_take(const struct plan *plan)
+struct thread *thread_pool_take(void)
 {
     pthread_mutex_lock(&lock);
-    struct thread *thread = free_threads;
-    if (thread)
-        free_threads = thread->next_free;
+    struct slot *slot = free_slots;
+    if (slot)
+        free_slots = slot->next_free;
     else
-        thread = new_slot(plan);
+        slot = new_slot();
     pthread_mutex_unlock(&lock);
-    if (thread) {
-        /* The lock is left alone: the sampler may hold it to see whether the slot is live. */
-        memset(&thread->routine, 0,
-               offsetof(struct thread, entered) - offsetof(struct thread, routine));
-        memset(thread->counters, 0, counter_set_size(plan));
-        thread->paused = false;
-    }
-    return thread;
+    return slot ? make_thread_in(slot) : NULL;
 }
 
 void thread_pool_give_back(struct thread *thread)
 {
+    struct slot *slot = slot_of(thread);
     pthread_mutex_lock(&lock);
-    thread->next_free = free_threads;
-    free_threads = thread;
+    slot->next_free = free_slots;
+    free_slots = slot;
     pthread_mutex_unlock(&lock);
+}
+
+void thread_lock(struct thread *thread)
+{
+    pthread_mutex_lock(&slot_of(thread)->lock);
+}
+
+void thread_unlock(struct thread *thread)
+{
+    pthread_mutex_unlock(&slot_of(thread)->lock);
+}
+
+bool thread_is_live(const struct thread *thread)
+{
+    return slot_of(thread)->live;
+}
+
+void thread_set_live(struct thread *thread, bool live)
+{
+    slot_of(thread)->live = live;
 }
 
 struct thread *thread_pool_next(struct thread_cursor *cursor)
@@ -93,9 +140,9 @@ struct thread *thread_pool_next(struct thread_cursor *cursor)
         *cursor = (struct thread_cursor){chunks, 0, true};
     for (; cursor->chunk; cursor->chunk = cursor->chunk->next, cursor->index = 0) {
         while (cursor->index < cursor->chunk->used) {
-            struct thread *thread = slot_at(cursor->chunk, cursor->index++);
-            if (thread->live)
-                return thread;
+            struct slot *slot = slot_at(cursor->chunk, cursor->index++);
+            if (slot->live)
+                return (void *)slot->contents;
         }
     }
     return NULL;
@@ -104,9 +151,9 @@ struct thread *thread_pool_next(struct thread_cursor *cursor)
 void thread_pool_start_afresh(struct thread *own)
 {
     pthread_mutex_init(&lock, NULL);
-    free_threads = NULL;
+    free_slots = NULL;
     if (own && chunks->used == 1 && !chunks->next) {
-        own->live = false;
+        thread_set_live(own, false);
         thread_pool_give_back(own);
     } else {
         chunks = NULL;

@@ -1,4 +1,4 @@
-#include "preload/lifecycle/run.h"
+#include "preload/lifecycle/run_setup.h"
 
 #include <unistd.h>
 
@@ -6,54 +6,12 @@
 #include "base/environment.h"
 #include "base/system.h"
 #include "counters/machine.h"
+#include "preload/state/run.h"
 
 /* The kernel refuses to exec with a longer variable. */
 enum { LONGEST_ENTRY = 128 * 1024 };
 
-struct run run;
-struct arena run_memory;
 static bool on_first_host; /* where the plan in the environment was made */
-
-static void pack_list(struct string_list *list, struct packer *packer)
-{
-    PACK_ARRAY(packer, list->items, list->count);
-    for (size_t i = 0; i < list->count; i++)
-        packer->failed |= !PACK_STRING(packer, list->items[i]);
-}
-
-static void pack_metric(struct metric *metric, struct packer *packer)
-{
-    struct formula_error error;
-    packer->failed |= !PACK_STRING(packer, metric->name);
-    packer->failed |= !PACK_STRING(packer, metric->text);
-    if (!packer->failed && !metric->formula)
-        packer->failed = !(metric->formula = formula_parse(&run_memory, metric->text, &error));
-}
-
-/* Children never read the INI file again: it may have changed, or be out of their reach. */
-static void pack_settings(struct settings *settings, struct packer *packer)
-{
-    PACK_ARRAY(packer, settings->events, settings->event_count);
-    for (size_t i = 0; i < settings->event_count; i++) {
-        packer->failed |= !PACK_STRING(packer, settings->events[i].name);
-        PACK_STRING(packer, settings->events[i].group);
-    }
-    PACK_ARRAY(packer, settings->metrics, settings->metric_count);
-    for (size_t i = 0; i < settings->metric_count; i++)
-        pack_metric(&settings->metrics[i], packer);
-    packer->failed |= settings->event_count > SETTINGS_MAX_EVENTS ||
-                      settings->metric_count > SETTINGS_MAX_METRICS;
-    PACK(packer, settings->os_columns_named);
-    PACK(packer, settings->engine);
-    PACK(packer, settings->domain);
-    packer->failed |= !PACK_STRING(packer, settings->summary);
-    pack_list(&settings->include, packer);
-    pack_list(&settings->exclude, packer);
-    PACK(packer, settings->interval_ns);
-    PACK(packer, settings->delay_ns);
-    PACK_BELOW(packer, settings->signal, 65);
-    PACK(packer, settings->openmp);
-}
 
 static void pack_run(struct packer *packer)
 {
@@ -65,7 +23,7 @@ static void pack_run(struct packer *packer)
     PACK(packer, run.origin_unix_ns);
     PACK_STRING(packer, run.directory);
     PACK(packer, run.started_by_command);
-    pack_settings(&run.settings, packer);
+    settings_pack(&run.settings, packer);
 }
 
 static void pack_plan(struct packer *packer)

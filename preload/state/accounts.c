@@ -1,4 +1,4 @@
-#include "preload/lifecycle/accounts.h"
+#include "preload/state/accounts.h"
 
 #include <stdatomic.h>
 #include <stddef.h>

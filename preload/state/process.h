@@ -3,7 +3,8 @@
 #define THREADSTAT_PROCESS_H
 
 #include "counters/counter_set.h"
-#include "preload/lifecycle/run.h"
+#include "preload/state/run.h"
+#include "record/command.h"
 #include "record/line.h"
 #include "record/tally.h"
 
@@ -20,21 +21,31 @@ struct handover {
 
 struct process {
     _Atomic enum process_phase phase;
-    struct handover self;
-    bool measured; /* false if `include` or `exclude` leaves this program out */
-    bool speaks;   /* only the first process does, and of an MPI job only rank 0 */
+    /* A seccomp filter forbids our system calls, so we make none. */
+    atomic_bool sandboxed;
+    /* `delay` has not ended, so nothing is written. */
+    atomic_bool warming_up;
+
+    /* These are the program's, and a forked child keeps them. */
+    bool measured;   /* false if `include` or `exclude` leaves this program out */
+    bool joined_run; /* another program began the run */
     struct launch launch;
     char *const *arguments;
     const char *program;
-    uint64_t start_ns;
+    struct command command; /* a copy, since programs overwrite their arguments */
     struct record_file record;
+
+    /* `process_begin` sets these, at the start and again in a forked child. */
+    struct handover self;
+    uint64_t start_ns;
+    bool speaks;         /* only the first process does, and of an MPI job only rank 0 */
     struct tally *tally; /* NULL unless it will print a table */
 };
 
 extern struct process process;
 
-/* Starts the shim, the first time. A library's constructor may need it before ours has run. */
-void process_start(void);
+/* Makes the caller a new process, which has no table and has written nothing. */
+void process_begin(uint64_t start_ns);
 
 /* False before the start, after the end, and in a child of vfork or of a raw clone. */
 bool process_is_running(void);
@@ -47,11 +58,5 @@ bool process_has_tsan(void);
 
 /* Nanoseconds since the run's origin, for a time on the monotonic clock. */
 uint64_t process_time_ns(uint64_t monotonic_ns);
-
-/* The entry of PROCESS_VARIABLE, for an exec. Async-signal-safe. */
-void process_add_handover(struct text *entry);
-
-/* In a forked child, under the state lock: makes it a process of its own that starts from zero. */
-void process_become_child(uint64_t fork_ns);
 
 #endif

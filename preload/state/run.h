@@ -9,6 +9,8 @@
 #define RUN_VARIABLE "THREADSTAT_RUN"
 #define PLAN_VARIABLE "THREADSTAT_PLAN"
 #define PROCESS_VARIABLE "THREADSTAT_PROCESS"
+/* Its value for a program that inherits a seccomp filter which forbids our system calls. */
+#define SANDBOXED_HANDOVER "sandboxed"
 
 struct run {
     const char *id;
@@ -27,19 +29,5 @@ struct run {
 extern struct run run;
 /* For what lives as long as the program. Used only while it starts. */
 extern struct arena run_memory;
-
-/* Joins the run that the environment names. Returns false if it names none. */
-bool run_join(void);
-/* A forked child may be in another time namespace. If so, it gets a new origin, and this is false.
- */
-bool run_follow_clock(void);
-/* Starts a new run. Each mistake in the settings goes to `complain`. */
-bool run_create(const char *program, void (*complain)(void *context, const char *message));
-
-/*
- * Takes over the plan of the environment where that is right, or else resolves one, and leaves both
- * run and plan in the environment for children.
- */
-bool run_make_plan(bool first_process, struct text scratch);
 
 #endif

@@ -1,0 +1,4 @@
+#include "preload/state/run.h"
+
+struct run run;
+struct arena run_memory;

@@ -1,0 +1,3 @@
+#include "preload/state/thread.h"
+
+THREAD_LOCAL struct thread *this_thread;

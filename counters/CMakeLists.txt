@@ -16,4 +16,4 @@ target_include_directories(threadstat_counters SYSTEM PUBLIC ${PAPI_INCLUDE_DIRS
 target_compile_definitions(threadstat_counters PRIVATE
   PAPI_DIRECTORY="${PAPI_DIRECTORY}" PAPI_SONAME="libpapi.so.${PAPI_RELEASE}")
 target_link_libraries(threadstat_counters
-  PUBLIC threadstat_config threadstat_guard Threads::Threads ${CMAKE_DL_LIBS})
+  PUBLIC threadstat_config Threads::Threads ${CMAKE_DL_LIBS})

@@ -3,8 +3,8 @@
 #ifndef THREADSTAT_COUNTER_SET_H
 #define THREADSTAT_COUNTER_SET_H
 
+#include "base/keeper.h"
 #include "counters/reading.h"
-#include "preload/guard/descriptors.h"
 
 /* The run-queue time cannot change while the thread stays on its core, and is slow to read. */
 struct run_queue {

@@ -52,6 +52,8 @@ static int open_counter(const struct counter_spec *spec, uint32_t core_type, int
         .exclude_user = spec->exclude_user,
         .exclude_kernel = spec->exclude_kernel,
         .exclude_hv = spec->exclude_kernel || spec->exclude_user,
+        .exclude_host = spec->exclude_host,
+        .bp_type = spec->bp_type,
         .exclude_guest = spec->exclude_guest && counter_spec_is_hardware(spec),
     };
 #if defined(__aarch64__)
@@ -60,10 +62,10 @@ static int open_counter(const struct counter_spec *spec, uint32_t core_type, int
     if (!spec->config1 && (counter_spec_is_generic(spec) || spec->type == PERF_TYPE_RAW))
         attr.config1 = ARM_USER_ACCESS;
 #endif
-    descriptors_borrow_begin();
+    keeper.borrow_begin();
     long fd = SYSTEM_CALL(SYS_perf_event_open, &attr, 0, -1, leader, PERF_FLAG_FD_CLOEXEC);
-    int error = descriptor_adopt(descriptor, fd, DESCRIPTOR_COUNTER);
-    descriptors_borrow_end();
+    int error = keeper.adopt(descriptor, fd, DESCRIPTOR_COUNTER);
+    keeper.borrow_end();
     return error;
 }
 
@@ -73,7 +75,7 @@ int kernel_group_open(const struct plan *plan, const struct plan_group *group,
     const struct counter_spec *specs = group->counters + group->clock_is_time;
     size_t count = group_opened_count(group);
     int error = 0;
-    descriptors_borrow_begin();
+    keeper.borrow_begin();
     for (size_t copy = 0; copy < group_copy_count(plan, group) && !error; copy++) {
         struct descriptor *members = descriptors + group->first_descriptor + copy * count;
         uint32_t core_type = group->on_each_core_type ? plan->core_types[copy] : 0;
@@ -82,7 +84,7 @@ int kernel_group_open(const struct plan *plan, const struct plan_group *group,
         if (!error)
             error = (int)SYSTEM_CALL(SYS_ioctl, members->fd, PERF_EVENT_IOC_ENABLE, 0);
     }
-    descriptors_borrow_end();
+    keeper.borrow_end();
     if (error)
         kernel_group_close(plan, group, descriptors);
     return error;
@@ -92,7 +94,7 @@ void kernel_revive(struct descriptor *descriptors, size_t count)
 {
     /* Backwards, so that each group's members are ready when its leader starts. */
     while (count--) {
-        int fd = descriptor_verify(&descriptors[count]);
+        int fd = keeper.verify(&descriptors[count]);
         if (fd >= 0)
             SYSTEM_CALL(SYS_ioctl, fd, PERF_EVENT_IOC_ENABLE, 0);
     }
@@ -124,19 +126,19 @@ void kernel_group_close(const struct plan *plan, const struct plan_group *group,
 {
     /* Leaders last, or the kernel makes a group of each orphan first. */
     for (size_t i = group_opened_count(group) * group_copy_count(plan, group); i--;)
-        descriptor_close(&descriptors[group->first_descriptor + i]);
+        keeper.close(&descriptors[group->first_descriptor + i]);
 }
 
 int kernel_try_counter(struct counter_spec *spec)
 {
     struct descriptor trial = {0};
-    spec->exclude_guest = true;
+    spec->exclude_guest = !spec->with_guest;
     int error = open_counter(spec, 0, -1, &trial);
     if (error == -EINVAL || error == -EOPNOTSUPP) {
         spec->exclude_guest = false;
         error = open_counter(spec, 0, -1, &trial);
     }
-    descriptor_close(&trial);
+    keeper.close(&trial);
     return error;
 }
 
@@ -173,6 +175,6 @@ unsigned kernel_count_counters(void)
            open_counter(&member, 0, group->fd, &group[count + 1]) == 0)
         count++;
     for (size_t i = count + 1; i--;)
-        descriptor_close(&group[i]);
+        keeper.close(&group[i]);
     return count;
 }

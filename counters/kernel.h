@@ -2,8 +2,8 @@
 #ifndef THREADSTAT_KERNEL_H
 #define THREADSTAT_KERNEL_H
 
+#include "base/keeper.h"
 #include "counters/plan.h"
-#include "preload/guard/descriptors.h"
 
 /* `descriptors` is the thread's whole array, and `slots` the whole reading. */
 int kernel_group_open(const struct plan *plan, const struct plan_group *group,
@@ -22,7 +22,7 @@ static inline __attribute__((always_inline)) bool kernel_read_leader(const struc
                                                                      struct descriptor *leader,
                                                                      bool verify, uint64_t *counts)
 {
-    if (verify && descriptor_verify(leader) < 0)
+    if (verify && keeper.verify(leader) < 0)
         return false;
     uint64_t borrowed = counts[-1];
     size_t size = (1 + GROUP_FIRST_COUNT + group_opened_count(group)) * sizeof(*counts);

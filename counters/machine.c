@@ -6,12 +6,12 @@
 #include <sys/prctl.h>
 #include <sys/wait.h>
 
+#include "base/errors.h"
+#include "base/keeper.h"
 #include "base/system.h"
 #include "base/text.h"
 #include "counters/kernel.h"
 #include "counters/proc.h"
-#include "preload/guard/descriptors.h"
-#include "preload/guard/output.h"
 
 int machine_read_number(const char *path)
 {
@@ -67,13 +67,6 @@ bool machine_heed_seccomp(void)
     return kills;
 }
 
-int machine_try_pmu(void)
-{
-    struct counter_spec cycles = {
-        .type = PERF_TYPE_HARDWARE, .config = PERF_COUNT_HW_CPU_CYCLES, .exclude_kernel = true};
-    return kernel_try_counter(&cycles);
-}
-
 struct core_search {
     const char *directory;
     uint32_t *types;
@@ -108,6 +101,22 @@ size_t machine_core_types(const char *directory, uint32_t *types, size_t capacit
     return search.count > 1 ? search.count : 0;
 }
 
+const struct machine_pmu *machine_pmu(void)
+{
+    static bool tried;
+    static struct machine_pmu pmu;
+    if (tried)
+        return &pmu;
+    tried = true;
+    struct counter_spec cycles = {
+        .type = PERF_TYPE_HARDWARE, .config = PERF_COUNT_HW_CPU_CYCLES, .exclude_kernel = true};
+    pmu.error = kernel_try_counter(&cycles);
+    if (!pmu.error)
+        pmu.core_type_count =
+            machine_core_types(MACHINE_PMU_DIRECTORY, pmu.core_types, MAX_CORE_TYPES);
+    return &pmu;
+}
+
 static const char *explain_denial(struct arena *arena, const struct counter_spec *spec, int error)
 {
     /* The kernel's own refusal is EACCES. Container runtimes answer EPERM or ENOSYS. */
@@ -133,17 +142,25 @@ static bool is_denial(int error)
 
 const char *machine_explain(struct arena *arena, const struct counter_spec *spec, int error)
 {
-    if (error == -EMFILE || error == -ENFILE)
+    if (error == -EMFILE || error == -ENFILE || error == KERNEL_SANDBOXED)
         return kernel_failure(error);
-    int pmu_error = counter_spec_is_hardware(spec) ? machine_try_pmu() : 0;
+    int pmu_error = counter_spec_is_hardware(spec) ? machine_pmu()->error : 0;
     if (pmu_error && !is_denial(pmu_error))
         return "this machine has no PMU; enable the virtual machine's, or run on bare metal";
     if (is_denial(error))
         return explain_denial(arena, spec, error);
     if (error == -ENOENT || error == -EINVAL || error == -EOPNOTSUPP || error == -ENODEV)
         return "this CPU and kernel cannot count it; `threadstat list` shows what they can";
+    if (error == -ENOSPC && spec->type == PERF_TYPE_BREAKPOINT)
+        return "the CPU has no breakpoint left; most have four";
     char meaning[80];
     struct text text = TEXT_IN(meaning);
-    output_add_error(&text, error);
+    text_add_error(&text, error);
     return arena_printf(arena, "perf_event_open failed: %s", meaning);
+}
+
+const char *machine_explain_no_pmu(struct arena *arena)
+{
+    struct counter_spec any = {.type = PERF_TYPE_HARDWARE, .exclude_kernel = true};
+    return machine_explain(arena, &any, machine_pmu()->error);
 }

@@ -22,13 +22,21 @@ unsigned machine_seccomp_filters(void);
  */
 bool machine_heed_seccomp(void);
 
-/* 0 if this user can count cycles, else a negative errno. */
-int machine_try_pmu(void);
+struct machine_pmu {
+    int error; /* 0 if this user can count cycles, else a negative errno */
+    uint32_t core_types[MAX_CORE_TYPES]; /* the perf types of a hybrid CPU's PMUs */
+    size_t core_type_count;              /* 0 if all cores are of one kind */
+};
+
+/* Tried the first time. */
+const struct machine_pmu *machine_pmu(void);
 
 /* The perf types of the kinds of core under `directory`. Returns 0 unless there are several. */
 size_t machine_core_types(const char *directory, uint32_t *types, size_t capacity);
 
 /* The cause and the remedy for a negative errno from opening `spec`, or NULL without memory. */
 const char *machine_explain(struct arena *arena, const struct counter_spec *spec, int error);
+/* The same for the error of `machine_pmu`. */
+const char *machine_explain_no_pmu(struct arena *arena);
 
 #endif

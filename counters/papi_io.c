@@ -6,7 +6,7 @@
 #include "base/array.h"
 #include "base/system.h"
 #include "counters/imports.h"
-#include "counters/papi_library.h"
+#include "counters/papi_functions.h"
 
 /* Above the highest number that the kernel gives out. */
 enum { STAND_IN = 0x7ffffff0 };
@@ -36,7 +36,7 @@ static int lend(long fd)
         entry++;
     if (entry == MOST_LENT && fd >= 0)
         SYSTEM_CALL(SYS_close, fd);
-    if (entry == MOST_LENT || descriptor_adopt(&lent[entry].descriptor, fd, DESCRIPTOR_LENT) < 0)
+    if (entry == MOST_LENT || keeper.adopt(&lent[entry].descriptor, fd, DESCRIPTOR_LENT) < 0)
         return -1;
     lent_count += entry == lent_count;
     return lent[entry].number = lent[entry].descriptor.fd;
@@ -46,7 +46,7 @@ static void take_back(int fd)
 {
     for (size_t entry = 0; entry < lent_count; entry++) {
         if (lent[entry].number == fd) {
-            descriptor_disown(&lent[entry].descriptor);
+            keeper.disown(&lent[entry].descriptor);
             lent[entry].number = 0;
         }
     }
@@ -55,7 +55,7 @@ static void take_back(int fd)
 bool papi_io_lost_descriptor(void)
 {
     for (size_t entry = 0; entry < lent_count; entry++) {
-        if (lent[entry].number && descriptor_verify(&lent[entry].descriptor) < 0)
+        if (lent[entry].number && keeper.verify(&lent[entry].descriptor) < 0)
             return true;
     }
     return false;

@@ -10,8 +10,6 @@
 #include "counters/papi_io.h"
 #include "counters/perf_names.h"
 
-struct papi_library papi;
-
 /* The loader's name for a thread-local variable: its module, and its offset there. */
 static size_t first_thread_local[2];
 extern void *find_thread_local(size_t *name) __asm__("__tls_get_addr");
@@ -24,15 +22,6 @@ static unsigned long thread_number(void)
     if (!number)
         number = ++last;
     return number;
-}
-
-static bool find_functions(void *library)
-{
-    bool complete = true;
-#define FIND(name) complete &= (papi.name = dlsym(library, #name)) != NULL;
-    PAPI_LIBRARY_FUNCTIONS(FIND)
-#undef FIND
-    return complete;
 }
 
 static bool has_prefix(const char *event, const char *component)
@@ -108,7 +97,7 @@ static const char *load(const struct settings *settings)
     void *library = dlmopen(LM_ID_NEWLM, PAPI_DIRECTORY "/" PAPI_SONAME, RTLD_NOW);
     if (!library)
         library = dlmopen(LM_ID_NEWLM, PAPI_SONAME, RTLD_NOW);
-    if (!library || !find_functions(library))
+    if (!library || !papi_functions_find(library))
         return dlerror();
     if (!papi_io_install(library))
         return "its system calls cannot be redirected";

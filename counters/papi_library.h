@@ -5,42 +5,11 @@
 #ifndef THREADSTAT_PAPI_LIBRARY_H
 #define THREADSTAT_PAPI_LIBRARY_H
 
-#include <locale.h>
-#include <malloc.h>
-#include <papi.h>
-#include <perfmon/pfmlib.h>
-#include <stdio.h>
-#include <sys/ioctl.h>
-#include <unistd.h>
-
 #include "config/settings.h"
-
-/* clang-format off */
-#define PAPI_LIBRARY_FUNCTIONS(X) \
-    X(PAPI_library_init) X(PAPI_thread_init) X(PAPI_register_thread) X(PAPI_strerror) \
-    X(PAPI_num_components) X(PAPI_get_component_info) X(PAPI_disable_component) \
-    X(PAPI_event_name_to_code) X(PAPI_event_code_to_name) \
-    X(PAPI_get_event_info) X(PAPI_enum_cmp_event) \
-    X(PAPI_create_eventset) X(PAPI_add_event) X(PAPI_cleanup_eventset) X(PAPI_destroy_eventset) \
-    X(PAPI_start) X(PAPI_read) X(PAPI_stop) \
-    X(pfm_initialize) X(pfm_get_os_event_encoding) X(pfm_strerror) \
-    X(uselocale) X(mallopt) X(malloc) X(malloc_usable_size) \
-    X(syscall) X(ioctl) X(read) X(close) X(fopen) X(fclose)
-/* clang-format on */
+#include "counters/papi_functions.h"
 
 /* Under this, libpfm4 has the kernel's generic and software events. */
 #define PAPI_PERF_PREFIX "perf::"
-
-struct papi_library {
-#define DECLARE(name) __typeof__(name) *(name);
-    PAPI_LIBRARY_FUNCTIONS(DECLARE)
-#undef DECLARE
-    int cpu_component;
-    const char *cpu_problem; /* why its perf_event component is of no use, or NULL */
-};
-
-/* Valid once `papi_library_load` has succeeded. */
-extern struct papi_library papi;
 
 /*
  * Loads and starts PAPI, the first time. Of the components that are not the CPU's, only those that

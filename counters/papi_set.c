@@ -5,7 +5,6 @@
 
 #include "counters/papi_io.h"
 #include "counters/papi_library.h"
-#include "preload/guard/workspace.h"
 
 struct papi_set {
     int handle;
@@ -126,8 +125,10 @@ int papi_set_start(struct papi_set **set, const struct plan *plan, const struct 
                    struct descriptor *descriptors)
 {
     struct papi_set *taken = take_idle();
-    if (!taken)
-        workspace_run(build, &taken);
+    if (!taken && keeper.run_on_large_stack)
+        keeper.run_on_large_stack(build, &taken);
+    else if (!taken)
+        build(&taken, NULL);
     if (!taken)
         return -ENOMEM;
     taken->call = (struct papi_call){.plan = plan,

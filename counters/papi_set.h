@@ -2,8 +2,8 @@
 #ifndef THREADSTAT_PAPI_SET_H
 #define THREADSTAT_PAPI_SET_H
 
+#include "base/keeper.h"
 #include "counters/plan.h"
-#include "preload/guard/descriptors.h"
 
 struct papi_set;
 

@@ -87,6 +87,10 @@ static void pack_group(struct plan_group *group, struct packer *packer)
         PACK(packer, spec->exclude_user);
         PACK(packer, spec->exclude_kernel);
         PACK(packer, spec->exclude_guest);
+        PACK(packer, spec->exclude_host);
+        PACK(packer, spec->not_cpu_pmu);
+        PACK(packer, spec->leads_group);
+        PACK(packer, spec->bp_type);
         PACK(packer, spec->config);
         PACK(packer, spec->config1);
         PACK(packer, spec->config2);

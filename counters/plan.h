@@ -6,7 +6,7 @@
 #include "config/settings.h"
 #include "counters/spec.h"
 
-enum { GROUP_MAX_COUNTERS = 24, PLAN_MAX_CORE_TYPES = 4 };
+enum { GROUP_MAX_COUNTERS = 24, PLAN_MAX_CORE_TYPES = MAX_CORE_TYPES };
 
 /* A group's slots in a reading. */
 enum { GROUP_ENABLED_NS, GROUP_RUNNING_NS, GROUP_FIRST_COUNT };
@@ -61,6 +61,13 @@ struct plan_event {
     size_t papi_slot; /* of the value that PAPI derives */
 };
 
+/* `reason` is NULL if there was no memory for it. */
+static inline void plan_event_set_missing(struct plan_event *event, const char *reason)
+{
+    event->source = SOURCE_NONE;
+    event->missing = reason ? reason : "out of memory";
+}
+
 struct plan {
     struct plan_event *events; /* in the order of the settings */
     size_t event_count;
@@ -81,19 +88,6 @@ static inline size_t group_copy_count(const struct plan *plan, const struct plan
     return group->on_each_core_type ? plan->core_type_count : 1;
 }
 
-enum plan_purpose {
-    PLAN_FOR_FIRST_PROCESS, /* also starts the components that count once */
-    PLAN_FOR_CHILD,
-    PLAN_TO_INSPECT, /* decides as for a first process, but starts nothing; may be repeated */
-};
-
-/*
- * Finds each event of the settings and tries it, loading PAPI if a name needs it. Returns 0 or
- * -ENOMEM. Not async-signal-safe, and needs 128 KB of stack.
- */
-int plan_resolve(struct plan *plan, struct arena *arena, const struct settings *settings,
-                 enum plan_purpose purpose);
-
 /* Writes or reads a plan for the same settings. What is read has no need of PAPI. */
 void plan_pack(struct plan *plan, const struct settings *settings, struct packer *packer);
 
@@ -102,9 +96,6 @@ void plan_inherit(struct plan *plan, bool keep_papi);
 
 /* Places the groups in a reading, and parses the formulas. Returns false if one is damaged. */
 bool plan_lay_out(struct plan *plan, struct arena *arena);
-
-/* Every name that perf or PAPI knows here, whether or not it can be counted. Loads PAPI. */
-void plan_visit_names(name_visitor *visit, void *context);
 
 /* "papi", "kernel" or "os", or NULL for none. */
 const char *source_name(enum source source);

@@ -4,9 +4,9 @@
 #include <errno.h>
 #include <fcntl.h>
 
+#include "base/keeper.h"
 #include "base/system.h"
 #include "base/text.h"
-#include "preload/guard/descriptors.h"
 
 struct thread_file {
     pid_t tid;
@@ -37,7 +37,7 @@ __attribute__((noinline)) static void read_with_room(struct thread_file *wanted)
     _Alignas(16) char stack[4096];
     if (!wanted->tid)
         wanted->tid = (pid_t)SYSTEM_CALL(SYS_gettid);
-    numbers_run_with_room(read_thread_file, wanted, stack + sizeof(stack));
+    keeper.run_with_room(read_thread_file, wanted, stack + sizeof(stack));
 }
 
 bool proc_read_thread_file(pid_t tid, const char *file, char *buffer, size_t size)
@@ -45,7 +45,7 @@ bool proc_read_thread_file(pid_t tid, const char *file, char *buffer, size_t siz
     struct thread_file wanted = {.tid = tid, .file = file, .size = size};
     wanted.buffer = buffer;
     read_thread_file(&wanted);
-    if (wanted.length == -EMFILE)
+    if (wanted.length == -EMFILE && keeper.run_with_room)
         read_with_room(&wanted);
     return wanted.length > 0;
 }
@@ -71,7 +71,7 @@ bool proc_status_number(const char *status, const char *label, uint64_t *number)
 void proc_visit_directory(const char *path, void (*visit)(void *context, const char *name),
                           void *context)
 {
-    descriptors_borrow_begin();
+    keeper.borrow_begin();
     long fd = SYSTEM_CALL(SYS_openat, AT_FDCWD, path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     _Alignas(struct dirent64) char entries[2048] = "";
     long length = 0;
@@ -85,5 +85,5 @@ void proc_visit_directory(const char *path, void (*visit)(void *context, const c
     }
     if (fd >= 0)
         SYSTEM_CALL(SYS_close, fd);
-    descriptors_borrow_end();
+    keeper.borrow_end();
 }

@@ -19,7 +19,8 @@ static int find_or_add(struct plan_group *group, const struct counter_spec *spec
     for (size_t i = 0; i < group->counter_count; i++) {
         const struct counter_spec *held = &group->counters[i];
         if (counter_spec_same_event(held, spec) && held->exclude_user == spec->exclude_user &&
-            held->exclude_kernel == spec->exclude_kernel)
+            held->exclude_kernel == spec->exclude_kernel &&
+            held->exclude_host == spec->exclude_host && held->exclude_guest == spec->exclude_guest)
             return (int)i;
     }
     if (group->counter_count == GROUP_MAX_COUNTERS)

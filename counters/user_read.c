@@ -139,7 +139,7 @@ static bool map_group(const struct plan_group *group, struct descriptor *descrip
 {
     for (size_t i = 0; i < group->counter_count; i++) {
         long address = SYSTEM_CALL(SYS_mmap, NULL, getauxval(AT_PAGESZ), PROT_READ, MAP_SHARED,
-                                   descriptor_verify(&descriptors[i]), 0);
+                                   keeper.verify(&descriptors[i]), 0);
         counter_page *page = address < 0 ? NULL : (counter_page *)address;
         counters[i] = (struct mapped_counter){page, counts[i]};
         if (!page || !page->cap_user_rdpmc || !page->cap_user_time) {

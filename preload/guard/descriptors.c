@@ -11,6 +11,7 @@
 #include "base/sparse.h"
 #include "base/system.h"
 #include "preload/guard/state_lock.h"
+#include "preload/guard/workspace.h"
 
 /* Above what select can use, and low enough that fork does not copy a large table. */
 enum { USUAL_LOWEST_NUMBER = 1024, ROOMY_LIMIT = 1280 };
@@ -158,16 +159,18 @@ void descriptor_close(struct descriptor *descriptor)
         replace_number(descriptor, 0);
 }
 
-long read_small_file(const char *path, char *buffer, size_t size)
+void descriptors_become_keeper(void)
 {
-    descriptors_borrow_begin();
-    long fd = SYSTEM_CALL(SYS_openat, AT_FDCWD, path, O_RDONLY | O_CLOEXEC);
-    long length = fd < 0 ? fd : SYSTEM_CALL(SYS_read, fd, buffer, size - 1);
-    if (fd >= 0)
-        SYSTEM_CALL(SYS_close, fd);
-    descriptors_borrow_end();
-    buffer[length < 0 ? 0 : length] = '\0';
-    return length;
+    keeper = (struct keeper){
+        .borrow_begin = descriptors_borrow_begin,
+        .borrow_end = descriptors_borrow_end,
+        .adopt = descriptor_adopt,
+        .verify = descriptor_verify,
+        .close = descriptor_close,
+        .disown = descriptor_disown,
+        .run_with_room = numbers_run_with_room,
+        .run_on_large_stack = workspace_run,
+    };
 }
 
 long descriptors_next(unsigned first)

@@ -5,30 +5,11 @@
 #ifndef THREADSTAT_DESCRIPTORS_H
 #define THREADSTAT_DESCRIPTORS_H
 
-#include <errno.h>
-#include <stdatomic.h>
-#include <stdbool.h>
-#include <stddef.h>
-#include <stdint.h>
-
-#include "base/system.h"
-
+#include "base/keeper.h"
 #include "preload/guard/numbers.h"
 
-enum descriptor_kind {
-    DESCRIPTOR_FILE,
-    DESCRIPTOR_COUNTER,
-    DESCRIPTOR_LENT, /* a library knows the number, so it can be lost but not moved */
-};
-
-/* Closed when zeroed, since 0 is never ours. It must stay at its address while open. */
-struct descriptor {
-    atomic_int fd;
-    atomic_ushort readers;
-    uint8_t kind;
-    atomic_bool marked;
-    uint64_t identity;
-};
+/* Makes this module the keeper of all that the counters and the record open. Call it first. */
+void descriptors_become_keeper(void);
 
 /* Keeps a copy of `fd`. Returns 0 or a negative errno; -EMFILE when we would crowd the program. */
 int descriptor_copy(struct descriptor *descriptor, int fd, enum descriptor_kind kind);
@@ -48,22 +29,9 @@ void descriptor_mark(struct descriptor *descriptor);
 int descriptor_verify(struct descriptor *descriptor);
 /* Whether `fd` is open on the file that this descriptor is or last was. */
 bool descriptor_matches(const struct descriptor *descriptor, int fd);
-/* Safe outside the state lock, and does not verify. */
-static inline long descriptor_read(struct descriptor *descriptor, void *buffer, size_t size)
-{
-    descriptor->readers++;
-    int fd = descriptor->fd;
-    long length = fd ? SYSTEM_CALL(SYS_read, fd, buffer, size) : -EBADF;
-    descriptor->readers--;
-    return length;
-}
-
 void descriptor_close(struct descriptor *descriptor);
 /* Forgets a lent descriptor that its user is about to close. */
 void descriptor_disown(struct descriptor *descriptor);
-
-/* Reads a small file such as those in /proc, and ends it with NUL. Returns its length or -errno. */
-long read_small_file(const char *path, char *buffer, size_t size);
 
 /* With the state lock alone. Returns whether it closed any. */
 bool descriptors_close_all(enum descriptor_kind kind);

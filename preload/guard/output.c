@@ -92,31 +92,3 @@ long output_open(int directory, const char *path, int flags)
         place = fd;
     }
 }
-
-void output_add_error(struct text *text, int error)
-{
-    static const char *const meanings[] = {
-        [EPERM] = "not permitted",
-        [ENOENT] = "no such directory",
-        [EIO] = "input/output error",
-        [ENOMEM] = "out of memory",
-        [EACCES] = "permission denied",
-        [EEXIST] = "something that is not ours is in its place",
-        [ENOTDIR] = "not a directory",
-        [EISDIR] = "it is a directory",
-        [EMFILE] = "the program has used up its descriptors (ulimit -n)",
-        [EFBIG] = "the file size limit is reached (ulimit -f)",
-        [ENOSPC] = "the disk is full",
-        [EROFS] = "read-only file system",
-        [ENAMETOOLONG] = "the name is too long",
-        [ELOOP] = "it is a symbolic link that we cannot trust",
-        [EDQUOT] = "the disk quota is used up",
-    };
-    size_t number = (size_t)-error;
-    if (number < ARRAY_LENGTH(meanings) && meanings[number]) {
-        text_add(text, meanings[number]);
-        return;
-    }
-    text_add(text, "errno ");
-    text_add_unsigned(text, number);
-}

@@ -18,7 +18,4 @@ int output_stream(int fd, const char *bytes, size_t length);
  */
 long output_open(int directory, const char *path, int flags);
 
-/* What a negative errno means. strerror translates, and may allocate. */
-void output_add_error(struct text *text, int error);
-
 #endif

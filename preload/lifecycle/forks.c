@@ -4,6 +4,7 @@
 
 #include "base/system.h"
 #include "counters/components.h"
+#include "preload/guard/descriptors.h"
 #include "preload/guard/real.h"
 #include "preload/guard/state_lock.h"
 #include "preload/guard/workspace.h"

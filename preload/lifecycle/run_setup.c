@@ -6,6 +6,7 @@
 #include "base/environment.h"
 #include "base/system.h"
 #include "counters/machine.h"
+#include "counters/resolve.h"
 #include "preload/state/run.h"
 
 /* The kernel refuses to exec with a longer variable. */

@@ -13,6 +13,7 @@
 #include "base/array.h"
 #include "base/environment.h"
 #include "counters/kernel.h"
+#include "preload/guard/descriptors.h"
 #include "preload/guard/filter.h"
 #include "preload/lifecycle/ending.h"
 #include "preload/lifecycle/features.h"

@@ -5,6 +5,7 @@
 
 #include "base/environment.h"
 #include "base/system.h"
+#include "preload/guard/descriptors.h"
 #include "preload/guard/real.h"
 #include "preload/guard/state_lock.h"
 #include "preload/guard/workspace.h"
@@ -99,6 +100,7 @@ void process_start(void)
     if (process.phase != PHASE_UNSTARTED || inherits_sandbox() ||
         !atomic_compare_exchange_strong(&process.phase, &unstarted, PHASE_STARTING))
         return;
+    descriptors_become_keeper();
     struct lock_scope scope;
     state_lock_shared(&scope);
     struct usage entry = {0};

@@ -3,6 +3,7 @@
 #include <fcntl.h>
 
 #include "base/array.h"
+#include "base/errors.h"
 #include "base/system.h"
 #include "preload/guard/output.h"
 #include "preload/state/messages.h"
@@ -117,7 +118,7 @@ static void add_losses(struct text *text)
     text_add(text, " of the record lost: cannot write in ");
     text_add_printable(text, run.directory);
     text_add(text, ": ");
-    output_add_error(text, process.record.error);
+    text_add_error(text, process.record.error);
     text_add(text, "\n");
 }
 
@@ -165,7 +166,7 @@ void summary_print(const struct summary *summary, struct text *scratch)
             text_add(&text, MESSAGE_PREFIX "cannot write the table to ");
             text_add_printable(&text, path);
             text_add(&text, ": ");
-            output_add_error(&text, error);
+            text_add_error(&text, error);
             text_add(&text, "\n");
         } else {
             text = text_in(scratch->data, scratch->capacity);

@@ -5,6 +5,7 @@
 
 #include "counters/kernel.h"
 #include "counters/papi_library.h"
+#include "preload/guard/descriptors.h"
 #include "preload/guard/private_key.h"
 #include "preload/guard/state_lock.h"
 #include "preload/guard/workspace.h"

@@ -1,5 +1,6 @@
 #include "preload/regions/probe_read.h"
 
+#include "preload/guard/descriptors.h"
 #include "preload/guard/state_lock.h"
 
 struct reading *probe_new_reading(struct arena *arena)

@@ -11,12 +11,12 @@ target_link_libraries(bench_workload PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
 
 add_executable(bench_pairs programs/pairs.c overhead/floor_shim.c)
 target_include_directories(bench_pairs SYSTEM PRIVATE ${PAPI_INCLUDE_DIRS})
-target_link_libraries(bench_pairs PRIVATE ${PAPI_LIBDIR}/libpapi.so)
+target_link_libraries(bench_pairs PRIVATE ${PAPI_LIBDIR}/libpapi.so threadstat_base)
 
 add_library(bench_empty_tool MODULE programs/empty_tool.c)
 
 find_package(OpenMP COMPONENTS C)
 if(OpenMP_C_FOUND)
   add_executable(bench_tiny programs/tiny.c)
-  target_link_libraries(bench_tiny PRIVATE OpenMP::OpenMP_C)
+  target_link_libraries(bench_tiny PRIVATE OpenMP::OpenMP_C threadstat_base)
 endif()

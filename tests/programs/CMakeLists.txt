@@ -11,6 +11,7 @@ endforeach()
 # Lazy binding would add the dynamic loader's instructions to a thread's known count.
 target_link_options(instructions PRIVATE LINKER:-z,now)
 
+target_link_libraries(regions PRIVATE threadstat_base)
 target_link_options(regions PRIVATE LINKER:-z,now)
 target_link_options(sets PRIVATE LINKER:-z,now)
 # The tests build these again with each compiler.

@@ -9,6 +9,7 @@
 
 #include "counters/counter_set.h"
 #include "counters/papi_library.h"
+#include "counters/resolve.h"
 #include "tests/programs/work.h"
 
 enum { PAGES = 1000 };
@@ -41,7 +42,7 @@ static bool has_mapped_counter(void)
 static void papi_cannot_take_rdpmc_even_where_it_is_on(void **state)
 {
     (void)state;
-    struct settings settings = {.events = &(struct event_request){"perf::PAGE-FAULTS", NULL},
+    struct settings settings = {.events = &(struct event_request){.name = "perf::PAGE-FAULTS"},
                                 .event_count = 1,
                                 .engine = ENGINE_PAPI};
     if (papi_library_load(&settings) || papi.cpu_problem) {

@@ -1,4 +1,5 @@
-/* What the machine allows. */
+#include "tools/doctor/checks.h"
+
 #include <errno.h>
 #include <inttypes.h>
 #include <string.h>
@@ -13,7 +14,6 @@
 #include "counters/kernel.h"
 #include "counters/machine.h"
 #include "counters/papi_library.h"
-#include "tools/doctor/doctor.h"
 
 enum { USUAL_DESCRIPTORS = 1024, AMPLE_DESCRIPTORS = 4096, NAME_SIZE = 64 };
 
@@ -70,9 +70,8 @@ static void check_pmu(struct checkup *checkup, const struct trials *trials)
     else
         checkup_say(checkup, VERDICT_OK, "virtual machine", "no sign of one");
 
-    uint32_t types[PLAN_MAX_CORE_TYPES];
     if (!trials->hardware) {
-        bool hybrid = machine_core_types(MACHINE_PMU_DIRECTORY, types, ARRAY_LENGTH(types));
+        bool hybrid = machine_pmu()->core_type_count;
         checkup_say(checkup, VERDICT_OK, "PMU", "%s for each thread%s",
                     words_count(kernel_count_counters(), "counter").text,
                     hybrid ? ", on a CPU with several kinds of core" : "");
@@ -212,7 +211,7 @@ void checkup_machine(struct checkup *checkup)
     struct trials trials = {.kills = machine_heed_seccomp()};
     trials.in_user = try_software(false);
     trials.in_kernel = try_software(true);
-    trials.hardware = machine_try_pmu();
+    trials.hardware = machine_pmu()->error;
     check_pmu(checkup, &trials);
     check_paranoia(checkup, &trials);
     check_seccomp(checkup, &trials);

@@ -1,4 +1,5 @@
-/* Measures a thread that does work of a known size, through the real shim. */
+#include "tools/doctor/self_test.h"
+
 #include <inttypes.h>
 #include <pthread.h>
 #include <stdlib.h>
@@ -9,7 +10,6 @@
 
 #include "base/arena.h"
 #include "base/array.h"
-#include "tools/doctor/doctor.h"
 #include "tools/reader/reader.h"
 #include "tools/run/job.h"
 

@@ -1,4 +1,5 @@
-/* The `list` subcommand: what this user can count here, found by trying. */
+#include "tools/list/list.h"
+
 #include <fnmatch.h>
 #include <stdlib.h>
 #include <string.h>
@@ -6,10 +7,10 @@
 #include "base/text.h"
 #include "config/columns.h"
 #include "config/keys.h"
+#include "counters/event_names.h"
 #include "counters/kernel.h"
 #include "counters/machine.h"
-#include "counters/plan.h"
-#include "tools/commands.h"
+#include "counters/resolve.h"
 #include "tools/output/words.h"
 #include "tools/util/cli.h"
 
@@ -151,7 +152,7 @@ static void keep_candidate(void *context, const char *name, const char *descript
 static void list_everything(struct listing *listing)
 {
     /* First, so that PAPI starts with all of its components. */
-    plan_visit_names(keep_candidate, listing);
+    event_names_visit(keep_candidate, listing);
 
     listing->heading = "Groups (--groups)";
     for (size_t i = 0; i < settings_group_count() && !listing->only_names; i++) {

@@ -7,6 +7,7 @@
 #include "base/array.h"
 #include "counters/perf_names.h"
 #include "counters/plan.h"
+#include "counters/resolve.h"
 #include "tools/util/cli.h"
 
 /* From PAPI's header, since loading PAPI to ask would double the cost of starting. */

@@ -1,23 +1,9 @@
 #include "counters/os.h"
 
-#include <sys/auxv.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
 
 #include "base/system.h"
-#include "base/text.h"
-#include "counters/proc.h"
-
-/* Fields of /proc/PID/stat, counted from the parenthesis that closes the name. */
-enum {
-    STAT_MINOR = 8,
-    STAT_MAJOR = 10,
-    STAT_USER = 12,
-    STAT_SYSTEM = 13,
-    STAT_THREADS = 18,
-    STAT_START = 20
-};
-enum { STAT_SIZE = 1024 };
 
 /* CPU time is exact, while its split is sampled at ticks. So the split only gives the ratio. */
 static void split_cpu_time(uint64_t *slots, uint64_t user, uint64_t system)
@@ -89,36 +75,42 @@ bool os_read_clocks(pid_t tid, uint64_t *slots)
                        slots);
 }
 
-/* The name may hold spaces and parentheses, so the fields start at the last closing one. */
-static const char *read_stat(pid_t tid, char stat[STAT_SIZE])
+bool os_read_usage(const struct proc_task *task, const struct proc_stat *stat, uint64_t *slots)
 {
-    return proc_read_thread_file(tid, "stat", stat, STAT_SIZE) ? strrchr(stat, ')') : NULL;
+    slots[OS_MINOR_FAULTS] = stat->minor_faults;
+    slots[OS_MAJOR_FAULTS] = stat->major_faults;
+    split_cpu_time(slots, stat->user_ticks, stat->system_ticks);
+    char status[PROC_STATUS_SIZE];
+    return proc_read(task, "status", status, sizeof(status)) > 0 &&
+           proc_status_number(status,
+                              "\nvoluntary_ctxt_switches:", &slots[OS_VOLUNTARY_SWITCHES]) &&
+           proc_status_number(status,
+                              "\nnonvoluntary_ctxt_switches:", &slots[OS_INVOLUNTARY_SWITCHES]);
+}
+
+bool os_read_io(const struct proc_task *task, uint64_t *slots)
+{
+    char io[256];
+    return proc_read(task, "io", io, sizeof(io)) > 0 &&
+           proc_status_number(io, "rchar:", &slots[OS_READ_BYTES]) &&
+           proc_status_number(io, "\nwchar:", &slots[OS_WRITTEN_BYTES]) &&
+           proc_status_number(io, "\nread_bytes:", &slots[OS_DISK_READ_BYTES]) &&
+           proc_status_number(io, "\nwrite_bytes:", &slots[OS_DISK_WRITTEN_BYTES]);
 }
 
 bool os_read_other(pid_t tid, uint64_t *slots)
 {
-    char content[PROC_STATUS_SIZE];
-    const char *fields = read_stat(tid, content);
-    if (!fields)
-        return false;
-    slots[OS_MINOR_FAULTS] = proc_field(fields, STAT_MINOR);
-    slots[OS_MAJOR_FAULTS] = proc_field(fields, STAT_MAJOR);
-    split_cpu_time(slots, proc_field(fields, STAT_USER), proc_field(fields, STAT_SYSTEM));
-    return proc_read_thread_file(tid, "status", content, sizeof(content)) &&
-           proc_status_number(content,
-                              "\nvoluntary_ctxt_switches:", &slots[OS_VOLUNTARY_SWITCHES]) &&
-           proc_status_number(content,
-                              "\nnonvoluntary_ctxt_switches:", &slots[OS_INVOLUNTARY_SWITCHES]);
+    struct proc_task task = {.tid = tid};
+    struct proc_stat stat;
+    return proc_read_stat(&task, &stat) && os_read_usage(&task, &stat, slots);
 }
 
 bool os_read_run_queue(pid_t tid, uint64_t *slots)
 {
-    /* Time on a core, time waiting, time slices. A kernel that does not keep them prints zeros. */
-    char content[80];
-    if (!proc_read_thread_file(tid, "schedstat", content, sizeof(content)) ||
-        !proc_field(content, 2))
+    struct proc_schedule schedule;
+    if (!proc_read_schedule(&(struct proc_task){.tid = tid}, &schedule) || !schedule.turns)
         return false;
-    slots[OS_RUN_QUEUE_NS] = proc_field(content, 1);
+    slots[OS_RUN_QUEUE_NS] = schedule.run_queue_ns;
     return true;
 }
 
@@ -126,31 +118,23 @@ bool os_read_name(pid_t tid, char name[THREAD_NAME_SIZE])
 {
     if (!tid)
         return SYSTEM_CALL(SYS_prctl, PR_GET_NAME, name) == 0;
-    char line[THREAD_NAME_SIZE + 1];
-    if (!proc_read_thread_file(tid, "comm", line, sizeof(line)))
-        return false;
-    struct text text = text_in(name, THREAD_NAME_SIZE);
-    text_add_bytes(&text, line, strlen(line) - 1);
-    return true;
+    return proc_read_name(&(struct proc_task){.tid = tid}, name);
 }
 
 unsigned os_count_living_threads(pid_t pid)
 {
-    char stat[STAT_SIZE];
-    const char *fields = read_stat(pid, stat);
+    struct proc_stat stat;
+    if (!proc_read_stat(&(struct proc_task){.tid = pid}, &stat))
+        return 0;
     /* A main thread that has ended stays in the count, as a zombie. */
-    return fields ? (unsigned)proc_field(fields, STAT_THREADS) - (fields[2] == 'Z') : 0;
+    return stat.thread_count - (stat.state == 'Z');
 }
 
 bool os_read_start(pid_t tid, uint64_t *start_ns)
 {
-    char stat[STAT_SIZE];
-    const char *fields = read_stat(tid, stat);
-    if (!fields)
+    struct proc_stat stat;
+    if (!proc_read_stat(&(struct proc_task){.tid = tid}, &stat))
         return false;
-    uint64_t since_boot_ns =
-        proc_field(fields, STAT_START) * (NS_PER_SECOND / getauxval(AT_CLKTCK));
-    uint64_t age_ns = clock_ns(CLOCK_BOOTTIME) - since_boot_ns;
-    *start_ns = clock_ns(CLOCK_MONOTONIC) - age_ns;
+    *start_ns = proc_start_ns(&stat);
     return true;
 }

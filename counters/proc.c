@@ -1,53 +1,164 @@
 #include "counters/proc.h"
 
 #include <dirent.h>
-#include <errno.h>
 #include <fcntl.h>
+#include <sys/auxv.h>
 
 #include "base/keeper.h"
-#include "base/system.h"
-#include "base/text.h"
 
-struct thread_file {
-    pid_t tid;
+/* Fields of `stat`, counted from the parenthesis that closes the name. */
+enum {
+    STAT_PARENT = 2,
+    STAT_MINOR = 8,
+    STAT_MAJOR = 10,
+    STAT_USER = 12,
+    STAT_SYSTEM = 13,
+    STAT_THREADS = 18,
+    STAT_START = 20,
+    STAT_EXIT_SIGNAL = 36,
+    STAT_LAST_CPU = 37,
+    STAT_EXIT_CODE = 50
+};
+
+void proc_path(const struct proc_task *task, const char *file, char path[PROC_PATH_SIZE])
+{
+    struct text text = text_in(path, PROC_PATH_SIZE);
+    text_add(&text, "/proc/");
+    if (task->pid)
+        text_add_signed(&text, task->pid);
+    else
+        text_add(&text, task->tid ? "self" : "thread-self");
+    if (task->tid > 0) {
+        text_add(&text, "/task/");
+        text_add_signed(&text, task->tid);
+    }
+    TEXT_ADD(&text, "/", file);
+}
+
+struct request {
+    struct proc_task task;
     const char *file;
     char *buffer;
     size_t size;
     long length;
 };
 
-static void read_thread_file(void *argument)
+static void open_and_read(void *argument)
 {
-    struct thread_file *wanted = argument;
-    char path[64];
-    struct text text = TEXT_IN(path);
-    pid_t tid = wanted->tid;
-    /* The kernel builds each directory on the way, so the main thread takes the shortest path. */
-    text_add(&text, tid == PROC_MAIN_THREAD ? "/proc/self"
-                    : tid                   ? "/proc/self/task/"
-                                            : "/proc/thread-self");
-    if (tid > 0)
-        text_add_signed(&text, tid);
-    TEXT_ADD(&text, "/", wanted->file);
-    wanted->length = read_small_file(path, wanted->buffer, wanted->size);
+    struct request *request = argument;
+    char path[PROC_PATH_SIZE];
+    proc_path(&request->task, request->file, path);
+    request->length = read_small_file(path, request->buffer, request->size);
 }
 
-__attribute__((noinline)) static void read_with_room(struct thread_file *wanted)
+__attribute__((noinline)) static void read_with_room(struct request *request)
 {
     _Alignas(16) char stack[4096];
-    if (!wanted->tid)
-        wanted->tid = (pid_t)SYSTEM_CALL(SYS_gettid);
-    keeper.run_with_room(read_thread_file, wanted, stack + sizeof(stack));
+    /* The job may run on another thread, so the caller must be named. */
+    if (!request->task.pid && !request->task.tid)
+        request->task.tid = (pid_t)SYSTEM_CALL(SYS_gettid);
+    keeper.run_with_room(open_and_read, request, stack + sizeof(stack));
 }
 
-bool proc_read_thread_file(pid_t tid, const char *file, char *buffer, size_t size)
+long proc_read(const struct proc_task *task, const char *file, char *buffer, size_t size)
 {
-    struct thread_file wanted = {.tid = tid, .file = file, .size = size};
-    wanted.buffer = buffer;
-    read_thread_file(&wanted);
-    if (wanted.length == -EMFILE && keeper.run_with_room)
-        read_with_room(&wanted);
-    return wanted.length > 0;
+    if (task->read)
+        return task->read(task, file, buffer, size);
+    struct request request = {.task = *task, .file = file, .size = size};
+    request.buffer = buffer;
+    open_and_read(&request);
+    if (request.length == -EMFILE && keeper.run_with_room)
+        read_with_room(&request);
+    return request.length;
+}
+
+static void keep_name(char name[THREAD_NAME_SIZE], const char *start, size_t length)
+{
+    length = length < THREAD_NAME_SIZE ? length : THREAD_NAME_SIZE - 1;
+    memcpy(name, start, length);
+    name[length] = '\0';
+}
+
+bool proc_read_stat(const struct proc_task *task, struct proc_stat *stat)
+{
+    char line[1024];
+    if (proc_read(task, "stat", line, sizeof(line)) <= 0)
+        return false;
+    /* The name may hold spaces and parentheses, so the fields start at the last closing one. */
+    const char *name = strchr(line, '(');
+    const char *cursor = strrchr(line, ')');
+    if (!name || !cursor || !cursor[1])
+        return false;
+    keep_name(stat->name, name + 1, (size_t)(cursor - name - 1));
+    stat->state = cursor[2];
+
+    uint64_t fields[STAT_EXIT_CODE + 1] = {0};
+    for (size_t i = 1; i <= STAT_EXIT_CODE && (cursor = strchr(cursor, ' ')); i++) {
+        cursor++;
+        fields[i] = text_read_unsigned(&cursor);
+    }
+    stat->parent = (pid_t)fields[STAT_PARENT];
+    stat->minor_faults = fields[STAT_MINOR];
+    stat->major_faults = fields[STAT_MAJOR];
+    stat->user_ticks = fields[STAT_USER];
+    stat->system_ticks = fields[STAT_SYSTEM];
+    stat->thread_count = (unsigned)fields[STAT_THREADS];
+    stat->start_ticks = fields[STAT_START];
+    stat->exit_signal = (int)fields[STAT_EXIT_SIGNAL];
+    stat->last_cpu = (int)fields[STAT_LAST_CPU];
+    stat->wait_status = (int)fields[STAT_EXIT_CODE];
+    return true;
+}
+
+uint64_t proc_start_ns(const struct proc_stat *stat)
+{
+    uint64_t since_boot_ns = stat->start_ticks * (NS_PER_SECOND / getauxval(AT_CLKTCK));
+    uint64_t age_ns = clock_ns(CLOCK_BOOTTIME) - since_boot_ns;
+    return clock_ns(CLOCK_MONOTONIC) - age_ns;
+}
+
+bool proc_read_schedule(const struct proc_task *task, struct proc_schedule *schedule)
+{
+    char line[80];
+    if (proc_read(task, "schedstat", line, sizeof(line)) <= 0)
+        return false;
+    *schedule =
+        (struct proc_schedule){proc_field(line, 0), proc_field(line, 1), proc_field(line, 2)};
+    return true;
+}
+
+bool proc_read_name(const struct proc_task *task, char name[THREAD_NAME_SIZE])
+{
+    char line[THREAD_NAME_SIZE + 1];
+    long length = proc_read(task, "comm", line, sizeof(line));
+    if (length > 0)
+        keep_name(name, line, (size_t)length - 1);
+    return length > 0;
+}
+
+bool proc_read_peak_memory(const struct proc_task *task, uint64_t *bytes)
+{
+    char status[PROC_STATUS_SIZE];
+    uint64_t kilobytes = 0;
+    if (proc_read(task, "status", status, sizeof(status)) <= 0 ||
+        !proc_status_number(status, "\nVmHWM:", &kilobytes))
+        return false;
+    *bytes = kilobytes * 1024;
+    return true;
+}
+
+bool proc_read_title(const struct proc_task *task, const char *first_word,
+                     char title[PROC_TITLE_SIZE])
+{
+    if (proc_read(task, "cmdline", title, PROC_TITLE_SIZE) <= 0)
+        return false;
+    /* Programs also blank or cut their arguments, so only the first word can show a title. */
+    bool is_title = first_word ? strncmp(title, first_word, PROC_TITLE_SIZE - 1) != 0
+                               : title[0] != '/' && title[0] != '.' && strchr(title, ' ');
+    size_t length = strlen(title);
+    while (length && title[length - 1] == ' ')
+        title[--length] = '\0';
+    return is_title && length;
 }
 
 uint64_t proc_field(const char *text, unsigned index)

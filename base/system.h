@@ -4,11 +4,11 @@
 
 #include <stdint.h>
 #include <sys/syscall.h>
-#include <time.h>
 
-#define NS_PER_US UINT64_C(1000)
-#define NS_PER_MS UINT64_C(1000000)
-#define NS_PER_SECOND UINT64_C(1000000000)
+#include "base/clock.h"
+
+/* A signal's bit in the kernel's own form of a signal set. */
+#define SIGNAL_BIT(number) (UINT64_C(1) << ((number)-1))
 
 /* Thread-local storage that needs no allocation, and so is safe in signal handlers. */
 #define THREAD_LOCAL _Thread_local __attribute__((tls_model("initial-exec")))
@@ -47,23 +47,5 @@ static inline long system_call6(long number, long a, long b, long c, long d, lon
     system_call6(number, (long)(a), (long)(b), (long)(c), (long)(d), (long)(e), (long)(f))
 /* SYSTEM_CALL(SYS_name, up to six arguments) */
 #define SYSTEM_CALL(...) SYSTEM_CALL_PADDED(__VA_ARGS__, 0, 0, 0, 0, 0, 0, 0)
-
-static inline uint64_t timespec_ns(const struct timespec *time)
-{
-    return (uint64_t)time->tv_sec * NS_PER_SECOND + (uint64_t)time->tv_nsec;
-}
-
-static inline struct timespec timespec_from_ns(uint64_t ns)
-{
-    return (struct timespec){(time_t)(ns / NS_PER_SECOND), (long)(ns % NS_PER_SECOND)};
-}
-
-/* For clocks that cannot fail. */
-static inline uint64_t clock_ns(clockid_t clock)
-{
-    struct timespec now = {0};
-    clock_gettime(clock, &now);
-    return timespec_ns(&now);
-}
 
 #endif

@@ -10,6 +10,8 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "base/system.h"
+
 enum lock_hold { LOCK_NOT_HELD, LOCK_SHARED, LOCK_ALONE };
 
 struct lock_scope {
@@ -34,8 +36,6 @@ void state_lock_nap(void);
 enum lock_hold state_lock_held(void);
 /* In a forked child, before leaving: forgets the parent's other threads. */
 void state_lock_forget_others(void);
-
-#define SIGNAL_BIT(number) (UINT64_C(1) << ((number)-1))
 
 /* As sigprocmask. Returns the old mask. */
 uint64_t signal_mask_change(int how, uint64_t mask);

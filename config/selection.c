@@ -62,7 +62,8 @@ static const char *require_event(struct selection *selection, const char *name, 
         selection->events_overflowed = true;
         return NULL;
     }
-    settings->events[settings->event_count++] = (struct event_request){name, group};
+    settings->events[settings->event_count++] =
+        (struct event_request){.name = name, .group = group};
     return name;
 }
 

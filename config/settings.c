@@ -155,6 +155,8 @@ void settings_pack(struct settings *settings, struct packer *packer)
     for (size_t i = 0; i < settings->event_count; i++) {
         packer->failed |= !PACK_STRING(packer, settings->events[i].name);
         PACK_STRING(packer, settings->events[i].group);
+        PACK(packer, settings->events[i].together);
+        pack_list(&settings->events[i].alternatives, packer);
     }
     PACK_ARRAY(packer, settings->metrics, settings->metric_count);
     for (size_t i = 0; i < settings->metric_count; i++)

@@ -23,20 +23,24 @@ enum engine { ENGINE_AUTO, ENGINE_PAPI, ENGINE_KERNEL };
 enum domain { DOMAIN_USER, DOMAIN_ALL };
 enum collector { COLLECTOR_AUTO, COLLECTOR_INSIDE, COLLECTOR_OUTSIDE };
 
+struct string_list {
+    const char **items;
+    size_t count;
+};
+
 struct event_request {
     const char *name;  /* as the user wrote it; never an OS column */
     const char *group; /* the group that asked for it, or NULL if the user named it */
+    unsigned together; /* those of one `{a,b}` share a number; otherwise 0 */
+    /* If a file defines the event: formulas over other events, of which the first that works holds.
+     */
+    struct string_list alternatives;
 };
 
 struct metric {
     const char *name;
     const char *text;
     const struct formula *formula; /* each input is an OS column or an event, spelled the same */
-};
-
-struct string_list {
-    const char **items;
-    size_t count;
 };
 
 struct settings {

@@ -13,6 +13,7 @@ import pytest
 import harness
 import machine
 from users import NOBODY, User
+from vm import x86
 from vm.guest import Guest, guest_obstacle
 
 
@@ -84,12 +85,23 @@ def user(request, public_tree):
 
 @pytest.fixture(scope="session")
 def boot(tmp_path_factory):
-    """Gives the emulated `Guest` with the asked-for CPU. Each kind boots once."""
-    if reason := guest_obstacle():
-        pytest.skip(reason)
+    """Gives the emulated `Guest` with the asked-for CPU, Arm or x86. Each kind boots once."""
     with contextlib.ExitStack() as guests:
-        yield functools.cache(lambda *kind, **options: guests.enter_context(
-            Guest(tmp_path_factory.mktemp("guest"), *kind, **options)))
+        @functools.cache
+        def boot_once(cpu, **options):
+            if reason := guest_obstacle(cpu):
+                pytest.skip(reason)
+            return guests.enter_context(Guest(tmp_path_factory.mktemp("guest"), cpu, **options))
+        yield boot_once
+
+
+@pytest.fixture(scope="module", params=x86.CPUS)
+def x86_guest(request, tmp_path_factory):
+    """Each Intel and AMD CPU in turn, with the build's PAPI. Its name is `x86_guest.board.cpu`."""
+    if reason := guest_obstacle(request.param):
+        pytest.skip(reason)
+    with Guest(tmp_path_factory.mktemp("guest"), request.param) as guest:
+        yield guest
 
 
 @pytest.fixture
@@ -115,7 +127,8 @@ def pytest_configure(config):
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
     for item in items:
-        if item.get_closest_marker("needs_papi") or "papi_works" in item.fixturenames:
+        uses_papi = {"papi_works", "x86_guest"}.intersection(item.fixturenames)
+        if uses_papi or item.get_closest_marker("needs_papi"):
             item.add_marker("uses_papi")
 
 

@@ -1,84 +1,77 @@
-"""An emulated arm64 machine with a working PMU, which runs this project's cross-built programs.
+"""An emulated machine with a working PMU, which runs this project's programs.
 
     result = guest.measure([program("instructions"), 1000], events="PAPI_TOT_INS")
 
-A path in the build tree stands for its arm64 twin, which is built and sent when first named.
+A `Path` among the words is sent to the guest. One in the build tree lands under /build, and for an
+arm64 guest it stands for its twin, which is cross-built when first named.
 """
 
-import fcntl
-import functools
 import io
 import os
 import select
 import shlex
-import shutil
 import subprocess
 import tarfile
 import tempfile
 from pathlib import Path
 
-from harness import BUILD, ROOT, THREADSTAT, Measured, Record, execute
-from harness import SHIM as HOST_SHIM
+from harness import BUILD, Measured, Record
+from vm import x86
+from vm.arm64 import Arm64
+from vm.board import succeed
 
-HERE = Path(__file__).resolve().parent
-CROSS_BUILD = BUILD / "guest"
 SHIM = BUILD / "lib/libthreadstat.so"
-TARGETS = {HOST_SHIM.name: "threadstat_shim", THREADSTAT.name: "threadstat_command"}
 READY = b"guest-is-ready"
 TIMEOUT_SECONDS = 300
 
 
-def guest_obstacle():
-    for command in ("qemu-system-aarch64", "aarch64-linux-gnu-gcc"):
-        if not shutil.which(command):
-            return f"the emulated guest needs {command}"
-    found = execute([HERE / "pmu-vm", "sysroot"])
-    return found.stderr.strip() if found.returncode else None
+def board_of(cpu):
+    return x86.X86 if cpu in x86.CPUS else Arm64
 
 
-def succeed(command):
-    done = execute(command, timeout=900)
-    assert done.returncode == 0, done.stdout + done.stderr
-    return done.stdout
-
-
-@functools.cache
-def cross_build(target):
-    CROSS_BUILD.mkdir(exist_ok=True)
-    with open(BUILD / "guest.lock", "w") as lock:
-        # CTest runs several test files at once.
-        fcntl.flock(lock, fcntl.LOCK_EX)
-        sysroot = succeed([HERE / "pmu-vm", "sysroot"])
-        configured = CROSS_BUILD / "sysroot.txt"
-        if not configured.exists() or configured.read_text() != sysroot:
-            shutil.rmtree(CROSS_BUILD)
-            succeed(["cmake", "-S", ROOT, "-B", CROSS_BUILD, "-GNinja",
-                     "-DCMAKE_INSTALL_LIBDIR=lib",
-                     f"-DCMAKE_TOOLCHAIN_FILE={HERE / 'toolchain.cmake'}"])
-            configured.write_text(sysroot)
-        succeed(["cmake", "--build", CROSS_BUILD, "--target", target])
+def guest_obstacle(cpu="cortex-a57"):
+    return board_of(cpu).obstacle()
 
 
 class Guest:
-    def __init__(self, directory, cpu, cycles_per_instruction=1):
+    def __init__(self, directory, cpu, **options):
+        """`cpu` is one of x86.CPUS, or QEMU's name of an Arm core. See their boards' options."""
+        self.board = board_of(cpu)(cpu, **options)
         self.directory = directory
         self.disk = directory / "disk"
         self.sent = set()
         self.outbox = {}
+        self.qemu = None
         with open(self.disk, "wb") as disk:
             disk.truncate(1 << 30)
-        shift = cycles_per_instruction.bit_length() - 1
-        self.qemu = subprocess.Popen([HERE / "pmu-vm", "boot", self.disk, cpu, str(shift)],
-                                     stdin=subprocess.PIPE, stdout=subprocess.PIPE,
-                                     stderr=subprocess.STDOUT, bufsize=0)
 
     def __enter__(self):
-        self.wait_until_ready()
+        self.board.prepare(self.boot_for_one_script)
+        self.start()
         return self
 
     def __exit__(self, *_):
+        self.stop()
+
+    def start(self):
+        self.qemu = subprocess.Popen(
+            [*self.board.qemu_command(), "-serial", "stdio",
+             "-drive", "file=disk,format=raw,if=none,id=jobs",
+             "-device", "nvme,drive=jobs,serial=jobs"],
+            cwd=self.directory, stdin=subprocess.PIPE, stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT, bufsize=0)
+        self.wait_until_ready()
+
+    def stop(self):
         self.qemu.kill()
         self.qemu.wait()
+
+    def boot_for_one_script(self, script):
+        self.start()
+        try:
+            return self.run_script(script).stdout
+        finally:
+            self.stop()
 
     def wait_until_ready(self):
         console = b""
@@ -94,15 +87,16 @@ class Guest:
         """The word as the guest needs it. A path's file is sent with the next job."""
         if not isinstance(word, Path):
             return str(word)
-        if not word.is_relative_to(BUILD):
-            self.outbox[str(word)] = word.read_bytes()
-            return str(word)
-        relative = word.relative_to(BUILD)
-        if word not in self.sent:
-            cross_build(TARGETS.get(word.name, word.name))
-            self.outbox[f"/build/{relative}"] = (CROSS_BUILD / relative).read_bytes()
-            self.sent.add(word)
-        return f"/build/{relative}"
+        is_built = word.is_relative_to(BUILD)
+        name = f"/build/{word.relative_to(BUILD)}" if is_built else str(word)
+        # A test may change a file of its own between two jobs.
+        if word not in self.sent or not is_built:
+            file, libraries = self.board.files(word)
+            self.outbox[name] = file.read_bytes()
+            self.outbox |= {os.path.normpath(library): library.read_bytes()
+                            for library in libraries if library not in self.sent}
+            self.sent |= {word, *libraries}
+        return name
 
     def run_script(self, script):
         """Runs shell code as root in an empty directory."""

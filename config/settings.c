@@ -12,6 +12,7 @@
 
 static const char variable_prefix[] = "THREADSTAT_";
 static const char config_variable[] = "THREADSTAT_CONFIG";
+static const char watcher_variable[] = "THREADSTAT_WATCHER";
 
 static void load_file(struct loader *loader, struct list lists[KEY_LIST_COUNT])
 {
@@ -51,7 +52,8 @@ static void override(struct loader *loader, int key, const char *value, const ch
 /* Others may use our prefix too, so only a near miss of one of our names is a mistake. */
 static void check_unknown_variable(struct loader *loader, const char *entry)
 {
-    static const char *const others[] = {config_variable, "THREADSTAT_RUN", "THREADSTAT_RUN_ID",
+    static const char *const others[] = {config_variable,   watcher_variable,
+                                         "THREADSTAT_RUN",  "THREADSTAT_RUN_ID",
                                          "THREADSTAT_PLAN", "THREADSTAT_PROCESS"};
     for (size_t i = 0; i < ARRAY_LENGTH(others); i++) {
         if (environment_entry_value(entry, others[i]))
@@ -120,6 +122,9 @@ int settings_load(struct settings *settings, struct arena *arena,
     load_file(&loader, lists);
     load_variables(&loader, lists);
     load_flags(&loader, lists);
+    const char *watcher = environment_get(sources->environment, watcher_variable);
+    if (watcher && watcher[0])
+        settings->watcher = mistakes_check_memory(&loader.mistakes, arena_strdup(arena, watcher));
 
     size_t own_metric_count = settings->metric_count;
     loader_select(&loader, lists, NULL);
@@ -179,6 +184,7 @@ void settings_pack(struct settings *settings, struct packer *packer)
     PACK(packer, settings->mpi);
     pack_list(&settings->functions, packer);
     PACK_STRING(packer, settings->profile);
+    PACK_STRING(packer, settings->watcher);
 }
 
 static bool any_matches(const struct string_list *patterns, const char *program)

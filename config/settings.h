@@ -65,6 +65,7 @@ struct settings {
     bool mpi;
     struct string_list functions; /* patterns, for pattern_matches */
     const char *profile;          /* NULL for off, "cpu", or an event as the user wrote it */
+    const char *watcher; /* the socket of `threadstat run`, from THREADSTAT_WATCHER; or NULL */
 };
 
 struct setting_info {

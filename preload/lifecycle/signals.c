@@ -7,8 +7,8 @@
 #include "preload/guard/state_lock.h"
 #include "preload/lifecycle/ending.h"
 #include "preload/lifecycle/features.h"
-#include "preload/lifecycle/threads.h"
 #include "preload/state/process.h"
+#include "preload/state/thread_pool.h"
 
 enum { LAST_SIGNAL = 64 };
 

@@ -129,8 +129,3 @@ void process_start(void)
         thread_begin_main(&entry, 0);
     state_unlock(&scope);
 }
-
-__attribute__((constructor)) static void start_with_program(void)
-{
-    process_start();
-}

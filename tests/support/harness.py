@@ -3,6 +3,7 @@
 import json
 import os
 import subprocess
+import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -11,6 +12,8 @@ BUILD = Path(os.environ.get("TEST_BUILD_DIR", ROOT / "build")).resolve()
 SHIM = next(BUILD.glob("lib*/**/libthreadstat.so"), BUILD / "lib/libthreadstat.so")
 THREADSTAT = BUILD / "bin/threadstat"
 ACCOUNTS = ("startup", "overhead", "excluded", "unattributed")
+# Records with no `output` go here, and not into the home of whoever runs the tests.
+STATE_HOME = tempfile.TemporaryDirectory(prefix="threadstat-state.")
 
 
 def program(name):
@@ -21,6 +24,7 @@ def clean_environment(**variables):
     """This environment without a trace of threadstat, plus `variables`."""
     kept = {name: value for name, value in os.environ.items()
             if not name.startswith("THREADSTAT_") and name != "LD_PRELOAD"}
+    kept["XDG_STATE_HOME"] = STATE_HOME.name
     return kept | {name: str(value) for name, value in variables.items()}
 
 
@@ -30,8 +34,12 @@ def shim_environment(**settings):
 
 
 def execute(command, env=None, timeout=120, **options):
+    """With `cwd`, a record with no `output` goes below it, unless `env` names another place."""
+    env = env or clean_environment()
+    if options.get("cwd") and env.get("XDG_STATE_HOME") == STATE_HOME.name:
+        env = env | {"XDG_STATE_HOME": str(Path(options["cwd"], "state").absolute())}
     options.setdefault("stdin", None if "input" in options else subprocess.DEVNULL)
-    return subprocess.run([str(word) for word in command], env=env or clean_environment(),
+    return subprocess.run([str(word) for word in command], env=env,
                           capture_output=True, encoding="utf-8", errors="surrogateescape",
                           timeout=timeout, **options)
 

@@ -6,20 +6,24 @@
  */
 #include "preload/guard/private_key.h"
 
+#include "preload/guard/real.h"
+
+REAL_FUNCTION(pthread_key_create);
+
 enum { LAST_BUILT_IN_KEY = 31, REMAKES = 7 };
 
 bool private_key_create(pthread_key_t *key, void (*destructor)(void *))
 {
     pthread_key_t lower[LAST_BUILT_IN_KEY];
     size_t count = 0;
-    int error = pthread_key_create(key, destructor);
+    int error = REAL(pthread_key_create)(key, destructor);
     while (!error && *key < LAST_BUILT_IN_KEY && count < LAST_BUILT_IN_KEY) {
         lower[count++] = *key;
-        error = pthread_key_create(key, destructor);
+        error = REAL(pthread_key_create)(key, destructor);
     }
     for (int remade = 0; !error && remade < REMAKES; remade++) {
         pthread_key_delete(*key);
-        error = pthread_key_create(key, destructor);
+        error = REAL(pthread_key_create)(key, destructor);
     }
     while (count)
         pthread_key_delete(lower[--count]);

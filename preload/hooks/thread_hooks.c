@@ -6,6 +6,8 @@
 
 REAL_FUNCTION(pthread_create);
 REAL_FUNCTION(thrd_create);
+REAL_FUNCTION(pthread_key_create);
+REAL_FUNCTION(tss_create);
 
 HOOK(int, pthread_create, pthread_t *id, const pthread_attr_t *attributes, void *(*routine)(void *),
      void *argument)
@@ -30,5 +32,21 @@ HOOK(int, thrd_create, thrd_t *id, void *(*routine)(void *), void *argument)
     int result = NEXT(thrd_create)(id, thread_run, thread);
     if (result != thrd_success)
         thread_create_failed(thread);
+    return result;
+}
+
+HOOK(int, pthread_key_create, pthread_key_t *key, void (*destructor)(void *))
+{
+    int error = NEXT(pthread_key_create)(key, destructor);
+    if (!error && destructor)
+        threads_note_key(*key);
+    return error;
+}
+
+HOOK(int, tss_create, tss_t *key, void (*destructor)(void *))
+{
+    int result = NEXT(tss_create)(key, destructor);
+    if (result == thrd_success && destructor)
+        threads_note_key(*key);
     return result;
 }

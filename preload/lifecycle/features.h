@@ -38,7 +38,7 @@ struct feature {
 
     /* By the creator, without the lock. */
     void (*create_thread)(struct thread *thread);
-    /* By the thread itself, which is charged for it. A main thread's `signal_mask` is NULL. */
+    /* By the thread itself, before it is counted. A main thread's `signal_mask` is NULL. */
     void (*start_thread)(struct thread *thread, uint64_t *signal_mask);
     /* By any thread, when `delay` has ended and `thread->baseline` has just been read. */
     void (*restart_thread)(struct thread *thread);

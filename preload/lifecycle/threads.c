@@ -19,8 +19,15 @@
 #define PROMPT_START_NS (250 * NS_PER_US)
 
 static pthread_key_t ending_key;
+static atomic_uint key_limit;
 static atomic_size_t unfinished; /* counted from their creation */
 static atomic_bool one_has_left;
+
+void threads_note_key(pthread_key_t key)
+{
+    for (unsigned seen = key_limit; seen <= key;)
+        atomic_compare_exchange_weak(&key_limit, &seen, key + 1);
+}
 
 static void make_known(struct thread *thread)
 {
@@ -33,6 +40,7 @@ static void begin(struct thread *thread, const struct usage *entry, uint64_t *si
 {
     pthread_setspecific(ending_key, thread);
     signals_lend_stack(thread->signal_stack);
+    features_start_thread(thread, signal_mask);
     counter_set_open(thread->counters, &run.plan, thread->tid, process.self.owner.pid);
 
     uint64_t age_ns = clock_ns(CLOCK_MONOTONIC) - thread->created_ns;
@@ -43,7 +51,6 @@ static void begin(struct thread *thread, const struct usage *entry, uint64_t *si
     memcpy(thread->began.of, thread->baseline->slots, sizeof(thread->began));
     thread->entered = *entry;
     this_thread = thread;
-    features_start_thread(thread, signal_mask);
     thread_set_live(thread, true);
 }
 
@@ -168,15 +175,25 @@ static void let_the_others_go_first(void)
     }
 }
 
+/* Each further round of destructors would add some hundred instructions to the thread's count. */
+static bool other_destructors_are_due(void)
+{
+    for (pthread_key_t key = 0; key < key_limit; key++) {
+        if (pthread_getspecific(key))
+            return true;
+    }
+    return false;
+}
+
 /* A key's destructor runs on return, pthread_exit and cancellation, and after TLS destructors. */
 static void end_thread(void *argument)
 {
     struct thread *thread = argument;
     if (process.sandboxed)
         return;
-    /* The work of the program's destructors belongs to the thread, so ours waits for the last
-     * round. */
-    if (++thread->destructor_rounds < PTHREAD_DESTRUCTOR_ITERATIONS) {
+    /* The work of the program's destructors belongs to the thread. */
+    if (++thread->destructor_rounds < PTHREAD_DESTRUCTOR_ITERATIONS &&
+        other_destructors_are_due()) {
         pthread_setspecific(ending_key, thread);
         return;
     }

@@ -15,6 +15,9 @@ struct thread *thread_create(void *(*routine)(void *), void *argument);
 void thread_create_failed(struct thread *thread);
 void *thread_run(void *thread);
 
+/* Keys up to this one may have destructors, whose work belongs to the thread. */
+void threads_note_key(pthread_key_t key);
+
 /* For the calling thread. Each returns false if it was in that state already, or is not counted. */
 bool thread_pause(void);
 bool thread_resume(void);

@@ -131,14 +131,8 @@ static void restart_thread(struct thread *thread)
     sampled(thread)->cpu_ns = thread->baseline->slots[OS_CPU_NS];
 }
 
-static void start_thread(struct thread *thread, uint64_t *signal_mask __attribute__((unused)))
-{
-    restart_thread(thread);
-}
-
 struct feature samples_feature = {
     .thread_state_size = sizeof(struct sampled),
-    .start_thread = start_thread,
     .restart_thread = restart_thread,
     .checkpoint = write_checkpoint,
 };

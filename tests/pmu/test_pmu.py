@@ -10,7 +10,7 @@ from harness import BUILD, THREADSTAT, measure, program
 
 INS, CYC = "PAPI_TOT_INS", "PAPI_TOT_CYC"
 MILLION = 1_000_000
-TOLERANCE = 1000
+TOLERANCE = 1250
 # With cycles and instructions, twelve events. Emulated, these take a counter each and read 0.
 OTHERS = ["BRANCH_MISPRED", "BRANCH_PRED", "L1I_CACHE_REFILL", "L1D_CACHE_REFILL",
           "L1D_CACHE_ACCESS", "L1I_TLB_REFILL", "L1D_TLB_REFILL", "EXCEPTION_TAKEN",

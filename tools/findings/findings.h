@@ -24,14 +24,17 @@ struct finding {
 struct findings {
     struct finding *items;
     size_t count;
+    const struct column **cited; /* the columns that hold their evidence */
+    size_t cited_count;
 };
 
 void findings_add(struct findings *findings, enum finding_level level, const char *kind,
                   const char *format, ...) __attribute__((format(printf, 4, 5)));
-/* From finished views BY_NAME, BY_RANK and BY_REGION. */
-void findings_add_insights(struct findings *findings, const struct view *roles,
-                           const struct view *ranks, const struct view *regions);
-/* From a finished view of threads, however grouped, and one BY_REGION. */
+/* Makes the table show the column, however little room there is. */
+void findings_cite(struct findings *findings, const struct column *column);
+bool findings_cite_column(const struct findings *findings, const struct column *column);
+bool findings_have(const struct findings *findings, const char *kind);
+/* Only those about the counts, from a finished view of threads and one BY_REGION. */
 void findings_add_warnings(struct findings *findings, const struct view *threads,
                            const struct view *regions);
 void findings_release(struct findings *findings);

@@ -193,7 +193,7 @@ static void find_region_doubts(struct findings *findings, const struct view *reg
     for (size_t i = 0; i < regions->row_count; i++) {
         const struct row *row = regions->rows[i];
         struct figure wall = sums_value(&row->sums, OS_WALL_NS);
-        if (row->region->unclosed)
+        if (row->part->unclosed)
             TEXT_ADD(&unclosed, unclosed.length ? ", " : "", row->label);
         if (wall.marks & MARK_ESTIMATED)
             TEXT_ADD(&sampled, sampled.length ? ", " : "", row->label, " ",

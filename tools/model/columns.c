@@ -144,3 +144,16 @@ struct figure columns_value(const struct columns *columns, const struct column *
     }
     return formula_evaluate(column->formula, inputs, &result.number) ? result : (struct figure){0};
 }
+
+void counts_add(struct counts *sum, const struct counts *other)
+{
+    for (size_t i = 0; i < sum->size; i++) {
+        struct count *count = &sum->items[i];
+        struct count more = counts_get(other, i);
+        count->present = count->present && more.present &&
+                         !__builtin_add_overflow(count->value, more.value, &count->value);
+        count->marks |= more.marks;
+        if (more.uncovered > count->uncovered)
+            count->uncovered = more.uncovered;
+    }
+}

@@ -59,6 +59,9 @@ const struct column *columns_input(const struct columns *columns, const struct c
 struct figure columns_value(const struct columns *columns, const struct column *column,
                             const struct sums *sums);
 
+/* Adds `other` to `sum`. A column that either lacks is missing from the result. */
+void counts_add(struct counts *sum, const struct counts *other);
+
 /* Whether threads have a count of it, which can be summed. */
 static inline bool column_is_summed(const struct column *column)
 {

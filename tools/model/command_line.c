@@ -5,6 +5,7 @@
 #include "base/array.h"
 #include "base/hash.h"
 #include "base/text.h"
+#include "record/fields.h"
 
 static void add_shell_word(struct text *text, const char *word)
 {
@@ -23,19 +24,19 @@ static void add_shell_word(struct text *text, const char *word)
 void command_line_quote(const struct json *line, char buffer[COMMAND_LINE_SIZE])
 {
     struct text text = text_in(buffer, COMMAND_LINE_SIZE - sizeof("..."));
-    JSON_FOR_EACH (word, json_member(line, "command")) {
+    JSON_FOR_EACH (word, json_member(line, FIELD_COMMAND)) {
         text_add(&text, text.length ? " " : "");
         add_shell_word(&text, word->kind == JSON_KIND_STRING ? word->string : "?");
     }
     text.capacity = COMMAND_LINE_SIZE;
-    if (text.overflowed || json_flag(line, "command_cut"))
+    if (text.overflowed || json_flag(line, FIELD_COMMAND_CUT))
         text_add(&text, "...");
 }
 
 uint64_t command_line_hash(const struct json *line)
 {
     uint64_t hash = 0;
-    JSON_FOR_EACH (word, json_member(line, "command"))
+    JSON_FOR_EACH (word, json_member(line, FIELD_COMMAND))
         hash = hash_string(hash, word->kind == JSON_KIND_STRING ? word->string : "");
     return hash;
 }
@@ -59,7 +60,7 @@ const char *command_line_file(const struct json *line)
 {
     const char *output = NULL;
     const char *previous = NULL;
-    JSON_FOR_EACH (item, json_member(line, "command")) {
+    JSON_FOR_EACH (item, json_member(line, FIELD_COMMAND)) {
         const char *word = item->kind == JSON_KIND_STRING ? item->string : "";
         bool is_script = previous && strcmp(previous, "-c") == 0 && strchr(word, ' ');
         if (previous && strcmp(previous, "-o") == 0)

@@ -6,7 +6,23 @@
 
 #include "tools/util/cli.h"
 
-enum field { NAME, PROGRAM, HOST, REGION, PID, TID, RANK, ANY_NAME };
+enum field { NAME, PROGRAM, HOST, PID, TID, RANK, REGION, MPI, FUNCTION, LIBRARY, ANY_NAME };
+
+static const struct {
+    const char *prefix;
+    enum breakdown breakdown;
+} fields[ANY_NAME + 1] = {
+    [NAME] = {"name=", BREAKDOWN_NONE},
+    [PROGRAM] = {"program=", BREAKDOWN_NONE},
+    [HOST] = {"host=", BREAKDOWN_NONE},
+    [PID] = {"pid=", BREAKDOWN_NONE},
+    [TID] = {"tid=", BREAKDOWN_NONE},
+    [RANK] = {"rank=", BREAKDOWN_NONE},
+    [REGION] = {"region=", BREAKDOWN_REGION},
+    [MPI] = {"mpi=", BREAKDOWN_MPI},
+    [FUNCTION] = {"function=", BREAKDOWN_PROFILE},
+    [LIBRARY] = {"library=", BREAKDOWN_PROFILE},
+};
 
 struct condition {
     const char *text;
@@ -16,13 +32,12 @@ struct condition {
 
 void filter_add(struct filter *filter, const char *text)
 {
-    static const char *const prefixes[ANY_NAME] = {
-        "name=", "program=", "host=", "region=", "pid=", "tid=", "rank="};
     struct condition *condition = APPEND(filter->conditions, filter->count);
     *condition = (struct condition){text, ANY_NAME, text};
     for (enum field field = NAME; field < ANY_NAME; field++) {
-        if (strncasecmp(text, prefixes[field], strlen(prefixes[field])) == 0)
-            *condition = (struct condition){text, field, text + strlen(prefixes[field])};
+        size_t length = strlen(fields[field].prefix);
+        if (strncasecmp(text, fields[field].prefix, length) == 0)
+            *condition = (struct condition){text, field, text + length};
     }
 }
 
@@ -42,7 +57,7 @@ static bool matches_number(const struct condition *condition, int64_t number)
 }
 
 static bool holds(const struct condition *condition, const struct thread *thread,
-                  const struct region *region)
+                  const struct part *part)
 {
     const struct image *image = thread->image;
     switch (condition->field) {
@@ -51,7 +66,11 @@ static bool holds(const struct condition *condition, const struct thread *thread
     case HOST:
         return matches(condition, image->process->host);
     case REGION:
-        return !region || matches(condition, region->label);
+    case MPI:
+    case FUNCTION:
+        return !part || matches(condition, part->label);
+    case LIBRARY:
+        return !part || (part->library && matches(condition, part->library));
     case PID:
         return matches_number(condition, image->process->pid);
     case TID:
@@ -62,16 +81,35 @@ static bool holds(const struct condition *condition, const struct thread *thread
     case NAME:
         break;
     }
-    if (condition->field == ANY_NAME && region && matches(condition, region->label))
+    if (condition->field == ANY_NAME && part &&
+        (matches(condition, part->label) || (part->library && matches(condition, part->library))))
         return true;
     return matches(condition, thread->name) || matches(condition, thread->role);
 }
 
 bool filter_accepts(const struct filter *filter, const struct thread *thread,
-                    const struct region *region)
+                    const struct part *part)
 {
     for (size_t i = 0; filter && i < filter->count; i++) {
-        if (!holds(&filter->conditions[i], thread, region))
+        if (!holds(&filter->conditions[i], thread, part))
+            return false;
+    }
+    return true;
+}
+
+enum breakdown filter_breakdown(const struct filter *filter)
+{
+    enum breakdown breakdown = BREAKDOWN_NONE;
+    for (size_t i = 0; filter && i < filter->count && !breakdown; i++)
+        breakdown = fields[filter->conditions[i].field].breakdown;
+    return breakdown;
+}
+
+bool filter_fits(const struct filter *filter, enum breakdown breakdown)
+{
+    for (size_t i = 0; filter && i < filter->count; i++) {
+        enum breakdown named = fields[filter->conditions[i].field].breakdown;
+        if (named && named != breakdown)
             return false;
     }
     return true;

@@ -1,4 +1,4 @@
-/* Choosing threads and regions: `PATTERN` or `FIELD=PATTERN`. */
+/* Choosing threads and their parts: `PATTERN` or `FIELD=PATTERN`. */
 #ifndef THREADSTAT_FILTER_H
 #define THREADSTAT_FILTER_H
 
@@ -12,9 +12,15 @@ struct filter {
 
 /* All conditions must hold. */
 void filter_add(struct filter *filter, const char *text);
-/* `region` is NULL for the thread itself. `filter` may be NULL. */
+/*
+ * `part` is NULL for the thread itself, which passes any condition on parts. `filter` may be NULL.
+ */
 bool filter_accepts(const struct filter *filter, const struct thread *thread,
-                    const struct region *region);
+                    const struct part *part);
+/* The breakdown that a condition such as `region=X` names. Only those parts of a thread count. */
+enum breakdown filter_breakdown(const struct filter *filter);
+/* Whether all conditions on parts are on those of this breakdown. */
+bool filter_fits(const struct filter *filter, enum breakdown breakdown);
 /* Whether it would accept any thread of the program. */
 bool filter_admits(const struct filter *filter, const struct image *image);
 /* The conditions as they were typed. */

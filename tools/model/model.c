@@ -4,14 +4,9 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "base/array.h"
+#include "record/fields.h"
 #include "record/file.h"
 #include "tools/util/cli.h"
-
-const char *const account_names[ACCOUNT_COUNT] = {"startup", "overhead", "excluded",
-                                                  "unattributed"};
-
-const char *const ending_names[] = {"unfinished", "exit", "signal", "exec", "sandbox"};
 
 struct model *model_new(void)
 {
@@ -36,7 +31,7 @@ void model_free(struct model *model)
         return;
     struct model_state *state = model->state;
     threads_release(model);
-    regions_release(model);
+    parts_release(model);
     for (size_t i = 0; i < state->file_count; i++)
         forget_keys(&state->files[i]);
     for (size_t i = 0; i < model->image_count; i++)
@@ -79,14 +74,14 @@ const char *read_time(const struct json *line, const char *key, int64_t *ns)
 
 static void read_estimates(struct model *model, const struct json *line, struct counts *counts)
 {
-    JSON_FOR_EACH (estimate, json_member(line, "estimated")) {
+    JSON_FOR_EACH (estimate, json_member(line, FIELD_ESTIMATED)) {
         const struct column *column =
             map_get(&model->columns.by_name, estimate->key, strlen(estimate->key));
         if (!column)
             continue;
         struct count *count = counts_at(counts, column->index);
-        double enabled = (double)json_whole(estimate, "enabled_ns", 0);
-        double running = (double)json_whole(estimate, "running_ns", 0);
+        double enabled = (double)json_whole(estimate, FIELD_ENABLED_NS, 0);
+        double running = (double)json_whole(estimate, FIELD_RUNNING_NS, 0);
         count->marks |= MARK_ESTIMATED;
         if (running >= 0 && running < enabled)
             count->uncovered = (uint16_t)(WHOLE_TIME - (int)(WHOLE_TIME * running / enabled));
@@ -119,7 +114,7 @@ const char *read_counts(struct model *model, const struct json *line, const char
                 (struct count){.value = field->integer, .present = true};
     }
     read_estimates(model, line, counts);
-    JSON_FOR_EACH (reason, json_member(line, "missing")) {
+    JSON_FOR_EACH (reason, json_member(line, FIELD_MISSING)) {
         struct column *column = map_get(&columns->by_name, reason->key, strlen(reason->key));
         if (column && reason->kind == JSON_KIND_STRING)
             columns_add_reason(columns, column, reason->string);
@@ -135,15 +130,25 @@ void model_reach(struct model *model, struct image *image, int64_t time_ns)
         model->end_ns = time_ns;
 }
 
+static const char *read_line_of_program(struct model *model, struct file_state *file,
+                                        enum line_type type, const struct json *line)
+{
+    static const char *(*const readers[LINE_TYPE_COUNT])(
+        struct model *, struct image *, const struct json *) = {[LINE_THREAD] = read_thread,
+                                                                [LINE_SAMPLE] = read_sample,
+                                                                [LINE_REGION] = read_region,
+                                                                [LINE_EXIT] = read_exit};
+    struct image *image = image_of_line(model, file, line);
+    if (!image)
+        return "it has no pid";
+    if (image == &model->state->other_run)
+        return NULL;
+    NOTIFY(model, on_line, image, line)
+    return readers[type](model, image, line);
+}
+
 const char *model_add_line(void *context, const struct input_file *file, const struct json *line)
 {
-    static const struct {
-        const char *type;
-        const char *(*read)(struct model *, struct image *, const struct json *);
-    } readers[] = {{"thread", read_thread},
-                   {"sample", read_sample},
-                   {"region", read_region},
-                   {"exit", read_exit}};
     struct model *model = context;
     struct model_state *state = model->state;
     while (state->file_count <= file->index)
@@ -151,20 +156,20 @@ const char *model_add_line(void *context, const struct input_file *file, const s
     struct file_state *file_state = &state->files[file->index];
     state->line = file->place;
 
-    const char *type = json_text(line, "type", NULL);
-    if (!type)
+    const char *type_name = json_text(line, FIELD_TYPE, NULL);
+    if (!type_name)
         return "it has no type";
-    for (size_t i = 0; i < ARRAY_LENGTH(readers); i++) {
-        if (strcmp(type, readers[i].type) != 0)
-            continue;
-        struct image *image = image_of_line(model, file_state, line);
-        if (!image)
-            return "it has no pid";
-        return image == &state->other_run ? NULL : readers[i].read(model, image, line);
-    }
-    if (strcmp(type, "process") == 0)
-        return read_process(model, file_state, line);
-    return strcmp(type, "command") == 0 ? read_command(model, file_state, line) : NULL;
+    enum line_type type = line_type_named(type_name);
+    if (type == LINE_THREAD || type == LINE_SAMPLE || type == LINE_REGION || type == LINE_EXIT)
+        return read_line_of_program(model, file_state, type, line);
+    const char *fault = NULL;
+    if (type == LINE_PROCESS)
+        fault = read_process(model, file_state, line);
+    else if (type == LINE_COMMAND)
+        fault = read_command(model, file_state, line);
+    if (!fault && model->run && strcmp(json_text(line, FIELD_RUN, ""), model->run) == 0)
+        NOTIFY(model, on_line, NULL, line)
+    return fault;
 }
 
 bool outcome_is_failure(struct outcome outcome)
@@ -175,7 +180,7 @@ bool outcome_is_failure(struct outcome outcome)
 void model_finish(struct model *model)
 {
     threads_finish(model);
-    regions_finish(model);
+    parts_finish(model);
     for (size_t i = 0; i < model->image_count; i++) {
         const struct image *image = model->images[i];
         bool window_ended = model->window.set && model->window.to_ns <= image->end_ns;
@@ -303,7 +308,7 @@ struct figure process_elapsed(const struct process *process)
 
 void outcome_describe(struct text *text, struct outcome outcome)
 {
-    text_add(text, ending_names[outcome.how]);
+    text_add(text, ending_name(outcome.how));
     if (outcome.how == ENDING_EXIT || outcome.how == ENDING_SIGNAL) {
         text_add(text, " ");
         text_add_signed(text, outcome.code);

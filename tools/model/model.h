@@ -1,11 +1,12 @@
 /*
  * One run, built line by line. It keeps processes and unfinished threads; finished threads and
- * their regions only pass through, to the observers. All times are nanoseconds since the run's
+ * their parts only pass through, to the observers. All times are nanoseconds since the run's
  * start.
  */
 #ifndef THREADSTAT_MODEL_H
 #define THREADSTAT_MODEL_H
 
+#include "record/format.h"
 #include "tools/model/columns.h"
 #include "tools/model/command_line.h"
 #include "tools/reader/catalog.h"
@@ -13,11 +14,11 @@
 
 enum { NO_RANK = -1 };
 
-enum ending { ENDING_UNKNOWN, ENDING_EXIT, ENDING_SIGNAL, ENDING_EXEC, ENDING_SANDBOX };
-extern const char *const ending_names[ENDING_SANDBOX + 1];
+/* The old name of the tag, until tools/top has moved. */
+#define ending ending_kind
 
 struct outcome {
-    enum ending how;
+    enum ending_kind how;
     int64_t code; /* the exit status or the signal */
 };
 
@@ -56,6 +57,30 @@ struct command_text {
     const char *file;              /* that it works on, or NULL */
 };
 
+/* The ways in which a thread's work is broken down into labelled parts. */
+enum breakdown {
+    BREAKDOWN_NONE,
+    BREAKDOWN_REGION,  /* marked regions, OpenMP regions and named functions, which may nest */
+    BREAKDOWN_MPI,     /* calls of MPI functions */
+    BREAKDOWN_PROFILE, /* sampled functions, each with its library */
+};
+
+/* One piece of one thread's work. Its texts live as long as the model; equal ones share an address.
+ */
+struct part {
+    enum breakdown breakdown;
+    const char *kind; /* as the record has it, such as "user" or "openmp" */
+    const char *label;
+    const char *library;  /* of a sampled function, or NULL */
+    const char *function; /* that holds an OpenMP region, or NULL */
+    int line;
+    bool is_openmp;
+    bool unclosed;
+    int64_t calls; /* for a sampled function, its samples */
+    struct counts counts;
+    struct counts wait; /* at an OpenMP region's barriers */
+};
+
 /* Valid only during the call that passes it, but for `image`. */
 struct thread {
     const struct image *image;
@@ -69,28 +94,22 @@ struct thread {
     bool incomplete; /* it has not ended, as far as the record knows */
     int64_t start_ns, end_ns;
     struct counts counts;
-};
-
-/* One thread's part in one region. */
-struct region {
-    const char *label; /* lives as long as the model, like `function` */
-    bool is_openmp;
-    const char *function; /* of an OpenMP region, or NULL */
-    int line;
-    int64_t calls;
-    bool unclosed;
-    struct counts counts, wait;
+    /* In order of breakdown and library. A reading has none, and neither has a window. */
+    const struct part *parts;
+    size_t part_count;
 };
 
 /* Any of the functions may be NULL. */
 struct observer {
     void *context;
+    /* Each line of the run. `image` is NULL for the lines that name their run themselves. */
+    void (*on_line)(void *context, const struct image *image, const struct json *line);
     /* Each sample and last line as written, whatever the window. Unread columns are missing. */
     void (*on_reading)(void *context, const struct thread *thread);
     /* Each thread once: at its end or in model_finish. Counts are those inside the window. */
     void (*on_thread)(void *context, const struct thread *thread);
-    /* Before its thread's on_thread. There are none if there is a window. */
-    void (*on_region)(void *context, const struct thread *thread, const struct region *region);
+    /* In model_finish, a thread that left parts but no line of its own, and so has no counts. */
+    void (*on_lost_thread)(void *context, const struct thread *thread);
     void (*on_exit)(void *context, const struct image *image);
 };
 
@@ -98,15 +117,6 @@ struct window {
     bool set;
     int64_t from_ns, to_ns; /* `to_ns` may be INT64_MAX */
 };
-
-enum account {
-    ACCOUNT_STARTUP,
-    ACCOUNT_OVERHEAD,
-    ACCOUNT_EXCLUDED,
-    ACCOUNT_UNATTRIBUTED,
-    ACCOUNT_COUNT
-};
-extern const char *const account_names[ACCOUNT_COUNT];
 
 enum { MAX_MESSAGES = 8 };
 
@@ -130,9 +140,10 @@ struct model {
     struct image **images;
     size_t image_count;
     size_t host_count, rank_count;
-    int64_t launch_size; /* the number of ranks that were started, or 0 */
-    const char *command; /* NULL until a line gives it */
-    const char *domain;  /* or NULL */
+    int64_t launch_size;                 /* the number of ranks that were started, or 0 */
+    const char *command;                 /* NULL until a line gives it */
+    const char *domain;                  /* or NULL */
+    const struct column *profile_column; /* what the run's profile sampled, or NULL */
     int64_t delay_ns;
     int64_t end_ns;
     struct outcome outcome; /* the command's, or that of the first process that failed or ended */

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "base/hash.h"
+#include "record/fields.h"
 #include "tools/util/cli.h"
 
 enum { KEY_SIZE = 128 };
@@ -34,20 +35,16 @@ static const char *command_of_line(struct model *model, const struct json *line)
 
 static struct outcome outcome_of_line(const struct json *line)
 {
-    const char *how = json_text(line, "how", "");
-    if (strcmp(how, "signal") == 0)
-        return (struct outcome){ENDING_SIGNAL, json_whole(line, "signal", 0)};
-    if (strcmp(how, "exec") == 0)
-        return (struct outcome){ENDING_EXEC, 0};
-    if (strcmp(how, "sandbox") == 0)
-        return (struct outcome){ENDING_SANDBOX, 0};
-    return (struct outcome){ENDING_EXIT, json_whole(line, "status", 0)};
+    enum ending_kind how = ending_named(json_text(line, FIELD_HOW, ""));
+    if (how == ENDING_UNKNOWN || how == ENDING_EXIT)
+        return (struct outcome){ENDING_EXIT, json_whole(line, FIELD_STATUS, 0)};
+    return (struct outcome){how, how == ENDING_SIGNAL ? json_whole(line, FIELD_SIGNAL, 0) : 0};
 }
 
 static const char *key_of_line(const struct json *line, char buffer[KEY_SIZE])
 {
-    const char *key = json_text(line, "key", NULL);
-    int64_t pid = key ? 0 : json_whole(line, "pid", -1);
+    const char *key = json_text(line, FIELD_KEY, NULL);
+    int64_t pid = key ? 0 : json_whole(line, FIELD_PID, -1);
     if (key || pid < 0)
         return key;
     struct text text = text_in(buffer, KEY_SIZE);
@@ -59,24 +56,24 @@ static const char *key_of_line(const struct json *line, char buffer[KEY_SIZE])
 static const char *enter_run(struct model *model, struct file_state *file, const struct json *line,
                              int64_t *origin_ns)
 {
-    const char *run = json_text(line, "run", "");
+    const char *run = json_text(line, FIELD_RUN, "");
     if (!model->run)
         model->run = intern(model, run);
     file->in_other_run = strcmp(run, model->run) != 0;
     if (file->in_other_run)
         return NULL;
-    if (json_whole(line, "format", READER_FORMAT) > READER_FORMAT) {
+    if (json_whole(line, FIELD_FORMAT, READER_FORMAT) > READER_FORMAT) {
         file->in_other_run = true;
         return "it is in a newer record format";
     }
-    int64_t origin_unix_ns = json_whole(line, "origin_unix_ns", model->start_unix_ns);
+    int64_t origin_unix_ns = json_whole(line, FIELD_ORIGIN_UNIX_NS, model->start_unix_ns);
     if (!model->start_unix_ns && origin_unix_ns > 0)
         model->start_unix_ns = origin_unix_ns;
     if (origin_unix_ns < 0 || origin_unix_ns > INT64_C(1) << 62 ||
         llabs(origin_unix_ns - model->start_unix_ns) > INT64_C(1) << 61)
         return "a time in it is impossible";
     *origin_ns = origin_unix_ns - model->start_unix_ns;
-    file->host = intern(model, json_text(line, "host", "?"));
+    file->host = intern(model, json_text(line, FIELD_HOST, "?"));
     return NULL;
 }
 
@@ -93,8 +90,8 @@ static struct process *add_process(struct model *model, struct file_state *file,
 {
     struct process *process = must_exist(arena_alloc(&model->state->images, sizeof(*process)));
     process->index = (uint32_t)model->process_count;
-    process->pid = json_whole(line, "pid", 0);
-    process->ppid = json_whole(line, "ppid", 0);
+    process->pid = json_whole(line, FIELD_PID, 0);
+    process->ppid = json_whole(line, FIELD_PPID, 0);
     process->rank = NO_RANK;
     process->host = file->host ? file->host : "?";
     const struct process *parent =
@@ -136,24 +133,24 @@ struct image *image_of_line(struct model *model, struct file_state *file, const 
 static void read_columns(struct model *model, const struct json *line)
 {
     struct columns *columns = &model->columns;
-    JSON_FOR_EACH (event, json_member(line, "events")) {
-        const char *name = json_text(event, "name", NULL);
+    JSON_FOR_EACH (event, json_member(line, FIELD_EVENTS)) {
+        const char *name = json_text(event, FIELD_NAME, NULL);
         struct column *column = name ? columns_add(columns, name) : NULL;
         if (!column || column->kind == COLUMN_OS || column->kind == COLUMN_METRIC)
             continue;
-        if (strcmp(json_text(event, "scope", ""), "process") == 0)
+        if (strcmp(json_text(event, FIELD_SCOPE, ""), "process") == 0)
             column->kind = COLUMN_PROCESS_EVENT;
         if (!column->source)
-            column->source = intern(model, json_text(event, "source", NULL));
-        if (json_text(event, "missing", NULL))
-            columns_add_reason(columns, column, json_text(event, "missing", ""));
+            column->source = intern(model, json_text(event, FIELD_SOURCE, NULL));
+        if (json_text(event, FIELD_MISSING, NULL))
+            columns_add_reason(columns, column, json_text(event, FIELD_MISSING, ""));
     }
-    JSON_FOR_EACH (name, json_member(line, "os_columns")) {
+    JSON_FOR_EACH (name, json_member(line, FIELD_OS_COLUMNS)) {
         int index = name->kind == JSON_KIND_STRING ? os_column_find(name->string) : -1;
         if (index >= 0)
             columns->items[index]->named = true;
     }
-    JSON_FOR_EACH (metric, json_member(line, "metrics")) {
+    JSON_FOR_EACH (metric, json_member(line, FIELD_METRICS)) {
         struct formula_error error;
         if (metric->kind != JSON_KIND_STRING ||
             columns_add_metric(columns, metric->key, metric->string, &error))
@@ -167,13 +164,13 @@ static void read_columns(struct model *model, const struct json *line)
 static void read_names(struct model *model, struct image *image, const struct json *line)
 {
     enum { THREAD_NAME_SIZE = 16 };
-    const struct json *word = json_first(json_member(line, "command"));
+    const struct json *word = json_first(json_member(line, FIELD_COMMAND));
     const char *program = word && word->kind == JSON_KIND_STRING ? basename(word->string) : "?";
-    image->program = intern(model, json_text(line, "program", program));
+    image->program = intern(model, json_text(line, FIELD_PROGRAM, program));
     char buffer[THREAD_NAME_SIZE];
     struct text kernel_name = TEXT_IN(buffer);
     text_add(&kernel_name, image->program);
-    image->main_name = intern(model, json_text(line, "name", buffer));
+    image->main_name = intern(model, json_text(line, FIELD_NAME, buffer));
     image->line = model->state->line;
     image->command_hash = command_line_hash(line);
     const char *file = command_line_file(line);
@@ -198,19 +195,19 @@ const struct command_text *image_command(const struct model *model, const struct
 
 static void read_run_facts(struct model *model, struct image *image, const struct json *line)
 {
-    int64_t rank = json_whole(line, "rank", NO_RANK);
+    int64_t rank = json_whole(line, FIELD_RANK, NO_RANK);
     if (rank >= 0) {
         image->rank = image->process->rank = rank;
         model->rank_count += count_distinct(&model->state->ranks, &rank, sizeof(rank));
-        if (json_whole(line, "size", 0) > model->launch_size)
-            model->launch_size = json_whole(line, "size", 0);
+        if (json_whole(line, FIELD_SIZE, 0) > model->launch_size)
+            model->launch_size = json_whole(line, FIELD_SIZE, 0);
     }
     if (!model->command)
         model->command = command_of_line(model, line);
     if (!model->domain)
-        model->domain = intern(model, json_text(line, "domain", NULL));
+        model->domain = intern(model, json_text(line, FIELD_DOMAIN, NULL));
     if (!model->delay_ns)
-        model->delay_ns = json_whole(line, "delay_ns", 0);
+        model->delay_ns = json_whole(line, FIELD_DELAY_NS, 0);
 }
 
 const char *read_process(struct model *model, struct file_state *file, const struct json *line)
@@ -228,8 +225,8 @@ const char *read_process(struct model *model, struct file_state *file, const str
         *slot = &model->state->other_run;
         return fault;
     }
-    if (fault || (fault = read_time(line, "start_ns", &start_ns)) ||
-        (fault = read_time(line, "interval_ns", &interval_ns)))
+    if (fault || (fault = read_time(line, FIELD_START_NS, &start_ns)) ||
+        (fault = read_time(line, FIELD_INTERVAL_NS, &interval_ns)))
         return fault;
 
     struct image *previous = *slot == &model->state->other_run ? NULL : *slot;
@@ -258,21 +255,21 @@ const char *read_process(struct model *model, struct file_state *file, const str
 const char *read_exit(struct model *model, struct image *image, const struct json *line)
 {
     int64_t time_ns = 0;
-    const char *fault = read_time(line, "time_ns", &time_ns);
-    if (!fault && json_member(line, "counts"))
-        fault = read_counts(model, line, "counts", &image->process_counts);
+    const char *fault = read_time(line, FIELD_TIME_NS, &time_ns);
+    if (!fault && json_member(line, FIELD_COUNTS))
+        fault = read_counts(model, line, FIELD_COUNTS, &image->process_counts);
     for (size_t i = 0; i < ACCOUNT_COUNT && !fault; i++) {
-        if (json_member(line, account_names[i]) &&
-            !(fault = read_counts(model, line, account_names[i], &model->state->scratch)))
+        if (json_member(line, account_name(i)) &&
+            !(fault = read_counts(model, line, account_name(i), &model->state->scratch)))
             sums_add(&model->accounts[i], &model->state->scratch);
     }
     if (fault)
         return fault;
     image->outcome = outcome_of_line(line);
-    int64_t lost_lines = json_whole(line, "lost_lines", 0);
+    int64_t lost_lines = json_whole(line, FIELD_LOST_LINES, 0);
     image->lost_lines = lost_lines < 0 || lost_lines > INT32_MAX ? INT32_MAX : (int32_t)lost_lines;
     model->lost_lines += image->lost_lines;
-    JSON_FOR_EACH (warning, json_member(line, "warnings")) {
+    JSON_FOR_EACH (warning, json_member(line, FIELD_WARNINGS)) {
         if (warning->kind == JSON_KIND_STRING)
             add_message(model, &model->warnings, warning->string);
     }
@@ -287,8 +284,8 @@ const char *read_command(struct model *model, struct file_state *file, const str
     int64_t wall_ns = 0;
     const char *fault = enter_run(model, file, line, &origin_ns);
     if (fault || file->in_other_run ||
-        (fault = read_time(json_member(line, "counts"), "wall_ns", &wall_ns)) ||
-        (fault = read_counts(model, line, "counts", &model->state->scratch)))
+        (fault = read_time(json_member(line, FIELD_COUNTS), "wall_ns", &wall_ns)) ||
+        (fault = read_counts(model, line, FIELD_COUNTS, &model->state->scratch)))
         return fault;
     struct sums *totals = &model->kernel_totals;
     if (!totals->members)
@@ -298,9 +295,9 @@ const char *read_command(struct model *model, struct file_state *file, const str
     sums_add(totals, &model->state->scratch);
     /* The ranks of a launch each have a line, and run side by side. */
     sums_keep_largest(totals, OS_WALL_NS);
-    model->state->ranks_with_totals += json_whole(line, "rank", NO_RANK) >= 0;
-    if (json_text(line, "unmeasured", NULL))
-        add_message(model, &model->unmeasured, json_text(line, "unmeasured", ""));
+    model->state->ranks_with_totals += json_whole(line, FIELD_RANK, NO_RANK) >= 0;
+    if (json_text(line, FIELD_UNMEASURED, NULL))
+        add_message(model, &model->unmeasured, json_text(line, FIELD_UNMEASURED, ""));
     model_reach(model, NULL, origin_ns + wall_ns);
     return NULL;
 }

@@ -24,8 +24,8 @@ struct model_state {
     struct arena images; /* and processes */
     size_t ranks_with_totals;
     struct map strings, hosts, ranks;
-    struct map tracks;          /* of threads with samples */
-    struct map waiting_regions; /* until their thread's line comes */
+    struct map tracks;        /* of threads with samples */
+    struct map waiting_parts; /* until their thread's line comes */
     struct counts scratch;
     struct image other_run; /* stands for every process that is not of this run */
     uint64_t last_serial;
@@ -62,8 +62,9 @@ struct symbol symbol_of_line(struct model *model, const struct image *image,
                              const struct json *line, bool is_region);
 
 const char *read_region(struct model *model, struct image *image, const struct json *line);
-void regions_pass_on(struct model *model, const struct thread *thread);
-void regions_finish(struct model *model);
-void regions_release(struct model *model);
+/* Hands the thread to the observers, with the parts that waited for it. */
+void parts_pass_with(struct model *model, struct thread *thread);
+void parts_finish(struct model *model);
+void parts_release(struct model *model);
 
 #endif

@@ -3,6 +3,7 @@
 
 #include <stdlib.h>
 
+#include "record/fields.h"
 #include "record/role.h"
 #include "tools/model/history.h"
 #include "tools/util/cli.h"
@@ -33,9 +34,9 @@ struct symbol symbol_of_line(struct model *model, const struct image *image,
                              const struct json *line, bool is_region)
 {
     struct address address = {
-        .module = json_text(line, "module", NULL),
-        .offset = json_whole(line, "offset", 0),
-        .build_id = json_text(line, "build_id", NULL),
+        .module = json_text(line, FIELD_MODULE, NULL),
+        .offset = json_whole(line, FIELD_OFFSET, 0),
+        .build_id = json_text(line, FIELD_BUILD_ID, NULL),
         .is_region = is_region,
         .on_this_host = image->process->host == model->state->this_host,
         .loaded_unix_ns = image->loaded_unix_ns,
@@ -67,20 +68,20 @@ static const char *read_fields(struct model *model, struct image *image, const s
                                struct thread *thread)
 {
     *thread = (struct thread){.image = image,
-                              .tid = json_whole(line, "tid", -1),
-                              .creator = json_whole(line, "creator", 0),
-                              .name = json_text(line, "name", image->main_name)};
+                              .tid = json_whole(line, FIELD_TID, -1),
+                              .creator = json_whole(line, FIELD_CREATOR, 0),
+                              .name = json_text(line, FIELD_NAME, image->main_name)};
     if (thread->tid < 0)
         return "it has no tid";
     int64_t start_ns = image->start_ns - image->origin_ns;
     int64_t wall_ns = 0;
     const char *fault = NULL;
-    if ((fault = read_time(line, "start_ns", &start_ns)) ||
-        (fault = read_time(json_member(line, "counts"), "wall_ns", &wall_ns)))
+    if ((fault = read_time(line, FIELD_START_NS, &start_ns)) ||
+        (fault = read_time(json_member(line, FIELD_COUNTS), "wall_ns", &wall_ns)))
         return fault;
     int64_t time_ns = start_ns + wall_ns;
-    if ((fault = read_time(line, "time_ns", &time_ns)) ||
-        (fault = read_counts(model, line, "counts", &model->state->scratch)))
+    if ((fault = read_time(line, FIELD_TIME_NS, &time_ns)) ||
+        (fault = read_counts(model, line, FIELD_COUNTS, &model->state->scratch)))
         return fault;
     thread->start_ns = image->origin_ns + start_ns;
     thread->end_ns = image->origin_ns + time_ns;
@@ -109,8 +110,7 @@ static void pass_on(struct model *model, struct thread thread)
         return;
     char role[ROLE_SIZE];
     choose_role(&thread, role);
-    regions_pass_on(model, &thread);
-    NOTIFY(model, on_thread, &thread)
+    parts_pass_with(model, &thread);
 }
 
 static void pass_reading(struct model *model, struct thread thread)

@@ -5,39 +5,49 @@
 #include "tools/output/words.h"
 #include "tools/util/cli.h"
 
-enum { REGIONS_BESIDE_THREADS = 10 };
+enum { REGIONS_BESIDE_THREADS = 10, SECOND_LEVEL_ROWS = 8 };
 
-static struct view *add_view(struct report *report, enum grouping by)
+static struct view *add_view(struct report *report, struct view_options options)
 {
-    const struct request *request = report->request;
-    struct view_options options = {.by = by, .filter = &request->filter};
-    if (by == request->by) {
-        options.sort = report->sort;
-        options.reverse = report->reverse;
-        options.read_by_index = report->format->reads_by_index;
-        options.top = request->top == TOP_ALL ? 0
-                      : request->top          ? request->top
-                                              : report->format->default_top;
-    } else if (by == BY_REGION && report->format->default_top && request->top != TOP_ALL) {
-        options.top = REGIONS_BESIDE_THREADS;
-    } else if (by != BY_REGION) {
-        options.top = VIEW_TOP_FOR_FINDINGS;
-    }
+    options.filter = &report->request->filter;
     struct view *view = view_new(report->model, options);
     view_attach(view);
-    if (by == request->by)
-        report->view = view;
     return view;
+}
+
+static struct view_options requested_options(const struct report *report)
+{
+    const struct request *request = report->request;
+    size_t default_top = report->format->default_top;
+    size_t top = request->top == TOP_ALL ? 0 : request->top ? request->top : default_top;
+    return (struct view_options){.by = request->by,
+                                 .has_second = request->has_second,
+                                 .second = request->second,
+                                 .sort = report->sort,
+                                 .reverse = report->reverse,
+                                 .top = top,
+                                 .second_top =
+                                     !request->top && default_top ? SECOND_LEVEL_ROWS : top};
+}
+
+/* One of the views that every report needs. The requested view serves if it has the same rows. */
+static struct view *standard_view(struct report *report, enum grouping by, size_t top)
+{
+    if (by == report->request->by && !report->request->has_second)
+        return report->view;
+    return add_view(report, (struct view_options){.by = by, .top = top});
 }
 
 void report_prepare(struct report *report)
 {
-    report->model = request_new_model(report->request);
-    report->roles = add_view(report, BY_NAME);
-    report->ranks = add_view(report, BY_RANK);
-    report->regions = add_view(report, BY_REGION);
-    if (!report->view)
-        add_view(report, report->request->by);
+    const struct request *request = report->request;
+    bool cuts_regions = report->format->default_top && request->top != TOP_ALL;
+    report->model = request_new_model(request);
+    report->view = add_view(report, requested_options(report));
+    report->roles = standard_view(report, BY_NAME, VIEW_TOP_FOR_FINDINGS);
+    report->ranks = standard_view(report, BY_RANK, VIEW_TOP_FOR_FINDINGS);
+    report->regions = standard_view(report, BY_REGION, cuts_regions ? REGIONS_BESIDE_THREADS : 0);
+    report->rules = rules_attach(report->model, &request->filter);
     if (report->format->prepare)
         report->format->prepare(report);
 }
@@ -66,7 +76,7 @@ static int choose_columns(struct report *report)
                 report->columns[report->column_count++] = column;
         }
     }
-    report->focus = columns->items[OS_CPU_NS];
+    report->focus = view_usual_column(report->view);
     if (report->sort && !view_sorts_by_word(report->sort)) {
         const struct column *column = columns_require(columns, report->sort, "--sort");
         if (!column)
@@ -77,19 +87,35 @@ static int choose_columns(struct report *report)
     return 0;
 }
 
+/* Also if only its second level is. */
+static bool is_empty(const struct view *view)
+{
+    for (size_t i = 0; i < view->row_count; i++) {
+        if (!view->options.has_second || view->rows[i]->inner)
+            return false;
+    }
+    return true;
+}
+
 static void explain_empty_view(struct report *report)
 {
     const struct request *request = report->request;
-    const char *noun = request->by == BY_REGION ? "region" : "thread";
+    static const char *const absences[] = {
+        [BREAKDOWN_REGION] = "The run has no regions. They come from OpenMP, from threadstat.h, or "
+                             "from the setting `functions`.",
+        [BREAKDOWN_MPI] = "The run has no timed MPI calls.",
+        [BREAKDOWN_PROFILE] =
+            "The run has no profile; 'threadstat run --profile cpu' records one."};
+    enum breakdown breakdown = view_breakdown(report->view);
+    const char *noun = breakdown == BREAKDOWN_REGION ? "region" : breakdown ? "function" : "thread";
     if (request->filter.count)
         findings_add(&report->findings, FINDING_NOTE, "empty", "No %s passes the filter.", noun);
     else if (request->window.set)
         findings_add(&report->findings, FINDING_NOTE, "empty",
                      "No thread ran in the window; the run lasted %s.",
                      words_value(model_elapsed(report->model), UNIT_TIME).text);
-    else if (request->by == BY_REGION)
-        findings_add(&report->findings, FINDING_NOTE, "empty",
-                     "The run has no regions. They come from OpenMP, or from threadstat.h.");
+    else if (breakdown)
+        findings_add(&report->findings, FINDING_NOTE, "empty", "%s", absences[breakdown]);
     else if (!report->model->unmeasured.count)
         findings_add(&report->findings, FINDING_NOTE, "empty",
                      "The run has no measured thread. With `include` or `exclude`, a script goes "
@@ -106,12 +132,13 @@ int report_complete(struct report *report)
     if (has_own_view(report))
         view_finish(report->view);
     bool top_named = report->request->top && report->request->top != TOP_ALL;
-    if (report->request->by == BY_PROCESS && !report->sort && !report->reverse && !top_named)
+    if (report->request->by == BY_PROCESS && !report->sort && !report->reverse && !top_named &&
+        !report->request->has_second)
         view_show_tree(report->view);
     repeats_add(&report->repeats, report->roles, false, NULL);
-    findings_add_insights(&report->findings, report->roles, report->ranks, report->regions);
-    findings_add_warnings(&report->findings, report->roles, report->regions);
-    if (!report->view->shown_count)
+    struct evidence evidence = {report->model, report->roles, report->ranks, report->regions};
+    rules_apply(report->rules, &evidence, &report->findings);
+    if (is_empty(report->view))
         explain_empty_view(report);
     return 0;
 }
@@ -157,6 +184,12 @@ int report_build(struct report *report, const struct catalog *catalog)
     return 0;
 }
 
+bool report_column_has_news(const struct report *report, const struct column *column)
+{
+    struct figure total = view_value(report->roles, &report->roles->total, column);
+    return total.present && (total.number != 0 || column->kind != COLUMN_OS);
+}
+
 struct figure report_cores_busy(const struct report *report)
 {
     if (!view_is_of_whole_run(report->view))
@@ -177,6 +210,7 @@ void report_release(struct report *report)
     view_free(report->roles);
     view_free(report->ranks);
     view_free(report->regions);
+    rules_free(report->rules);
     model_free(report->model);
     repeats_release(&report->repeats);
     findings_release(&report->findings);

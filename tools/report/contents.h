@@ -2,15 +2,15 @@
 #ifndef THREADSTAT_REPORT_CONTENTS_H
 #define THREADSTAT_REPORT_CONTENTS_H
 
-#include "tools/output/parts.h"
+#include "tools/findings/rules.h"
+#include "tools/report/printing.h"
 #include "tools/report/request.h"
 
 struct report;
 
 struct report_format {
     const char *name;
-    size_t default_top;  /* 0 is all */
-    bool reads_by_index; /* as in `struct view_options` */
+    size_t default_top; /* 0 is all */
     /* Optional: adds views or observers to the model before it is loaded, and may set `state`. */
     void (*prepare)(struct report *report);
     void (*print)(const struct report *report, FILE *stream);
@@ -36,6 +36,7 @@ struct report {
     const struct column **columns; /* those of --columns, or else all that threads can have */
     size_t column_count;
     struct repeats repeats; /* the totals of all chosen runs */
+    struct rules *rules;
     struct findings findings;
     void *state; /* the format's */
 };
@@ -46,6 +47,8 @@ int report_build(struct report *report, const struct catalog *catalog);
 void report_prepare(struct report *report);
 int report_complete(struct report *report);
 void report_release(struct report *report);
+/* Whether the column has a value somewhere and, if it is an OS column, is not zero throughout. */
+bool report_column_has_news(const struct report *report, const struct column *column);
 /* The mean over the run. Missing if a filter or a window leaves something out. */
 struct figure report_cores_busy(const struct report *report);
 

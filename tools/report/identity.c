@@ -31,26 +31,33 @@ static void add_process(struct identity *identity, const struct model *model,
     add_place(identity, process, process->rank);
     add_text(identity, "command", command->words);
     add_text(identity, "file", command->file);
-    add_text(identity, "how", ending_names[image->outcome.how]);
+    add_text(identity, "how", ending_name(image->outcome.how));
     add_number(identity, "status", image->outcome.code, image->outcome.how == ENDING_EXIT);
     add_number(identity, "signal", image->outcome.code, image->outcome.how == ENDING_SIGNAL);
 }
 
-static void add_region(struct identity *identity, const struct region_totals *region)
+static void add_part(struct identity *identity, enum grouping by, const struct part_totals *part)
 {
-    add_text(identity, "kind", region->is_openmp ? "openmp" : "user");
-    add_number(identity, "calls", region->calls, true);
-    add_value(identity, "wait_ns", sums_value(&region->wait, OS_WALL_NS));
-    add_value(identity, "saving_ns", region->saving_ns);
+    if (by == BY_FUNCTION)
+        add_text(identity, "library", part->library);
+    if (by == BY_REGION)
+        add_text(identity, "kind", part->kind);
+    add_number(identity, grouping_breakdown(by) == BREAKDOWN_PROFILE ? "samples" : "calls",
+               part->calls, true);
+    if (by != BY_REGION)
+        return;
+    add_value(identity, "wait_ns", sums_value(&part->wait, OS_WALL_NS));
+    add_value(identity, "saving_ns", part->saving_ns);
+    add_value(identity, "elapsed_ns", part->elapsed_ns);
 }
 
-void identity_of_row(const struct view *view, const struct row *row, struct identity *identity)
+void identity_of_row(const struct model *model, enum grouping by, const struct row *row,
+                     struct identity *identity)
 {
     static struct process no_process;
-    static struct region_totals no_region;
+    static struct part_totals no_part;
     static const struct image no_image = {.process = &no_process};
-    static const struct row no_row = {.image = &no_image, .region = &no_region};
-    enum grouping by = view->options.by;
+    static const struct row no_row = {.image = &no_image, .part = &no_part};
     row = row ? row : &no_row;
     identity->count = 0;
     add_text(identity, "name", row->label);
@@ -65,11 +72,11 @@ void identity_of_row(const struct view *view, const struct row *row, struct iden
         add_place(identity, row->image->process,
                   by == BY_RANK ? row->image->rank : row->image->process->rank);
     if (by == BY_PROCESS)
-        add_process(identity, view->model, row->image);
-    if (by == BY_REGION)
-        add_region(identity, row->region);
+        add_process(identity, model, row->image);
+    if (grouping_breakdown(by))
+        add_part(identity, by, row->part);
     add_number(identity, "threads", (int64_t)row->threads, true);
-    if (by != BY_REGION) {
+    if (!grouping_breakdown(by)) {
         add_number(identity, "start_ns", row->start_ns, true);
         add_number(identity, "end_ns", row->end_ns, true);
     }

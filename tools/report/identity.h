@@ -19,6 +19,7 @@ struct identity {
  * Every row of a grouping has the same fields. With a NULL row, only their names mean anything.
  * Their texts are valid until the next call.
  */
-void identity_of_row(const struct view *view, const struct row *row, struct identity *identity);
+void identity_of_row(const struct model *model, enum grouping by, const struct row *row,
+                     struct identity *identity);
 
 #endif

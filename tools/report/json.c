@@ -1,4 +1,4 @@
-/* The report as JSON. docs/command.md describes it. */
+/* The report as JSON. docs/report.md describes it. */
 #include "tools/output/json_writer.h"
 #include "tools/report/contents.h"
 #include "tools/report/identity.h"
@@ -10,35 +10,34 @@ struct document {
     struct json_writer out;
 };
 
-static struct figure value_of(const struct document *document, const struct sums *sums,
-                              size_t index)
+static struct figure value_of(const struct document *document, const struct row *row, size_t index)
 {
     const struct report *report = document->report;
-    return columns_value(&report->model->columns, report->columns[index], sums);
+    return view_value(report->view, row, report->columns[index]);
 }
 
-static void write_values(struct document *document, const char *key, const struct sums *sums,
+static void write_values(struct document *document, const char *key, const struct row *row,
                          bool metrics)
 {
     const struct report *report = document->report;
     write_object(&document->out, key);
     for (size_t i = 0; i < report->column_count; i++) {
         if ((report->columns[i]->kind == COLUMN_METRIC) == metrics)
-            write_value(&document->out, report->columns[i]->name, value_of(document, sums, i));
+            write_value(&document->out, report->columns[i]->name, value_of(document, row, i));
     }
     write_end(&document->out);
 }
 
-static void write_sums(struct document *document, const struct sums *sums)
+static void write_sums(struct document *document, const struct row *row)
 {
     const struct report *report = document->report;
     struct json_writer *out = &document->out;
-    write_values(document, "counts", sums, false);
-    write_values(document, "metrics", sums, true);
+    write_values(document, "counts", row, false);
+    write_values(document, "metrics", row, true);
     bool estimated = false;
     write_object(out, "marks");
     for (size_t i = 0; i < report->column_count; i++) {
-        struct figure value = value_of(document, sums, i);
+        struct figure value = value_of(document, row, i);
         if (value.marks)
             write_marks(out, report->columns[i]->name, value.marks);
         estimated = estimated || (value.present && value.coverage < 1);
@@ -46,7 +45,7 @@ static void write_sums(struct document *document, const struct sums *sums)
     write_end(out);
     write_object(out, "coverage");
     for (size_t i = 0; estimated && i < report->column_count; i++) {
-        struct figure value = value_of(document, sums, i);
+        struct figure value = value_of(document, row, i);
         if (value.present && value.coverage < 1)
             write_value(out, report->columns[i]->name, figure_real(value.coverage, 0));
     }
@@ -61,43 +60,6 @@ static void write_spread(struct json_writer *out, struct spread spread)
     write_value(out, "max_over_mean", spread.max_over_mean);
 }
 
-static void write_row(struct document *document, const struct view *view, const struct row *row)
-{
-    struct json_writer *out = &document->out;
-    const struct column *focus = document->report->focus;
-    struct identity identity;
-    identity_of_row(view, row, &identity);
-    write_object(out, NULL);
-    for (size_t i = 0; i < identity.count; i++) {
-        const struct identity_field *field = &identity.fields[i];
-        if (field->text)
-            write_string(out, field->name, field->text);
-        else
-            write_value(out, field->name, field->number);
-    }
-    write_sums(document, &row->sums);
-    if (!row->region)
-        write_value(out, "share", view_share(view, row, focus));
-    if (view->options.by != BY_THREAD)
-        write_spread(out, sums_spread(&row->sums, focus->index));
-    if (row->region)
-        write_boolean(out, "unclosed", row->region->unclosed);
-    if (row->region && row->region->is_openmp) {
-        write_object(out, "wait");
-        write_sums(document, &row->region->wait);
-        write_end(out);
-    }
-    write_end(out);
-}
-
-static void write_rows(struct document *document, const char *key, const struct view *view)
-{
-    write_array(&document->out, key);
-    for (size_t i = 0; i < view->shown_count; i++)
-        write_row(document, view, view_row(view, i));
-    write_end(&document->out);
-}
-
 /* Null if it is the sum of nothing. */
 static void write_sum(struct document *document, const char *key, const struct row *row)
 {
@@ -106,11 +68,62 @@ static void write_sum(struct document *document, const char *key, const struct r
         return;
     }
     write_object(&document->out, key);
-    if (row->threads) {
+    if (row->end_ns || row->threads) {
         write_integer(&document->out, "threads", (int64_t)row->threads);
-        write_spread(&document->out, sums_spread(&row->sums, document->report->focus->index));
+        write_spread(&document->out, view_spread(row, document->report->focus));
     }
-    write_sums(document, &row->sums);
+    write_sums(document, row);
+    write_end(&document->out);
+}
+
+static void write_rows(struct document *document, const char *key, const struct view *view);
+
+static void write_rows_and_rest(struct document *document, const struct view *view)
+{
+    static const struct view no_rows;
+    view = view ? view : &no_rows;
+    write_rows(document, "rows", view);
+    write_integer(&document->out, "rows_left_out", (int64_t)view->rest_count);
+    write_sum(document, "rest", &view->rest);
+}
+
+static void write_row(struct document *document, const struct view *view, const struct row *row)
+{
+    struct json_writer *out = &document->out;
+    const struct column *focus = document->report->focus;
+    enum grouping by = view->options.by;
+    struct identity identity;
+    identity_of_row(view->model, by, row, &identity);
+    write_object(out, NULL);
+    for (size_t i = 0; i < identity.count; i++) {
+        const struct identity_field *field = &identity.fields[i];
+        if (field->text)
+            write_string(out, field->name, field->text);
+        else
+            write_value(out, field->name, field->number);
+    }
+    write_sums(document, row);
+    if (grouping_adds_up(by))
+        write_value(out, "share", view_share(view, row, focus));
+    if (by != BY_THREAD)
+        write_spread(out, view_spread(row, focus));
+    if (by == BY_REGION)
+        write_boolean(out, "unclosed", row->part->unclosed);
+    if (by == BY_REGION && row->part->is_openmp) {
+        write_object(out, "wait");
+        write_sums(document, &(struct row){.sums = row->part->wait});
+        write_end(out);
+    }
+    if (view->options.has_second)
+        write_rows_and_rest(document, row->inner);
+    write_end(out);
+}
+
+static void write_rows(struct document *document, const char *key, const struct view *view)
+{
+    write_array(&document->out, key);
+    for (size_t i = 0; i < view->shown_count; i++)
+        write_row(document, view, view->rows[i]);
     write_end(&document->out);
 }
 
@@ -123,7 +136,7 @@ static void write_run(struct document *document)
     write_string(out, "id", model->run);
     write_string(out, "series", report->run ? report->run->series : NULL);
     write_string(out, "command", model->command);
-    write_string(out, "how", ending_names[model->outcome.how]);
+    write_string(out, "how", ending_name(model->outcome.how));
     if (model->outcome.how == ENDING_EXIT || model->outcome.how == ENDING_SIGNAL)
         write_integer(out, model->outcome.how == ENDING_EXIT ? "status" : "signal",
                       model->outcome.code);
@@ -198,7 +211,7 @@ static void write_outside_threads(struct document *document)
     static const struct sums none;
     write_object(&document->out, "accounts");
     for (size_t i = 0; i < ACCOUNT_COUNT; i++)
-        write_sum(document, account_names[i],
+        write_sum(document, account_name(i),
                   &(struct row){.sums = whole ? model->accounts[i] : none});
     write_end(&document->out);
     write_sum(document, "whole_command",
@@ -231,13 +244,14 @@ static void print(const struct report *report, FILE *stream)
     write_integer(out, "format", REPORT_FORMAT);
     write_run(&document);
     write_string(out, "by", grouping_names[report->request->by]);
+    write_string(out, "then_by",
+                 report->request->has_second ? grouping_names[report->request->second] : NULL);
     write_string(out, "focus", report->focus->name);
     write_window(out, &report->model->window);
     write_columns(out, &report->model->columns);
-    write_rows(&document, "rows", report->view);
-    write_integer(out, "rows_left_out", (int64_t)report->view->rest_count);
-    write_sum(&document, "rest", &report->view->rest);
-    write_sum(&document, "total", &report->roles->total);
+    write_rows_and_rest(&document, report->view);
+    write_sum(&document, "total",
+              grouping_adds_up(report->request->by) ? &report->view->total : &report->roles->total);
     write_outside_threads(&document);
     write_rows(&document, "regions", report->regions);
     write_repeats(out, &report->repeats);
@@ -245,5 +259,4 @@ static void print(const struct report *report, FILE *stream)
     write_end(out);
 }
 
-const struct report_format report_as_json = {
-    .name = "json", .reads_by_index = true, .print = print};
+const struct report_format report_as_json = {.name = "json", .print = print};

@@ -6,13 +6,9 @@
 
 #include "base/array.h"
 #include "base/system.h"
-#include "tools/commands.h"
 #include "tools/output/sheet.h"
 #include "tools/report/contents.h"
 #include "tools/util/cli.h"
-
-static const struct report_format *const formats[] = {
-    &report_as_table, &report_as_json, &report_as_csv, &report_as_html, &report_as_trace};
 
 static const char help[] =
     "Usage: threadstat report [OPTION...] [DIR|FILE...]\n"
@@ -21,7 +17,8 @@ static const char help[] =
     "\n"
     "Options:\n"
     "  -b, --by WHAT          One row for each name (the default: threads fold into roles),\n"
-    "                         thread, process, program, rank, host or region\n"
+    "                         thread, process, program, rank, host, region, mpi, function or\n"
+    "                         library. A,B gives two levels, such as region,thread\n"
     "  -s, --sort WHAT        By a count or metric, largest first, or by name, threads, calls or\n"
     "                         start. Shares and min/mean/max are then of that count, not of "
     "cpu_ns\n"
@@ -35,6 +32,7 @@ static const char help[] =
     "  threadstat report --by thread --top 5              The five busiest threads\n"
     "  threadstat report --by process                     The process tree\n"
     "  threadstat report --by process --top 10            The costliest steps of a build\n"
+    "  threadstat report --by region,thread               Which thread is late in each region\n"
     "  threadstat report --filter 'GC*' --sort faults     Which collector threads fault most\n"
     "  threadstat report -m 'busy = cpu_ns / wall_ns'     A metric, defined after the run\n"
     "  threadstat report --from 10s --to 20s              A window of a run that has samples\n"
@@ -44,12 +42,15 @@ static const char help[] =
 struct arguments {
     struct request request;
     struct report report;
+    const struct report_format *page;
     const char *run;
     bool list_runs, help;
 };
 
-static bool choose_format(struct report *report)
+static bool choose_format(struct report *report, const struct report_format *page)
 {
+    const struct report_format *formats[] = {&report_as_table, &report_as_json, &report_as_csv,
+                                             page, &report_as_trace};
     const char *names[ARRAY_LENGTH(formats)];
     for (size_t i = 0; i < ARRAY_LENGTH(formats); i++)
         names[i] = formats[i]->name;
@@ -82,7 +83,7 @@ static bool read_arguments(int argc, char **argv, struct arguments *arguments)
         else if (!request_take_option(&arguments->request, option, optarg))
             return false;
     }
-    return choose_format(&arguments->report) && request_check(&arguments->request);
+    return choose_format(&arguments->report, arguments->page) && request_check(&arguments->request);
 }
 
 static int list_runs(const struct catalog *catalog)
@@ -124,10 +125,11 @@ static int print_report(struct arguments *arguments, struct catalog *catalog)
     return request_close_output(&arguments->request, stream, 0);
 }
 
-int command_report(int argc, char **argv)
+int report_command(int argc, char **argv, const struct report_format *page)
 {
-    struct arguments arguments = {.request = REQUEST_DEFAULTS};
-    arguments.report = (struct report){.request = &arguments.request, .format = formats[0]};
+    struct arguments arguments = {.request = REQUEST_DEFAULTS, .page = page};
+    arguments.request.takes_two_levels = true;
+    arguments.report = (struct report){.request = &arguments.request, .format = &report_as_table};
     struct catalog catalog = {0};
     int status = read_arguments(argc, argv, &arguments) ? 0 : EXIT_ERROR;
     if (status == 0 && arguments.help)
@@ -141,6 +143,12 @@ int command_report(int argc, char **argv)
     catalog_release(&catalog);
     request_release(&arguments.request);
     return status;
+}
+
+int command_report(int argc, char **argv);
+int command_report(int argc, char **argv)
+{
+    return report_command(argc, argv, &report_as_html);
 }
 
 /* In one write, since the stream may be unbuffered, and shared with processes that still run. */

@@ -6,6 +6,11 @@
 #include <stddef.h>
 #include <stdio.h>
 
+struct report_format;
+
+/* The `report` subcommand. `page` is the HTML format, which is built on top of the report. */
+int report_command(int argc, char **argv, const struct report_format *page);
+
 /*
  * Prints the default report of these runs of the record in `directory`. Several runs are shown as
  * the repeats of one series. Unless the record is `kept`, it does not point to the directory.

@@ -83,14 +83,34 @@ static bool take_top(struct request *request, const char *value)
     return true;
 }
 
+static bool take_grouping(const char *name, enum grouping *grouping)
+{
+    int chosen = cli_choose("--by", name, grouping_names, GROUPING_COUNT);
+    *grouping = chosen < 0 ? BY_NAME : (enum grouping)chosen;
+    return chosen >= 0;
+}
+
+static bool take_by(struct request *request, const char *value)
+{
+    const char *comma = request->takes_two_levels ? strchr(value, ',') : NULL;
+    request->has_second = comma != NULL;
+    if (!comma)
+        return take_grouping(value, &request->by);
+    if (strchr(comma + 1, ','))
+        return !cli_usage_error("--by takes at most two levels, not '%s'", value);
+    char *first = trimmed_copy(value, (size_t)(comma - value));
+    char *second = trimmed_copy(comma + 1, strlen(comma + 1));
+    bool taken = take_grouping(first, &request->by) && take_grouping(second, &request->second);
+    free(first);
+    free(second);
+    return taken;
+}
+
 bool request_take_option(struct request *request, int option, const char *value)
 {
     switch (option) {
-    case 'b': {
-        int by = cli_choose("--by", value, grouping_names, GROUPING_COUNT);
-        request->by = by < 0 ? BY_NAME : (enum grouping)by;
-        return by >= 0;
-    }
+    case 'b':
+        return take_by(request, value);
     case 'n':
         return take_top(request, value);
     case 'c':
@@ -130,13 +150,34 @@ int request_choose_format(const struct request *request, const char *const *name
     return 0;
 }
 
+static bool check_breakdowns(const struct request *request)
+{
+    enum grouping by = request->by;
+    enum grouping second = request->has_second ? request->second : by;
+    const char *parts = grouping_names[grouping_breakdown(by) ? by : second];
+    enum breakdown breakdown = grouping_breakdown(grouping_breakdown(by) ? by : second);
+    if (request->has_second &&
+        (by == second || (grouping_breakdown(second) && grouping_breakdown(second) != breakdown)))
+        return !cli_usage_error("--by %s,%s: the record does not divide a %s by %s",
+                                grouping_names[by], grouping_names[second], grouping_heading(by),
+                                grouping_heading(second));
+    if (breakdown && !filter_fits(&request->filter, breakdown))
+        return !cli_usage_error("--by %s cannot be filtered by other parts of a thread", parts);
+    if (!filter_fits(&request->filter, filter_breakdown(&request->filter)))
+        return !cli_usage_error("--filter takes only one of region, mpi, and function or library");
+    if (request->window.set && (breakdown || filter_breakdown(&request->filter)))
+        return !cli_usage_error("regions and functions are summed over the whole run, so --from "
+                                "and --to cannot be used with %s%s",
+                                breakdown ? "--by " : "a filter on them", breakdown ? parts : "");
+    return true;
+}
+
 bool request_check(const struct request *request)
 {
     if (request->window.from_ns >= request->window.to_ns)
         return !cli_usage_error("--to must be later than --from");
-    if (request->window.set && request->by == BY_REGION)
-        return !cli_usage_error("regions are summed over the whole run, so --from and --to "
-                                "cannot be used with --by region");
+    if (!check_breakdowns(request))
+        return false;
     if (request->output && fnmatch("*.jsonl", request->output, 0) == 0)
         return !cli_usage_error("--output %s: that is the name of a record file", request->output);
     return true;
@@ -146,8 +187,7 @@ struct model *request_new_model(const struct request *request)
 {
     struct model *model = model_new();
     model->window = request->window;
-    /* The first definition of a name stays, so flags go before files, and both before the record.
-     */
+    /* A name keeps its first definition: flags go before files, and both before the record. */
     for (size_t pass = 0; pass < 2; pass++) {
         for (size_t i = 0; i < request->metric_count; i++) {
             const struct added_metric *metric = &request->metrics[i];

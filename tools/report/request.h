@@ -14,7 +14,10 @@ struct added_metric {
 
 /* Start from REQUEST_DEFAULTS. */
 struct request {
+    bool takes_two_levels; /* whether --by may be A,B */
     enum grouping by;
+    bool has_second;
+    enum grouping second;
     struct filter filter;
     size_t top; /* 0 leaves it to the format */
     char **columns;
@@ -50,7 +53,8 @@ enum { OPTION_FILTER = 256, OPTION_FROM, OPTION_TO, OPTION_CONFIG, OPTION_FIRST_
 
 #define REQUEST_HELP                                                                              \
     "      --filter PATTERN   Only threads or regions whose name holds or matches PATTERN; or\n"  \
-    "                         FIELD=PATTERN, for name, program, pid, tid, rank, host or region\n" \
+    "                         FIELD=PATTERN, for name, program, pid, tid, rank, host, region,\n"  \
+    "                         mpi, function or library\n"                                         \
     "  -n, --top N|all        How many rows to show\n"                                            \
     "  -c, --columns LIST     The counts and metrics to show\n"                                   \
     "  -m, --metric NAME=FORMULA\n"                                                               \

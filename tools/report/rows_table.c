@@ -1,44 +1,82 @@
 #include "tools/report/rows_table.h"
 
-#include <inttypes.h>
 #include <stdlib.h>
 
 #include "base/array.h"
 #include "tools/util/cli.h"
 
-#include "tools/output/sheet.h"
-
 enum { MAX_TREE_DEPTH = 10, SHORT_COMMAND = 30 };
 
-enum field_kind {
-    FIELD_PID,
-    FIELD_TID,
-    FIELD_RANK,
-    FIELD_HOST,
-    FIELD_THREADS,
-    FIELD_CALLS,
-    FIELD_ELAPSED,
-    FIELD_COLUMN,
-    FIELD_SHARE,
-    FIELD_MIN,
-    FIELD_MEAN,
-    FIELD_MAX,
-    FIELD_MAX_OVER_MEAN,
-    FIELD_WAIT,
-    FIELD_SAVING,
-    FIELD_FILE,
-    FIELD_ENDING,
-    FIELD_COMMAND,
+/* What a column of the table shows. */
+enum content {
+    SHOW_TID,
+    SHOW_PID,
+    SHOW_RANK,
+    SHOW_HOST,
+    SHOW_LIBRARY,
+    SHOW_THREADS,
+    SHOW_CALLS,
+    SHOW_SAMPLES,
+    SHOW_FILE,
+    SHOW_ELAPSED,
+    SHOW_COUNT,
+    SHOW_SHARE,
+    SHOW_MIN,
+    SHOW_MEAN,
+    SHOW_MAX,
+    SHOW_MAX_OVER_MEAN,
+    SHOW_WAIT,
+    SHOW_SAVING,
+    SHOW_ENDING,
+    SHOW_COMMAND,
 };
 
+/* Sets of groupings. */
+#define OF(by) (1U << (by))
+#define OF_ALL (OF(GROUPING_COUNT) - 1)
+#define OF_ONE_PROCESS (OF(BY_THREAD) | OF(BY_PROCESS))
+#define OF_PROFILE (OF(BY_FUNCTION) | OF(BY_LIBRARY))
+#define OF_GROUPS (OF_ALL & ~OF_ONE_PROCESS & ~OF_PROFILE)
+
+static const struct {
+    const char *heading;
+    enum sheet_role role;
+    unsigned groupings; /* whose rows have it */
+} contents[] = {
+    [SHOW_TID] = {"tid", SHEET_NUMBER, OF(BY_THREAD)},
+    [SHOW_PID] = {"pid", SHEET_NUMBER, OF_ONE_PROCESS},
+    [SHOW_RANK] = {"rank", SHEET_NUMBER, OF_ONE_PROCESS},
+    [SHOW_HOST] = {"host", SHEET_TEXT, OF_ONE_PROCESS | OF(BY_RANK)},
+    [SHOW_LIBRARY] = {"library", SHEET_TEXT, OF(BY_FUNCTION)},
+    [SHOW_THREADS] = {"threads", SHEET_NUMBER, OF_ALL & ~OF(BY_THREAD)},
+    [SHOW_CALLS] = {"calls", SHEET_NUMBER, OF(BY_REGION) | OF(BY_MPI)},
+    [SHOW_SAMPLES] = {"samples", SHEET_NUMBER, OF_PROFILE},
+    [SHOW_FILE] = {"file", SHEET_TEXT, OF(BY_PROCESS)},
+    [SHOW_ELAPSED] = {"elapsed", SHEET_NUMBER, OF(BY_PROCESS) | OF(BY_REGION)},
+    [SHOW_COUNT] = {"", SHEET_NUMBER, OF_ALL},
+    [SHOW_SHARE] = {"share", SHEET_NUMBER, OF_ALL & ~OF(BY_REGION)},
+    [SHOW_MIN] = {"min", SHEET_NUMBER, OF_GROUPS},
+    [SHOW_MEAN] = {"mean", SHEET_NUMBER, OF_GROUPS},
+    [SHOW_MAX] = {"max", SHEET_NUMBER, OF_GROUPS},
+    [SHOW_MAX_OVER_MEAN] = {"max/mean", SHEET_NUMBER, OF_GROUPS},
+    [SHOW_WAIT] = {"waiting", SHEET_NUMBER, OF(BY_REGION)},
+    [SHOW_SAVING] = {"saving", SHEET_NUMBER, OF(BY_REGION)},
+    [SHOW_ENDING] = {"ended", SHEET_TEXT, OF(BY_PROCESS)},
+    [SHOW_COMMAND] = {"command", SHEET_REMARK, OF(BY_PROCESS)},
+};
+
+/* In which order columns get the room that is left. */
+enum priority { ALWAYS, LENGTHS, CPU_SPLIT, FAULTS, QUEUED, RANGE, MAJOR_FAULTS, SLEEPS, PREEMPTS };
+
 struct field {
-    enum field_kind kind;
+    enum content content;
     const struct column *column;
 };
 
 struct table {
     const struct report *report;
     const struct view *view;
+    unsigned groupings; /* of both levels */
     bool every_column;
     struct sheet sheet;
     struct field *fields;
@@ -47,159 +85,172 @@ struct table {
 
 enum row_kind { ROW_OWN, ROW_SUM, ROW_ACCOUNT };
 
-static void add_field(struct table *table, enum field_kind kind, unsigned spare)
+/* One line of the table. */
+struct line {
+    const struct view *view; /* of either level */
+    const struct row *row;
+    enum row_kind kind;
+};
+
+/* Does nothing if no row of the table would have it. */
+static void add_field(struct table *table, enum content content, enum priority priority)
 {
-    static const char *const headings[] = {
-        "pid", "tid",  "rank", "host",     "threads", "calls",  "elapsed", "",      "share",
-        "min", "mean", "max",  "max/mean", "waiting", "saving", "file",    "ended", "command"};
-    *APPEND(table->fields, table->field_count) = (struct field){kind, table->report->focus};
-    bool is_text = kind == FIELD_HOST || kind == FIELD_FILE || kind == FIELD_ENDING;
-    enum sheet_role role = is_text ? SHEET_TEXT : SHEET_NUMBER;
-    sheet_add_column(&table->sheet, headings[kind], kind == FIELD_COMMAND ? SHEET_REMARK : role,
-                     spare);
+    if (!(contents[content].groupings & table->groupings))
+        return;
+    *APPEND(table->fields, table->field_count) = (struct field){content, table->report->focus};
+    sheet_add_column(&table->sheet, contents[content].heading, contents[content].role, priority);
 }
 
 static void add_column(struct table *table, const struct column *column, enum sheet_role role,
-                       unsigned spare)
+                       enum priority priority)
 {
     for (size_t i = 0; i < table->field_count; i++) {
-        if (table->fields[i].kind == FIELD_COLUMN && table->fields[i].column == column)
+        if (table->fields[i].content == SHOW_COUNT && table->fields[i].column == column)
             return;
     }
-    *APPEND(table->fields, table->field_count) = (struct field){FIELD_COLUMN, column};
-    sheet_add_column(&table->sheet, column->heading, role, spare);
+    *APPEND(table->fields, table->field_count) = (struct field){SHOW_COUNT, column};
+    bool is_cited = findings_cite_column(&table->report->findings, column);
+    sheet_add_column(&table->sheet, column->heading, role, is_cited ? ALWAYS : priority);
 }
 
 static void add_identity_fields(struct table *table)
 {
     const struct model *model = table->view->model;
-    enum grouping by = table->view->options.by;
-    if (by == BY_THREAD)
-        add_field(table, FIELD_TID, 0);
-    if (by == BY_PROCESS || (by == BY_THREAD && model->process_count > 1))
-        add_field(table, FIELD_PID, 0);
-    if (by == BY_THREAD || by == BY_PROCESS)
-        add_field(table, FIELD_RANK, 0);
-    if ((by == BY_THREAD || by == BY_PROCESS || by == BY_RANK) && model->host_count > 1)
-        add_field(table, FIELD_HOST, by != BY_RANK);
-    if (by != BY_THREAD)
-        add_field(table, FIELD_THREADS, 0);
-    if (by == BY_REGION)
-        add_field(table, FIELD_CALLS, 0);
-    if (by == BY_PROCESS && table->every_column)
-        add_field(table, FIELD_FILE, 0);
-    if (by == BY_PROCESS && !model->window.set)
-        add_field(table, FIELD_ELAPSED, 1);
+    add_field(table, SHOW_TID, ALWAYS);
+    if (table->groupings & OF(BY_PROCESS) || model->process_count > 1)
+        add_field(table, SHOW_PID, ALWAYS);
+    if (!(table->groupings & OF(BY_RANK)))
+        add_field(table, SHOW_RANK, ALWAYS);
+    if (model->host_count > 1)
+        add_field(table, SHOW_HOST, table->groupings & OF(BY_RANK) ? ALWAYS : LENGTHS);
+    if (!(table->groupings & OF(BY_LIBRARY)))
+        add_field(table, SHOW_LIBRARY, ALWAYS);
+    add_field(table, SHOW_THREADS, ALWAYS);
+    add_field(table, SHOW_CALLS, ALWAYS);
+    add_field(table, SHOW_SAMPLES, ALWAYS);
+    if (table->every_column)
+        add_field(table, SHOW_FILE, ALWAYS);
+    if (!model->window.set)
+        add_field(table, SHOW_ELAPSED, LENGTHS);
 }
 
 static void add_focus_fields(struct table *table)
 {
     const struct view *view = table->view;
-    enum grouping by = view->options.by;
-    if (by == BY_REGION || by == BY_THREAD)
-        add_column(table, view->model->columns.items[OS_WALL_NS], SHEET_NUMBER, 1);
-    add_column(table, table->report->focus, SHEET_NAMED, 0);
-    if (by != BY_REGION && view->shown_count + view->rest_count > 1)
-        add_field(table, FIELD_SHARE, 0);
-    if (by != BY_THREAD && by != BY_PROCESS) {
-        add_field(table, FIELD_MIN, 4);
-        add_field(table, FIELD_MEAN, 4);
-        add_field(table, FIELD_MAX, 4);
-        add_field(table, FIELD_MAX_OVER_MEAN, 0);
-    }
-    if (by == BY_REGION) {
-        add_field(table, FIELD_WAIT, 0);
-        add_field(table, FIELD_SAVING, 0);
-    }
+    const struct column *wall = view->model->columns.items[OS_WALL_NS];
+    if (table->groupings & (OF(BY_REGION) | OF(BY_THREAD)) && wall != table->report->focus)
+        add_column(table, wall, SHEET_NUMBER, LENGTHS);
+    add_column(table, table->report->focus, SHEET_NAMED, ALWAYS);
+    if (view->shown_count + view->rest_count > 1 || view->options.has_second)
+        add_field(table, SHOW_SHARE, ALWAYS);
+    add_field(table, SHOW_MIN, RANGE);
+    add_field(table, SHOW_MEAN, RANGE);
+    add_field(table, SHOW_MAX, RANGE);
+    add_field(table, SHOW_MAX_OVER_MEAN, ALWAYS);
+    add_field(table, SHOW_WAIT, ALWAYS);
+    add_field(table, SHOW_SAVING, ALWAYS);
 }
 
 static void add_usual_columns(struct table *table)
 {
-    /* In the order in which they are shown, with how readily each gives way. */
     static const struct {
         enum os_column column;
-        unsigned spare;
-    } usual[] = {{OS_CPU_NS, 0},
-                 {OS_RUN_QUEUE_NS, 3},
-                 {OS_MINOR_FAULTS, 2},
-                 {OS_VOLUNTARY_SWITCHES, 6},
-                 {OS_INVOLUNTARY_SWITCHES, 7}};
+        enum priority priority;
+    } usual[] = {{OS_CPU_NS, ALWAYS},
+                 {OS_USER_NS, CPU_SPLIT},
+                 {OS_SYSTEM_NS, CPU_SPLIT},
+                 {OS_RUN_QUEUE_NS, QUEUED},
+                 {OS_MINOR_FAULTS, FAULTS},
+                 {OS_VOLUNTARY_SWITCHES, SLEEPS},
+                 {OS_INVOLUNTARY_SWITCHES, PREEMPTS}};
     const struct report *report = table->report;
     const struct columns *columns = &report->model->columns;
     bool only_kernel_totals = !sums_value(&report->roles->total.sums, OS_CPU_NS).present;
     for (size_t i = 0; i < report->column_count; i++) {
         const struct column *column = report->columns[i];
         if (column->kind != COLUMN_OS || column->named || only_kernel_totals || table->every_column)
-            add_column(table, column, SHEET_NUMBER, 0);
+            add_column(table, column, SHEET_NUMBER, ALWAYS);
     }
     for (size_t i = 0; i < ARRAY_LENGTH(usual); i++)
-        add_column(table, columns->items[usual[i].column], SHEET_NUMBER, usual[i].spare);
+        add_column(table, columns->items[usual[i].column], SHEET_NUMBER, usual[i].priority);
     if (sums_value(&table->view->total.sums, OS_MAJOR_FAULTS).integer)
-        add_column(table, columns->items[OS_MAJOR_FAULTS], SHEET_NUMBER, 5);
+        add_column(table, columns->items[OS_MAJOR_FAULTS], SHEET_NUMBER, MAJOR_FAULTS);
+    for (size_t i = 0; i < report->findings.cited_count; i++)
+        add_column(table, report->findings.cited[i], SHEET_NUMBER, ALWAYS);
 }
 
 static void choose_fields(struct table *table)
 {
     const struct report *report = table->report;
-    enum grouping by = table->view->options.by;
-    sheet_add_column(&table->sheet, grouping_names[by], SHEET_TEXT, 0);
+    const struct view_options *options = &table->view->options;
+    char *heading =
+        must_format("%s%s%s", grouping_names[options->by], options->has_second ? ", " : "",
+                    options->has_second ? grouping_names[options->second] : "");
+    sheet_add_column(&table->sheet, heading, SHEET_TEXT, ALWAYS);
+    free(heading);
     add_identity_fields(table);
-    if (report->request->column_count) {
-        for (size_t i = 0; i < report->column_count; i++) {
-            if (report->columns[i] == report->focus)
-                add_focus_fields(table);
-            add_column(table, report->columns[i], SHEET_NAMED, 0);
-        }
+    for (size_t i = 0; report->request->column_count && i < report->column_count; i++) {
+        if (report->columns[i] == report->focus)
+            add_focus_fields(table);
+        add_column(table, report->columns[i], SHEET_NAMED, ALWAYS);
+    }
+    if (report->request->column_count)
         return;
-    }
     add_focus_fields(table);
-    add_usual_columns(table);
-    if (by == BY_PROCESS) {
-        add_field(table, FIELD_ENDING, 0);
-        add_field(table, FIELD_COMMAND, 0);
-    }
+    /* Sampled functions and MPI calls have only one count. */
+    enum breakdown breakdown = view_breakdown(table->view);
+    if (breakdown == BREAKDOWN_NONE || breakdown == BREAKDOWN_REGION)
+        add_usual_columns(table);
+    add_field(table, SHOW_ENDING, ALWAYS);
+    add_field(table, SHOW_COMMAND, ALWAYS);
 }
 
-static struct words identity_text(const struct row *row, enum field_kind kind)
+static struct words identity_text(const struct row *row, enum content content)
 {
     const struct process *process = row->image->process;
     struct words words;
     struct text text = TEXT_IN(words.text);
     struct outcome outcome = row->image->outcome;
-    if (kind == FIELD_HOST)
+    if (content == SHOW_HOST)
         text_add(&text, process->host);
-
-    else if (kind == FIELD_ENDING && (outcome.how != ENDING_EXIT || outcome.code))
+    else if (content == SHOW_ENDING && (outcome.how != ENDING_EXIT || outcome.code))
         outcome_describe(&text, outcome);
-    else if (kind == FIELD_PID || kind == FIELD_TID)
-        text_add_signed(&text, kind == FIELD_PID ? process->pid : row->tid);
-    else if (kind == FIELD_RANK && process->rank != NO_RANK)
+    else if (content == SHOW_PID || content == SHOW_TID)
+        text_add_signed(&text, content == SHOW_PID ? process->pid : row->tid);
+    else if (content == SHOW_RANK && process->rank != NO_RANK)
         text_add_signed(&text, process->rank);
     return words;
 }
 
-/* Whether the field means anything in such a row. Where it does not, the cell is blank. */
-static bool applies(const struct table *table, const struct row *row, enum row_kind kind,
-                    const struct field *field)
+/* Whether the field means anything on such a line. Where it does not, the cell is blank. */
+static bool applies(struct line line, const struct field *field)
 {
-    switch (field->kind) {
-    case FIELD_COLUMN:
-        return kind != ROW_ACCOUNT || (field->column->kind == COLUMN_OS &&
-                                       view_value(table->view, row, field->column).present);
-    case FIELD_THREADS:
-        return kind != ROW_ACCOUNT;
-    case FIELD_SHARE:
-        return kind != ROW_ACCOUNT && row != &table->view->total;
-    case FIELD_MIN:
-    case FIELD_MEAN:
-    case FIELD_MAX:
-    case FIELD_MAX_OVER_MEAN:
-        return kind == ROW_OWN && row->threads > 1;
-    case FIELD_WAIT:
-    case FIELD_SAVING:
-        return row->region && row->region->is_openmp;
+    enum grouping by = line.view->options.by;
+    if (!(contents[field->content].groupings & OF(by)))
+        return false;
+    switch (field->content) {
+    case SHOW_COUNT:
+        if (line.kind != ROW_ACCOUNT && !view_is_of_parts(line.view))
+            return true;
+        /* Accounts and parts have only some of the OS columns, and no lack of others needs a sign.
+         */
+        return (field->column->kind != COLUMN_OS && line.kind != ROW_ACCOUNT) ||
+               (field->column->kind == COLUMN_OS &&
+                view_value(line.view, line.row, field->column).present);
+    case SHOW_THREADS:
+        return line.kind == ROW_OWN || (line.kind == ROW_SUM && !grouping_breakdown(by));
+    case SHOW_SHARE:
+        return line.kind != ROW_ACCOUNT && line.row != &line.view->total;
+    case SHOW_MIN:
+    case SHOW_MEAN:
+    case SHOW_MAX:
+    case SHOW_MAX_OVER_MEAN:
+        return line.kind == ROW_OWN && line.row->threads > 1 && row_peers(line.row)->members > 1;
+    case SHOW_WAIT:
+    case SHOW_SAVING:
+        return line.row->part && line.row->part->is_openmp;
     default:
-        return kind == ROW_OWN;
+        return line.kind == ROW_OWN;
     }
 }
 
@@ -224,72 +275,79 @@ static void add_file(struct table *table, const struct image *image)
     sheet_add_text(&table->sheet, file ? path_tail(file) : "");
 }
 
-static void add_cell(struct table *table, const struct row *row, const struct field *field)
+static void add_spread(struct sheet *sheet, const struct row *row, const struct field *field)
+{
+    struct spread spread = view_spread(row, field->column);
+    if (field->content == SHOW_MAX_OVER_MEAN) {
+        sheet_add_value(sheet, spread.max_over_mean, UNIT_RATIO);
+        return;
+    }
+    const struct figure range[] = {spread.min, spread.mean, spread.max};
+    sheet_add_value(sheet, range[field->content - SHOW_MIN], unit_of_column(field->column));
+}
+
+static void add_cell(struct table *table, struct line line, const struct field *field)
 {
     struct sheet *sheet = &table->sheet;
+    const struct row *row = line.row;
     const struct column *column = field->column;
-    enum unit unit = unit_of_column(column);
-    bool is_spread = field->kind >= FIELD_MIN && field->kind <= FIELD_MAX_OVER_MEAN;
-    struct spread spread = is_spread ? sums_spread(&row->sums, column->index) : (struct spread){0};
-    switch (field->kind) {
-    case FIELD_COLUMN:
-        sheet_add_value(sheet, view_value(table->view, row, column), unit);
+    switch (field->content) {
+    case SHOW_COUNT:
+        sheet_add_value(sheet, view_value(line.view, row, column), unit_of_column(column));
         break;
-    case FIELD_THREADS:
+    case SHOW_THREADS:
         sheet_add_value(sheet, figure_whole((int64_t)row->threads, row->sums.marks), UNIT_COUNT);
         break;
-    case FIELD_CALLS:
-        sheet_add_value(sheet, figure_whole(row->region->calls, row->sums.marks), UNIT_COUNT);
+    case SHOW_CALLS:
+    case SHOW_SAMPLES:
+        sheet_add_value(sheet, figure_whole(row->part->calls, row->sums.marks), UNIT_COUNT);
         break;
-    case FIELD_ELAPSED:
-        sheet_add_value(sheet, process_elapsed(row->image->process), UNIT_TIME);
+    case SHOW_ELAPSED:
+        sheet_add_value(sheet,
+                        row->part ? row->part->elapsed_ns : process_elapsed(row->image->process),
+                        UNIT_TIME);
         break;
-    case FIELD_SHARE:
-        sheet_add_value(sheet, view_share(table->view, row, column), UNIT_PERCENT);
+    case SHOW_SHARE:
+        sheet_add_value(sheet, view_share(line.view, row, column), UNIT_PERCENT);
         break;
-    case FIELD_MIN:
-    case FIELD_MAX:
-        sheet_add_value(sheet, field->kind == FIELD_MIN ? spread.min : spread.max, unit);
+    case SHOW_MIN:
+    case SHOW_MEAN:
+    case SHOW_MAX:
+    case SHOW_MAX_OVER_MEAN:
+        add_spread(sheet, row, field);
         break;
-    case FIELD_MEAN:
-        sheet_add_value(sheet, spread.mean, unit);
+    case SHOW_WAIT:
+        sheet_add_value(sheet, sums_value(&row->part->wait, OS_WALL_NS), UNIT_TIME);
         break;
-    case FIELD_MAX_OVER_MEAN:
-        sheet_add_value(sheet, spread.max_over_mean, UNIT_RATIO);
+    case SHOW_SAVING:
+        sheet_add_value(sheet, row->part->saving_ns, UNIT_TIME);
         break;
-    case FIELD_WAIT:
-        sheet_add_value(sheet, sums_value(&row->region->wait, OS_WALL_NS), UNIT_TIME);
+    case SHOW_LIBRARY:
+        sheet_add_text(sheet, row->part->library);
         break;
-    case FIELD_SAVING:
-        sheet_add_value(sheet, row->region->saving_ns, UNIT_TIME);
-        break;
-    case FIELD_FILE:
+    case SHOW_FILE:
         add_file(table, row->image);
         break;
-    case FIELD_COMMAND:
+    case SHOW_COMMAND:
         add_command(table, row->image);
         break;
     default:
-        sheet_add_text(sheet, identity_text(row, field->kind).text);
+        sheet_add_text(sheet, identity_text(row, field->content).text);
     }
 }
 
-static void add_cells(struct table *table, const struct row *row, enum row_kind kind)
-{
-    for (size_t i = 0; i < table->field_count; i++) {
-        if (applies(table, row, kind, &table->fields[i]))
-            add_cell(table, row, &table->fields[i]);
-        else
-            sheet_add_text(&table->sheet, "");
-    }
-}
-
-static void add_row(struct table *table, const char *label, const struct row *row,
-                    enum row_kind kind, enum style style)
+/* Takes over the label. A line with no row has only that. */
+static void add_line(struct table *table, char *label, struct line line, enum style style)
 {
     sheet_add_row(&table->sheet, style);
     sheet_add_text(&table->sheet, label);
-    add_cells(table, row, kind);
+    free(label);
+    for (size_t i = 0; line.row && i < table->field_count; i++) {
+        if (applies(line, &table->fields[i]))
+            add_cell(table, line, &table->fields[i]);
+        else
+            sheet_add_text(&table->sheet, "");
+    }
 }
 
 static char *label_in_tree(const struct row *row)
@@ -306,41 +364,57 @@ static char *label_in_tree(const struct row *row)
     return must_format("%s%s", buffer, row->label);
 }
 
+static void add_rows(struct table *table, const struct view *view, const char *indent)
+{
+    for (size_t i = 0; i < view->shown_count; i++) {
+        const struct row *row = view->rows[i];
+        char *label = row->parent ? label_in_tree(row) : must_format("%s%s", indent, row->label);
+        add_line(table, label, (struct line){view, row, ROW_OWN},
+                 view->options.has_second ? STYLE_BOLD : STYLE_PLAIN);
+        if (row->inner)
+            add_rows(table, row->inner, "  ");
+    }
+    const struct row *rest = grouping_adds_up(view->options.by) ? &view->rest : NULL;
+    if (view->rest_count)
+        add_line(table, must_format("%s(%zu more)", indent, view->rest_count),
+                 (struct line){view, rest, ROW_SUM}, STYLE_PLAIN);
+}
+
+static void add_account(struct table *table, char *label, const struct sums *sums, enum style style)
+{
+    add_line(table, label, (struct line){table->view, &(struct row){.sums = *sums}, ROW_ACCOUNT},
+             style);
+}
+
 static void add_accounts(struct table *table)
 {
     const struct model *model = table->view->model;
     for (size_t i = 0; i < ACCOUNT_COUNT; i++) {
-        char *label = must_format("+ %s", account_names[i]);
         if (model->accounts[i].members)
-            add_row(table, label, &(struct row){.sums = model->accounts[i]}, ROW_ACCOUNT,
-                    STYLE_DIM);
-        free(label);
+            add_account(table, must_format("+ %s", account_name(i)), &model->accounts[i],
+                        STYLE_DIM);
     }
     if (model->kernel_totals.members)
-        add_row(table, "whole command", &(struct row){.sums = model->kernel_totals}, ROW_ACCOUNT,
-                table->view->shown_count ? STYLE_DIM : STYLE_PLAIN);
+        add_account(table, must_copy("whole command"), &model->kernel_totals,
+                    table->view->shown_count ? STYLE_DIM : STYLE_PLAIN);
 }
 
 void fill_rows_table(struct sheet *sheet, const struct report *report, const struct view *view,
                      bool every_column)
 {
-    struct table table = {
-        .report = report, .view = view, .every_column = every_column, .sheet = *sheet};
+    const struct view_options *options = &view->options;
+    struct table table = {.report = report,
+                          .view = view,
+                          .groupings =
+                              OF(options->by) | (options->has_second ? OF(options->second) : 0),
+                          .every_column = every_column,
+                          .sheet = *sheet};
     choose_fields(&table);
-    for (size_t i = 0; i < view->shown_count; i++) {
-        const struct row *row = view_row(view, i);
-        char *label = row->parent ? label_in_tree(row) : NULL;
-        add_row(&table, label ? label : row->label, row, ROW_OWN, STYLE_PLAIN);
-        free(label);
-    }
-    bool has_total = view->options.by != BY_REGION;
-    if (view->rest_count)
-        sheet_add_more(&table.sheet, view->rest_count);
-    if (view->rest_count && has_total)
-        add_cells(&table, &view->rest, ROW_SUM);
-    if (has_total && view->shown_count)
-        add_row(&table, "total", &view->total, ROW_SUM, STYLE_BOLD);
-    if (has_total && view_is_of_whole_run(report->view))
+    add_rows(&table, view, "");
+    if (grouping_adds_up(options->by) && view->shown_count)
+        add_line(&table, must_copy("total"), (struct line){view, &view->total, ROW_SUM},
+                 STYLE_BOLD);
+    if (!view_breakdown(view) && view_is_of_whole_run(view))
         add_accounts(&table);
     *sheet = table.sheet;
     free(table.fields);

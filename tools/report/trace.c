@@ -2,6 +2,7 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
+#include "tools/report/contents.h"
 #include "tools/timeline/timeline.h"
 #include "tools/util/cli.h"
 
@@ -252,7 +253,8 @@ static void print(const struct report *report, FILE *stream)
     write_array(&trace.out, "traceEvents");
     write_name(&trace, "process_name", RUN_PID, RUN_PID, "whole run");
     struct timeline timeline;
-    timeline_build(&timeline, report, (struct gain_observer){&trace, write_counters, write_thread});
+    timeline_read(&timeline, report->run, report->roles, report->focus,
+                  (struct gain_observer){&trace, write_counters, write_thread});
     for (size_t i = 0; i < model->columns.count; i++) {
         if (trace.rate_names[i])
             write_run_counter(&trace, &timeline, model->columns.items[i], trace.rate_names[i]);

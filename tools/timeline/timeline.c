@@ -26,12 +26,6 @@ double rate_for_people(const struct column *column, double per_ns)
     return isfinite(scale) ? round(rate * scale) / scale : rate;
 }
 
-bool report_column_has_news(const struct report *report, const struct column *column)
-{
-    struct figure total = view_value(report->roles, &report->roles->total, column);
-    return total.present && (total.number != 0 || column->kind != COLUMN_OS);
-}
-
 size_t timeline_layer_of_role(const struct timeline *timeline, const char *role)
 {
     for (size_t layer = 0; layer < timeline->role_count; layer++) {
@@ -41,15 +35,22 @@ size_t timeline_layer_of_role(const struct timeline *timeline, const char *role)
     return NAMED_LAYERS;
 }
 
+/* The record has no times for the parts of a thread, so a filter on them leaves nothing to draw. */
+static bool is_chosen(const struct timeline *timeline, const struct thread *thread)
+{
+    const struct filter *filter = timeline->view->options.filter;
+    return !filter_breakdown(filter) && filter_accepts(filter, thread, NULL);
+}
+
 static void take_reading(void *context, const struct thread *thread)
 {
     struct replay *replay = context;
     struct timeline *timeline = replay->timeline;
     const struct gains *gains = gain_meter_read(&replay->meter, replay->model, thread);
-    if (!filter_accepts(&timeline->report->request->filter, thread, NULL))
+    if (!is_chosen(timeline, thread))
         return;
     size_t layer = timeline_layer_of_role(timeline, thread->role);
-    for (size_t i = 0; i < gains->size && i < timeline->report->model->columns.count; i++) {
+    for (size_t i = 0; i < gains->size && i < timeline->view->model->columns.count; i++) {
         const struct gain *gain = &gains->items[i];
         curve_add(&timeline->counts[i].layers[layer], timeline->axis, gain);
         /* A span shorter than a bin can hide nothing that would be drawn. */
@@ -67,14 +68,14 @@ static void take_reading(void *context, const struct thread *thread)
 static void take_thread(void *context, const struct thread *thread)
 {
     const struct replay *replay = context;
-    if (replay->observer.on_thread &&
-        filter_accepts(&replay->timeline->report->request->filter, thread, NULL))
+    if (replay->observer.on_thread && is_chosen(replay->timeline, thread))
         replay->observer.on_thread(replay->observer.context, thread);
 }
 
-static void read_again(struct timeline *timeline, struct gain_observer observer)
+static void read_again(struct timeline *timeline, const struct run_entry *run,
+                       struct gain_observer observer)
 {
-    struct model *first = timeline->report->model;
+    struct model *first = timeline->view->model;
     struct replay replay = {timeline, observer, model_new(), {{0}, {0}}};
     struct model *model = replay.model;
     model->window = first->window;
@@ -85,7 +86,7 @@ static void read_again(struct timeline *timeline, struct gain_observer observer)
     model_observe(model, (struct observer){.context = &replay,
                                            .on_reading = take_reading,
                                            .on_thread = take_thread});
-    if (model_load(model, timeline->report->run) != 0)
+    if (model_load(model, run) != 0)
         exit(EXIT_ERROR);
     first->symbols = model->symbols;
     model->symbols = (struct symbols){0};
@@ -101,22 +102,21 @@ static void finish_curve(const struct timeline *timeline, size_t column, struct 
         curve_coarsen(curve, timeline->axis, timeline->resolution_ns);
 }
 
-void timeline_build(struct timeline *timeline, const struct report *report,
-                    struct gain_observer observer)
+void timeline_read(struct timeline *timeline, const struct run_entry *run, const struct view *roles,
+                   const struct column *focus, struct gain_observer observer)
 {
-    const struct columns *columns = &report->model->columns;
+    const struct columns *columns = &roles->model->columns;
     *timeline = (struct timeline){
-        .report = report,
-        .axis = axis_of_model(report->model),
+        .view = roles,
+        .axis = axis_of_model(roles->model),
         .counts = must_allocate(columns->count, sizeof(*timeline->counts)),
     };
-    timeline->role_count =
-        view_largest(report->roles, report->focus, timeline->roles, NAMED_LAYERS);
-    int64_t interval_ns = report->model->image_count ? report->model->images[0]->interval_ns : 0;
+    timeline->role_count = view_largest(roles, focus, timeline->roles, NAMED_LAYERS);
+    int64_t interval_ns = roles->model->image_count ? roles->model->images[0]->interval_ns : 0;
     if (interval_ns > 0 &&
         interval_ns <= (timeline->axis.to_ns - timeline->axis.from_ns) / LEAST_INTERVALS)
         timeline->resolution_ns = interval_ns;
-    read_again(timeline, observer);
+    read_again(timeline, run, observer);
     for (size_t i = 0; i < columns->count; i++) {
         for (size_t layer = 0; layer < LAYERS; layer++)
             finish_curve(timeline, i, &timeline->counts[i].layers[layer]);
@@ -133,7 +133,7 @@ static struct figure amount_in_bin(const struct timeline *timeline, const struct
                                    size_t bin)
 {
     const struct layered_count *count = &timeline->counts[column->index];
-    struct figure total = sums_value(&timeline->report->roles->total.sums, column->index);
+    struct figure total = sums_value(&timeline->view->total.sums, column->index);
     double amount = 0;
     for (size_t layer = 0; layer < LAYERS; layer++)
         amount += count->layers[layer].amounts[bin];
@@ -149,7 +149,7 @@ static struct figure metric_in_bin(const struct timeline *timeline, const struct
     double inputs[FORMULA_MAX_INPUTS];
     struct figure result = figure_real(0, 0);
     for (size_t i = 0; i < formula_input_count(metric->formula); i++) {
-        const struct column *input = columns_input(&timeline->report->model->columns, metric, i);
+        const struct column *input = columns_input(&timeline->view->model->columns, metric, i);
         struct figure value = input ? amount_in_bin(timeline, input, bin) : (struct figure){0};
         inputs[i] = value.present ? value.number : NAN;
         result.marks |= value.marks;

@@ -4,6 +4,7 @@
 
 #include "tools/report/contents.h"
 #include "tools/timeline/curve.h"
+#include "tools/view/view.h"
 
 /* Layer NAMED_LAYERS holds all other roles. */
 enum { NAMED_LAYERS = 6, LAYERS };
@@ -14,7 +15,7 @@ struct layered_count {
 };
 
 struct timeline {
-    const struct report *report;
+    const struct view *view; /* finished, and BY_NAME */
     struct axis axis;
     int64_t resolution_ns; /* the interval, or 0 if there are too few to show phases */
     const struct row *roles[NAMED_LAYERS];
@@ -30,22 +31,26 @@ struct gain_observer {
 };
 
 /*
- * Reads the run again: only a finished report knows how long it is and which roles matter, and so
- * memory need not grow with the samples. The observer's threads are of another model, with the same
- * columns at the same indexes and perhaps more.
+ * Reads the run again: only a finished view of its roles knows how long it is and which roles
+ * matter, and so memory need not grow with the samples. The observer's threads are of another
+ * model, with the same columns at the same indexes and perhaps more.
  */
-void timeline_build(struct timeline *timeline, const struct report *report,
-                    struct gain_observer observer);
+void timeline_read(struct timeline *timeline, const struct run_entry *run, const struct view *roles,
+                   const struct column *focus, struct gain_observer observer);
 void timeline_release(struct timeline *timeline);
 
 size_t timeline_layer_of_role(const struct timeline *timeline, const char *role);
 /* Of all threads in one bin: a metric, or a count as rate_for_people gives it. */
 struct figure timeline_value(const struct timeline *timeline, const struct column *column,
                              size_t bin);
-/* Whether the column has a value somewhere and, if it is an OS column, is not zero throughout. */
-bool report_column_has_news(const struct report *report, const struct column *column);
 
 /* A time for each unit of time, which is a number of cores or threads; others for each second. */
 double rate_for_people(const struct column *column, double per_ns);
+
+static inline void timeline_build(struct timeline *timeline, const struct report *report,
+                                  struct gain_observer observer)
+{
+    timeline_read(timeline, report->run, report->roles, report->focus, observer);
+}
 
 #endif

@@ -16,7 +16,7 @@ static const struct quantity own_quantities[] = {
 /* One run on its way into the repeats. */
 struct intake {
     struct repeats *repeats;
-    const struct columns *columns;
+    const struct view *view;
     size_t *quantities; /* by column; NULL until the first sums come */
 };
 
@@ -77,41 +77,61 @@ static void add_own(struct repeats *repeats, struct subject *subject, size_t own
                     struct figure value)
 {
     size_t index = add_quantity(repeats, own_quantities[own]);
-    observations_add(&subject->values, index, repeats->quantity_count, value);
+    observations_add(&subject->values, index, value);
 }
 
-/* Its NUL tells an OpenMP region's key from that of a named region. */
-static size_t key_size(const char *key, bool is_openmp)
+/* Returns the size of the key, which the caller frees. A NUL sets its qualifier apart. */
+static size_t make_key(char **key, const char *name, const char *qualifier)
 {
-    return strlen(key) + is_openmp;
+    *key = must_format("%s%c%s", name, '\0', qualifier ? qualifier : "");
+    return strlen(name) + (qualifier ? 1 + strlen(qualifier) : 0);
+}
+
+static const struct subject *find_subject(const struct repeats *repeats, enum subject_kind kind,
+                                          const char *name, const char *qualifier)
+{
+    char *key = NULL;
+    size_t size = make_key(&key, name, qualifier);
+    const struct subject *subject = map_get(&repeats->subjects_by_key[kind], key, size);
+    free(key);
+    return subject;
 }
 
 const struct subject *repeats_subject(const struct repeats *repeats, enum subject_kind kind,
                                       const char *key)
 {
-    return map_get(&repeats->subjects_by_key[kind], key, key_size(key, false));
+    return find_subject(repeats, kind, key, NULL);
 }
 
 const struct subject *repeats_counterpart(const struct repeats *repeats,
                                           const struct subject *subject)
 {
-    return map_get(&repeats->subjects_by_key[subject->kind], subject->key,
-                   key_size(subject->key, subject->is_openmp));
+    return find_subject(repeats, subject->kind, subject->key, subject->qualifier);
+}
+
+static const char *qualifier_of(const struct part_totals *part)
+{
+    if (!part || strcmp(part->kind, "user") == 0)
+        return NULL;
+    return part->library ? part->library : part->kind;
 }
 
 static struct subject *add_subject(struct repeats *repeats, enum subject_kind kind,
                                    const struct row *row)
 {
-    bool is_openmp = row->region && row->region->is_openmp;
-    void **slot =
-        map_slot(&repeats->subjects_by_key[kind], row->key, key_size(row->key, is_openmp));
+    const char *qualifier = qualifier_of(row->part);
+    char *key = NULL;
+    size_t size = make_key(&key, row->key, qualifier);
+    void **slot = map_slot(&repeats->subjects_by_key[kind], key, size);
+    free(key);
     struct subject *subject = *slot;
     if (!subject) {
         subject = *slot = must_allocate(1, sizeof(*subject));
         *subject = (struct subject){.kind = kind,
                                     .index = (uint32_t)repeats->subject_count,
                                     .key = map_slot_key(slot),
-                                    .is_openmp = is_openmp};
+                                    .qualifier = intern(repeats, qualifier),
+                                    .is_openmp = row->part && row->part->is_openmp};
         *APPEND(repeats->subjects, repeats->subject_count) = subject;
     }
     subject->label = row->label == row->key ? subject->key : intern(repeats, row->label);
@@ -119,37 +139,41 @@ static struct subject *add_subject(struct repeats *repeats, enum subject_kind ki
     return subject;
 }
 
-static void add_sums(struct intake *intake, struct subject *subject, const struct sums *sums)
+static void add_values(struct intake *intake, struct subject *subject, const struct row *row)
 {
-    const struct columns *columns = intake->columns;
+    const struct columns *columns = &intake->view->model->columns;
     if (!intake->quantities) {
         intake->quantities = must_allocate(columns->count, sizeof(*intake->quantities));
         for (size_t i = 0; i < columns->count; i++)
             intake->quantities[i] = add_column(intake->repeats, columns->items[i]);
     }
     for (size_t i = 0; i < columns->count; i++)
-        observations_add(&subject->values, intake->quantities[i], intake->repeats->quantity_count,
-                         columns_value(columns, columns->items[i], sums));
+        observations_add(&subject->values, intake->quantities[i],
+                         view_value(intake->view, row, columns->items[i]));
 }
 
 static void add_row(struct intake *intake, struct subject *subject, const struct row *row)
 {
     struct repeats *repeats = intake->repeats;
+    const struct part_totals *part = row->part;
     if (row->sums.members)
         add_own(repeats, subject, THREADS, figure_whole(row->threads, row->sums.marks));
-    add_sums(intake, subject, &row->sums);
-    if (!row->region)
+    add_values(intake, subject, row);
+    if (!part || part->library)
         return;
-    subject->function = intern(repeats, row->region->function);
-    subject->line = row->region->line;
-    add_own(repeats, subject, CALLS, figure_whole(row->region->calls, row->sums.marks));
-    add_own(repeats, subject, WAIT, sums_value(&row->region->wait, OS_WALL_NS));
+    subject->function = intern(repeats, part->function);
+    subject->line = part->line;
+    add_own(repeats, subject, ELAPSED, part->elapsed_ns);
+    add_own(repeats, subject, CALLS, figure_whole(part->calls, row->sums.marks));
+    add_own(repeats, subject, WAIT, sums_value(&part->wait, OS_WALL_NS));
 }
 
-static void add_rows(struct intake *intake, enum subject_kind kind, const struct view *view)
+void repeats_add_rows(struct repeats *repeats, enum subject_kind kind, const struct view *view)
 {
+    struct intake intake = {.repeats = repeats, .view = view};
     for (size_t i = 0; i < view->row_count; i++)
-        add_row(intake, add_subject(intake->repeats, kind, view->rows[i]), view->rows[i]);
+        add_row(&intake, add_subject(repeats, kind, view->rows[i]), view->rows[i]);
+    free(intake.quantities);
 }
 
 void repeats_add(struct repeats *repeats, const struct view *view, bool with_rows,
@@ -165,18 +189,19 @@ void repeats_add(struct repeats *repeats, const struct view *view, bool with_row
     double unrecorded = view_unrecorded_share(view);
     if (unrecorded > repeats->unrecorded_share)
         repeats->unrecorded_share = unrecorded;
-    struct intake intake = {.repeats = repeats, .columns = &model->columns};
+    struct intake intake = {.repeats = repeats, .view = view};
     struct subject *total = add_subject(repeats, SUBJECT_TOTAL, &all);
     if (view_is_of_whole_run(view))
         add_own(repeats, total, ELAPSED, model_elapsed(model));
     add_row(&intake, total, &view->total);
     if (model->kernel_totals.members && view_is_of_whole_run(view))
-        add_sums(&intake, add_subject(repeats, SUBJECT_COMMAND, &command), &model->kernel_totals);
-    if (with_rows)
-        add_rows(&intake, SUBJECT_ROW, view);
-    if (regions)
-        add_rows(&intake, SUBJECT_REGION, regions);
+        add_values(&intake, add_subject(repeats, SUBJECT_COMMAND, &command),
+                   &(struct row){.sums = model->kernel_totals});
     free(intake.quantities);
+    if (with_rows)
+        repeats_add_rows(repeats, SUBJECT_ROW, view);
+    if (regions)
+        repeats_add_rows(repeats, SUBJECT_REGION, regions);
 }
 
 struct summary repeats_summary(const struct repeats *repeats, const struct subject *subject,

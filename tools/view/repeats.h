@@ -2,7 +2,7 @@
 #ifndef THREADSTAT_REPEATS_H
 #define THREADSTAT_REPEATS_H
 
-#include "tools/util/moments.h"
+#include "tools/view/moments.h"
 #include "tools/view/view.h"
 
 /* Quantities that are no column. */
@@ -21,17 +21,18 @@ struct quantity {
     const char *formula; /* of a metric, or NULL */
 };
 
-enum subject_kind { SUBJECT_TOTAL, SUBJECT_COMMAND, SUBJECT_ROW, SUBJECT_REGION };
-enum { SUBJECT_KINDS = SUBJECT_REGION + 1 };
+enum subject_kind { SUBJECT_TOTAL, SUBJECT_COMMAND, SUBJECT_ROW, SUBJECT_REGION, SUBJECT_FUNCTION };
+enum { SUBJECT_KINDS = SUBJECT_FUNCTION + 1 };
 
-/* The total, the kernel's totals for the command, a view's row or a region. */
+/* The total, the kernel's totals for the command, a view's row, a region or a sampled function. */
 struct subject {
     enum subject_kind kind;
     uint32_t index;
     const char *key, *label;
     const char *function; /* of an OpenMP region, or NULL */
     int line;
-    uint32_t runs; /* that have it */
+    const char *qualifier; /* what tells parts of one name apart: their library or kind */
+    uint32_t runs;         /* that have it */
     bool is_openmp;
     struct observations values; /* by quantity */
 };
@@ -52,6 +53,8 @@ struct repeats {
 /* Adds a run's totals; with `with_rows`, the view's rows too. `regions` may be NULL. */
 void repeats_add(struct repeats *repeats, const struct view *view, bool with_rows,
                  const struct view *regions);
+/* Then adds the rows of one more view of the same run. */
+void repeats_add_rows(struct repeats *repeats, enum subject_kind kind, const struct view *view);
 /* These return NULL if there is none. The key of a total is "". */
 const struct subject *repeats_subject(const struct repeats *repeats, enum subject_kind kind,
                                       const char *key);

@@ -1,4 +1,4 @@
-/* Feeding a view. */
+/* Feeding a view with threads. */
 #include "tools/view/view_state.h"
 
 #include <stdlib.h>
@@ -6,15 +6,6 @@
 #include "tools/util/cli.h"
 
 enum { SPARE_THREAD_ROWS = 1024 };
-
-const char *const grouping_names[GROUPING_COUNT] = {"thread", "name", "process", "program",
-                                                    "rank",   "host", "region"};
-
-/* The threads of one process in one OpenMP region. */
-struct team {
-    struct row *row;
-    struct sums cpu; /* in its only column */
-};
 
 struct view *view_new(struct model *model, struct view_options options)
 {
@@ -25,42 +16,36 @@ struct view *view_new(struct model *model, struct view_options options)
     return view;
 }
 
+static void free_group(struct group *group)
+{
+    if (!group)
+        return;
+    sums_release(&group->peers);
+    free(group->leader);
+    free(group->cpu_times_ns);
+    free(group->names);
+    free(group);
+}
+
 void row_release(struct row *row)
 {
-    if (row->region)
-        sums_release(&row->region->wait);
     sums_release(&row->sums);
-    free(row->region);
-    free(row->leader);
-    free(row->names);
+    part_totals_free(row->part);
+    free_group(row->group);
+    view_free(row->inner);
     free(row->text);
     *row = (struct row){0};
-}
-
-static void settle_team(void *value)
-{
-    struct team *team = value;
-    struct spread spread = sums_spread(&team->cpu, 0);
-    struct figure saving = figure_real(spread.max.number - spread.mean.number, spread.max.marks);
-    struct figure *largest = &team->row->region->saving_ns;
-    if (spread.max.present && (!largest->present || saving.number > largest->number))
-        *largest = saving;
-    sums_release(&team->cpu);
-    free(team);
-}
-
-static void settle_teams(void *teams)
-{
-    map_clear(teams, settle_team);
-    free(teams);
 }
 
 void view_free(struct view *view)
 {
     if (!view)
         return;
-    map_clear(&view->state->teams_by_image, settle_teams);
+    /* These two release what a view holds until it is finished. */
+    view_finish_parts(view);
+    view_choose_peers(view);
     map_clear(&view->state->rows_by_key, NULL);
+    map_clear(&view->state->doubtful_programs, NULL);
     for (size_t i = 0; i < view->row_count; i++) {
         row_release(view->rows[i]);
         free(view->rows[i]);
@@ -69,10 +54,8 @@ void view_free(struct view *view)
     row_release(&view->total);
     row_release(&view->busiest);
     row_release(&view->state->dropped);
-    row_release(&view->state->unpacked);
-    packed_threads_release(&view->state->packed);
     free(view->state->sources);
-    free(view->state->rows_by_process);
+    free(view->state->chosen_parts);
     free(view->state);
     free(view->rows);
     free(view);
@@ -86,7 +69,7 @@ static void row_span(struct row *row, int64_t start_ns, int64_t end_ns)
         row->end_ns = end_ns;
 }
 
-static void row_add(struct row *row, const struct thread *thread, const struct counts *counts)
+void row_add(struct row *row, const struct thread *thread)
 {
     if (!row->sums.members) {
         row->image = thread->image;
@@ -95,7 +78,7 @@ static void row_add(struct row *row, const struct thread *thread, const struct c
     row_span(row, thread->start_ns, thread->end_ns);
     row->threads++;
     row->has_main_thread = row->has_main_thread || thread->tid == thread->image->process->pid;
-    sums_add(&row->sums, counts);
+    sums_add(&row->sums, &thread->counts);
 }
 
 void row_merge(struct row *row, const struct row *other)
@@ -107,10 +90,24 @@ void row_merge(struct row *row, const struct row *other)
     sums_merge(&row->sums, &other->sums);
 }
 
-static struct row *new_row(struct view *view, const char *lasting_key)
+void leader_offer(struct leader **leader, const struct thread *thread)
+{
+    struct count cpu = counts_get(&thread->counts, OS_CPU_NS);
+    if (!cpu.present || (*leader && cpu.value <= (*leader)->cpu_ns))
+        return;
+    size_t size = strlen(thread_label(thread)) + 1;
+    free(*leader);
+    *leader = must_allocate(1, sizeof(**leader) + size);
+    **leader = (struct leader){cpu.value, thread->tid, thread->image};
+    memcpy((*leader)->name, thread_label(thread), size);
+}
+
+struct row *view_new_row(struct view *view, const char *lasting_key)
 {
     struct row *row = must_allocate(1, sizeof(*row));
     row->label = row->key = lasting_key;
+    if (view->options.by == BY_NAME || view->options.by == BY_RANK)
+        row->group = must_allocate(1, sizeof(*row->group));
     *APPEND(view->rows, view->row_count) = row;
     return row;
 }
@@ -119,13 +116,12 @@ static struct row *row_named(struct view *view, const char *key)
 {
     void **slot = map_slot(&view->state->rows_by_key, key, strlen(key));
     if (!*slot)
-        *slot = new_row(view, map_slot_key(slot));
+        *slot = view_new_row(view, map_slot_key(slot));
     return *slot;
 }
 
 static struct row *row_of_image(struct view *view, const struct image *image)
 {
-    struct view_state *state = view->state;
     const struct process *process = image->process;
     if (view->options.by == BY_PROGRAM || view->options.by == BY_HOST)
         return row_named(view, view->options.by == BY_HOST ? process->host : image->program);
@@ -135,10 +131,10 @@ static struct row *row_of_image(struct view *view, const struct image *image)
         text_add_signed(&rank, image->rank);
         return row_named(view, image->rank == NO_RANK ? "(no rank)" : buffer);
     }
-    while (state->process_count <= process->index)
-        (void)APPEND(state->rows_by_process, state->process_count);
-    struct row **row = &state->rows_by_process[process->index];
-    return *row ? *row : (*row = new_row(view, image->program));
+    void **slot = map_slot(&view->state->rows_by_key, &process->index, sizeof(process->index));
+    if (!*slot)
+        *slot = view_new_row(view, image->program);
+    return *slot;
 }
 
 static struct row *row_of_thread(struct view *view, const struct thread *thread)
@@ -152,8 +148,7 @@ static struct row *row_of_thread(struct view *view, const struct thread *thread)
     return state->latest_row;
 }
 
-/* Makes an empty row that of this thread alone. */
-static void fill_thread_row(struct row *row, const struct thread *thread)
+static void name_after_thread(struct row *row, const struct thread *thread)
 {
     const char *label = thread_label(thread);
     size_t label_size = strlen(label) + 1;
@@ -161,7 +156,6 @@ static void fill_thread_row(struct row *row, const struct thread *thread)
     row->text = must_allocate(label_size + role_size, 1);
     row->label = memcpy(row->text, label, label_size);
     row->key = memcpy(row->text + label_size, thread->role, role_size);
-    row_add(row, thread, &thread->counts);
     row->sums.marks |= thread->incomplete ? MARK_INCOMPLETE : 0;
 }
 
@@ -172,7 +166,8 @@ static void note_busiest(struct view *view, const struct thread *thread)
     if (!cpu.present || (busiest->key && cpu.value <= sums_column(&busiest->sums, OS_CPU_NS).sum))
         return;
     row_release(busiest);
-    fill_thread_row(busiest, thread);
+    name_after_thread(busiest, thread);
+    row_add(busiest, thread);
 }
 
 static void drop_lesser_threads(struct view *view)
@@ -190,132 +185,132 @@ static void drop_lesser_threads(struct view *view)
     }
 }
 
-static void note_leader(struct row *row, const struct thread *thread)
+static void join_role(struct row *row, const struct thread *thread)
 {
+    struct group *group = row->group;
     struct count cpu = counts_get(&thread->counts, OS_CPU_NS);
-    if (!cpu.present || (row->leader && cpu.value <= row->leader->cpu_ns))
-        return;
-    size_t size = strlen(thread_label(thread)) + 1;
-    free(row->leader);
-    row->leader = must_allocate(1, sizeof(*row->leader) + size);
-    row->leader->cpu_ns = cpu.value;
-    row->leader->tid = thread->tid;
-    memcpy(row->leader->name, thread_label(thread), size);
+    if (cpu.present)
+        *APPEND(group->cpu_times_ns, group->cpu_time_count) = cpu.value;
+    leader_offer(&group->leader, thread);
+    if (thread->has_own_name && strchr(thread->role, '*'))
+        group->names = name_range_add(group->names, row->key, thread->name);
 }
 
-static void list_thread(struct view *view, const struct thread *thread)
+static void add_whole_thread(struct view *view, const struct thread *thread)
 {
-    view_note_source(view, NULL, thread);
-    if (view->options.read_by_index && !view->options.top) {
-        packed_threads_add(&view->state->packed, thread);
-        return;
+    enum grouping by = view->options.by;
+    row_add(&view->total, thread);
+    note_busiest(view, thread);
+    struct row *row = by == BY_THREAD ? view_new_row(view, NULL) : row_of_thread(view, thread);
+    view_fill_row(view, row, thread);
+    if (by == BY_NAME)
+        join_role(row, thread);
+    if (by == BY_RANK && thread->image->rank != NO_RANK)
+        view_note_rank_role(view, row, thread);
+    if (by == BY_THREAD) {
+        name_after_thread(row, thread);
+        drop_lesser_threads(view);
     }
-    fill_thread_row(new_row(view, NULL), thread);
-    drop_lesser_threads(view);
 }
 
-const struct row *view_row(const struct view *view, size_t index)
+/* The thread has passed the filter, and has only the parts that the view is about. */
+static void add_chosen_thread(struct view *view, const struct thread *thread)
 {
-    struct view_state *state = view->state;
-    if (!state->packed.count)
-        return view->rows[index];
-    struct thread thread = packed_threads_get(&state->packed, index, view->model);
-    row_release(&state->unpacked);
-    fill_thread_row(&state->unpacked, &thread);
-    row_mark_thread(&state->unpacked);
-    return &state->unpacked;
+    if (grouping_breakdown(view->options.by))
+        view_add_parts(view, thread);
+    else
+        add_whole_thread(view, thread);
+}
+
+void view_fill_row(struct view *view, struct row *row, const struct thread *thread)
+{
+    const struct view_options *options = &view->options;
+    row_add(row, thread);
+    view_note_source(view, options->by == BY_THREAD ? NULL : row, thread);
+    if (!options->has_second || (grouping_breakdown(options->second) && !thread->part_count))
+        return;
+    if (!row->inner) {
+        row->inner = view_new(view->model, (struct view_options){.by = options->second,
+                                                                 .filter = options->filter,
+                                                                 .sort = options->sort,
+                                                                 .reverse = options->reverse,
+                                                                 .top = options->second_top});
+        row->inner->state->outer = view;
+    }
+    add_chosen_thread(row->inner, thread);
+}
+
+enum breakdown view_breakdown(const struct view *view)
+{
+    const struct view_options *options = &view->options;
+    if (grouping_breakdown(options->by))
+        return grouping_breakdown(options->by);
+    if (options->has_second && grouping_breakdown(options->second))
+        return grouping_breakdown(options->second);
+    return filter_breakdown(options->filter);
+}
+
+bool view_is_of_parts(const struct view *view)
+{
+    return grouping_breakdown(view->options.by) || filter_breakdown(view->options.filter) ||
+           (view->state->outer && view_is_of_parts(view->state->outer));
 }
 
 void view_add_thread(void *context, const struct thread *thread)
 {
     struct view *view = context;
-    if (!filter_accepts(view->options.filter, thread, NULL))
+    struct thread chosen = *thread;
+    view_choose_parts(view, &chosen, view_breakdown(view));
+    if (!chosen.part_count &&
+        (view_is_of_parts(view) || !filter_accepts(view->options.filter, thread, NULL)))
         return;
-    row_add(&view->total, thread, &thread->counts);
-    note_busiest(view, thread);
-    if (view->options.by == BY_THREAD) {
-        list_thread(view, thread);
+    if (grouping_breakdown(view->options.by) || !filter_breakdown(view->options.filter)) {
+        add_chosen_thread(view, &chosen);
         return;
     }
-    struct row *row = row_of_thread(view, thread);
-    row_add(row, thread, &thread->counts);
-    view_note_source(view, row, thread);
-    if (view->options.by == BY_NAME)
-        note_leader(row, thread);
-    if (view->options.by == BY_NAME && thread->has_own_name && strchr(thread->role, '*'))
-        row->names = name_range_add(row->names, thread->role, thread->name);
-}
-
-static void join_team(struct view *view, struct row *row, const struct image *image,
-                      const struct region *region)
-{
-    void **teams = map_slot(&view->state->teams_by_image, &image->index, sizeof(image->index));
-    if (!*teams)
-        *teams = must_allocate(1, sizeof(struct map));
-    void **slot = map_slot(*teams, &row->key, sizeof(row->key));
-    if (!*slot)
-        *slot = must_allocate(1, sizeof(struct team));
-    struct team *team = *slot;
-    team->row = row;
-    struct count cpu = counts_get(&region->counts, OS_CPU_NS);
-    sums_add(&team->cpu, &(struct counts){&cpu, 1});
-}
-
-static void add_region(void *context, const struct thread *thread, const struct region *region)
-{
-    struct view *view = context;
-    if (!filter_accepts(view->options.filter, thread, region))
-        return;
-    uintptr_t identity[] = {(uintptr_t)region->label, region->is_openmp};
-    void **slot = map_slot(&view->state->rows_by_key, identity, sizeof(identity));
-    struct row *row = *slot;
-    if (!row) {
-        row = *slot = new_row(view, region->label);
-        row->region = must_allocate(1, sizeof(*row->region));
-        *row->region = (struct region_totals){
-            .is_openmp = region->is_openmp, .function = region->function, .line = region->line};
-    }
-    row_add(row, thread, &region->counts);
-    row->region->calls = add_saturating(row->region->calls, region->calls);
-    row->region->unclosed = row->region->unclosed || region->unclosed;
-    view_note_source(view, row, thread);
-    if (region->is_openmp) {
-        sums_add(&row->region->wait, &region->wait);
-        join_team(view, row, thread->image, region);
-    }
-}
-
-static void end_teams(void *context, const struct image *image)
-{
-    struct view *view = context;
-    void *teams = map_take(&view->state->teams_by_image, &image->index, sizeof(image->index));
-    if (teams)
-        settle_teams(teams);
+    /* With a filter such as `region=X`, a thread stands for its work in that region alone. */
+    chosen.counts = parts_sum(&chosen);
+    add_chosen_thread(view, &chosen);
+    free(chosen.counts.items);
 }
 
 void view_attach(struct view *view)
 {
-    struct observer threads = {.context = view, .on_thread = view_add_thread};
-    struct observer regions = {.context = view, .on_region = add_region, .on_exit = end_teams};
-    model_observe(view->model, view->options.by == BY_REGION ? regions : threads);
+    model_observe(
+        view->model,
+        (struct observer){.context = view,
+                          .on_thread = view_add_thread,
+                          .on_lost_thread = view_is_of_parts(view) ? view_add_thread : NULL,
+                          .on_exit = view_end_teams});
 }
 
-void view_finish(struct view *view)
+static void label_rows(struct view *view)
 {
-    map_clear(&view->state->teams_by_image, settle_teams);
     for (size_t i = 0; i < view->row_count; i++) {
         struct row *row = view->rows[i];
         if (view->options.by == BY_PROCESS) {
             row->image = row->image->process->image;
             row->label = row->key = row->image->program;
         }
-        if (row->names)
-            row->label = row->text = name_range_label(row->names, row->key);
+        if (row->group && row->group->names)
+            row->label = row->text = name_range_label(row->group->names, row->key);
     }
+}
+
+void view_finish(struct view *view)
+{
+    label_rows(view);
     view_settle_sources(view);
+    view_finish_parts(view);
+    view_choose_peers(view);
+    for (size_t i = 0; view->options.by == BY_RANK && i < view->row_count; i++)
+        row_merge_peers(&view->total, view->rows[i]);
     view_sort(view);
     size_t top = view->options.top;
     view->shown_count = top && top < view->row_count ? top : view->row_count;
     view_sum_rest(view);
-    view->shown_count += view->state->packed.count;
+    for (size_t i = 0; i < view->row_count; i++) {
+        if (view->rows[i]->inner)
+            view_finish(view->rows[i]->inner);
+    }
 }

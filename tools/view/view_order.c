@@ -6,6 +6,7 @@
 #include "base/spelling.h"
 #include "base/system.h"
 #include "tools/util/cli.h"
+#include "tools/util/ranking.h"
 
 enum order { ORDER_NAME, ORDER_THREADS, ORDER_CALLS, ORDER_START, ORDER_COLUMN };
 
@@ -29,10 +30,35 @@ bool view_is_of_whole_run(const struct view *view)
     return !view->model->window.set && !(filter && filter->count);
 }
 
+static bool uses_real_time(const struct columns *columns, const struct column *column)
+{
+    for (size_t i = 0; column->formula && i < formula_input_count(column->formula); i++) {
+        if (columns_input(columns, column, i) == columns->items[OS_WALL_NS])
+            return true;
+    }
+    return false;
+}
+
 struct figure view_value(const struct view *view, const struct row *row,
                          const struct column *column)
 {
-    return columns_value(&view->model->columns, column, &row->sums);
+    const struct columns *columns = &view->model->columns;
+    bool of_peers = row->group && uses_real_time(columns, column);
+    return columns_value(columns, column, of_peers ? row_peers(row) : &row->sums);
+}
+
+struct spread view_spread(const struct row *row, const struct column *column)
+{
+    return sums_spread(row_peers(row), column->index);
+}
+
+const struct column *view_usual_column(const struct view *view)
+{
+    const struct model *model = view->model;
+    enum breakdown breakdown = view_breakdown(view->state->outer ? view->state->outer : view);
+    if (breakdown == BREAKDOWN_PROFILE && model->profile_column)
+        return model->profile_column;
+    return model->columns.items[breakdown == BREAKDOWN_MPI ? OS_WALL_NS : OS_CPU_NS];
 }
 
 struct figure view_recorded_cpu(const struct view *view)
@@ -53,6 +79,16 @@ double view_unrecorded_share(const struct view *view)
     return rest > 20.0 * NS_PER_MS && rest > whole.number / 10 ? rest / whole.number : 0;
 }
 
+double view_lost_cpu_ns(const struct view *view)
+{
+    return view_unrecorded_share(view) * sums_value(&view->model->kernel_totals, OS_CPU_NS).number;
+}
+
+bool view_may_lack_much(const struct view *view)
+{
+    return model_lacks_ranks(view->model);
+}
+
 struct figure view_share(const struct view *view, const struct row *row,
                          const struct column *column)
 {
@@ -67,8 +103,8 @@ static uint64_t sort_key(const struct view *view, const struct row *row, enum or
     struct figure value = figure_whole(0, 0);
     if (order == ORDER_THREADS)
         value.integer = row->threads;
-    else if (order == ORDER_CALLS && row->region)
-        value.integer = row->region->calls;
+    else if (order == ORDER_CALLS && row->part)
+        value.integer = row->part->calls;
     else if (order == ORDER_START)
         value.integer = row->start_ns;
     else if (order == ORDER_COLUMN)
@@ -76,32 +112,16 @@ static uint64_t sort_key(const struct view *view, const struct row *row, enum or
     return ranking_key(value, (order != ORDER_START) != view->options.reverse);
 }
 
-static int compare_identities(const struct view *view, const struct thread *a,
-                              const struct thread *b)
-{
-    int order = strverscmp(a->name, b->name);
-    if (!order)
-        order = COMPARE(a->image->index, b->image->index);
-    if (!order)
-        order = COMPARE(a->tid, b->tid);
-    return view->options.reverse ? -order : order;
-}
-
 static int compare_rows(const void *left, const void *right, void *view)
 {
     const struct row *a = left;
     const struct row *b = right;
-    return compare_identities(view,
-                              &(struct thread){.name = a->label, .image = a->image, .tid = a->tid},
-                              &(struct thread){.name = b->label, .image = b->image, .tid = b->tid});
-}
-
-static int compare_packed(const void *left, const void *right, void *context)
-{
-    const struct view *view = context;
-    struct thread a = packed_thread_identity(left, view->model);
-    struct thread b = packed_thread_identity(right, view->model);
-    return compare_identities(view, &a, &b);
+    int order = strverscmp(a->label, b->label);
+    if (!order)
+        order = COMPARE(a->image->index, b->image->index);
+    if (!order)
+        order = COMPARE(a->tid, b->tid);
+    return ((const struct view *)view)->options.reverse ? -order : order;
 }
 
 void view_sort(struct view *view)
@@ -109,7 +129,7 @@ void view_sort(struct view *view)
     const char *sort = view->options.sort;
     enum order order = order_named(sort);
     const struct columns *columns = &view->model->columns;
-    const struct column *column = sort ? columns_find(columns, sort) : columns->items[OS_CPU_NS];
+    const struct column *column = sort ? columns_find(columns, sort) : view_usual_column(view);
     struct ranked *ranked = must_allocate(view->row_count, sizeof(*ranked));
     for (size_t i = 0; i < view->row_count; i++)
         ranked[i] = (struct ranked){sort_key(view, view->rows[i], order, column), view->rows[i]};
@@ -117,22 +137,26 @@ void view_sort(struct view *view)
     for (size_t i = 0; i < view->row_count; i++)
         view->rows[i] = (struct row *)ranked[i].item;
     free(ranked);
-
-    struct packed_threads *packed = &view->state->packed;
-    for (size_t i = 0; i < packed->count; i++)
-        packed->items[i].key = sort_key(view, view_row(view, i), order, column);
-    ranking_sort(packed->items, packed->count, 0, compare_packed, view);
 }
 
 void view_sum_rest(struct view *view)
 {
+    enum grouping by = view->options.by;
     row_release(&view->rest);
     view->rest_count = view->state->dropped_count + view->row_count - view->shown_count;
-    if (view->options.by == BY_REGION)
+    if (!grouping_adds_up(by))
         return;
     row_merge(&view->rest, &view->state->dropped);
     for (size_t i = view->shown_count; i < view->row_count; i++)
         row_merge(&view->rest, view->rows[i]);
+    for (size_t i = view->shown_count; by == BY_RANK && i < view->row_count; i++)
+        row_merge_peers(&view->rest, view->rows[i]);
+    if (by != BY_THREAD)
+        return;
+    /* Rows of threads were dropped before it was known which of them went on by exec. */
+    view->rest.threads = view->total.threads;
+    for (size_t i = 0; i < view->shown_count; i++)
+        view->rest.threads -= view->rows[i]->threads;
 }
 
 /* Gives each row that is to be shown a family of one, and returns their number. */
@@ -143,7 +167,8 @@ static size_t choose_with_ancestors(struct view *view)
         for (struct row *row = view->rows[i]; row && !row->family_size; row = row->parent) {
             const struct process *parent = row->image->process->parent;
             if (parent)
-                row->parent = view->state->rows_by_process[parent->index];
+                row->parent =
+                    map_get(&view->state->rows_by_key, &parent->index, sizeof(parent->index));
             row->family_size = 1;
             count++;
         }
@@ -151,31 +176,39 @@ static size_t choose_with_ancestors(struct view *view)
     return count;
 }
 
+static int compare_older_first(const void *left, const void *right)
+{
+    return COMPARE((*(struct row *const *)left)->image->process->index,
+                   (*(struct row *const *)right)->image->process->index);
+}
+
 /* Without recursion, since a chain of processes can be very long. */
 void view_show_tree(struct view *view)
 {
     size_t count = view->shown_count = choose_with_ancestors(view);
-    struct row **by_age = view->state->rows_by_process;
+    struct row **by_age = must_allocate(view->row_count, sizeof(struct row *));
+    for (size_t i = 0; i < view->row_count; i++)
+        by_age[i] = view->rows[i];
+    qsort(by_age, view->row_count, sizeof(struct row *), compare_older_first);
     /* Youngest first, each family takes the last free places behind its parent. */
     uint32_t roots_size = 0;
-    for (size_t i = view->state->process_count; i-- > 0;) {
+    for (size_t i = view->row_count; i-- > 0;) {
         struct row *row = by_age[i];
-        if (!row || !row->family_size)
+        if (!row->family_size)
             continue;
         uint32_t *taken = row->parent ? &row->parent->family_size : &roots_size;
         row->is_last_child = row->parent && *taken == 1;
         *taken += row->family_size;
         row->position = *taken;
     }
-    for (size_t i = 0, hidden = count; i < view->state->process_count; i++) {
+    for (size_t i = 0, hidden = count; i < view->row_count; i++) {
         struct row *row = by_age[i];
-        if (!row)
-            continue;
         const struct row *parent = row->parent;
         size_t end = parent ? parent->position + parent->family_size + 1 : count;
         row->position = (uint32_t)(row->family_size ? end - row->position : hidden++);
         view->rows[row->position] = row;
     }
+    free(by_age);
     view_sum_rest(view);
 }
 

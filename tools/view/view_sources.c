@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "tools/util/cli.h"
+#include "tools/util/ranking.h"
 
 enum { SPARE_SOURCES = 1024 };
 
@@ -11,12 +12,11 @@ static int compare_sources(const void *left, const void *right)
 {
     const struct row_source *a = left;
     const struct row_source *b = right;
-    if (a->process != b->process)
-        return COMPARE(a->process, b->process);
+    if (a->image != b->image)
+        return COMPARE(a->image->index, b->image->index);
     if (a->row != b->row)
         return COMPARE((uintptr_t)a->row, (uintptr_t)b->row);
-    return a->image != b->image ? COMPARE(a->image, b->image)
-                                : a->by_main_thread - b->by_main_thread;
+    return a->by_main_thread - b->by_main_thread;
 }
 
 static void drop_repeated_sources(struct view_state *state)
@@ -36,53 +36,56 @@ void view_note_source(struct view *view, struct row *row_or_null, const struct t
 {
     struct view_state *state = view->state;
     const struct image *image = thread->image;
-    bool is_main = view->options.by != BY_REGION && thread->tid == image->process->pid;
-    struct row_source source = {row_or_null, image->index, image->process->index, is_main};
+    bool is_main = !grouping_breakdown(view->options.by) && thread->tid == image->process->pid;
+    struct row_source source = {row_or_null, image, is_main};
     size_t count = state->source_count;
     if ((!row_or_null && !is_main) ||
         (count && compare_sources(&state->sources[count - 1], &source) == 0))
         return;
-    /* Threads of several roles or programs take turns, and memory must not grow with them. */
-    if (count >
-        2 * (state->distinct_sources + view->row_count + view->model->image_count) + SPARE_SOURCES)
+    /* Threads of several roles or programs take turns, and the list must not grow with them. */
+    if (count > 2 * state->distinct_sources + SPARE_SOURCES)
         drop_repeated_sources(state);
     *APPEND(state->sources, state->source_count) = source;
 }
 
 static bool may_lack_lines(const struct view *view, const struct image *image)
 {
-    /* Samples vouch for a killed program's threads, but say nothing of their regions. */
+    /* Samples vouch for a killed program's threads, but say nothing of their parts. */
     return image_may_lack_threads(image) ||
-           (view->options.by == BY_REGION && image->outcome.how == ENDING_UNKNOWN);
+           (view_is_of_parts(view) && image->outcome.how == ENDING_UNKNOWN);
+}
+
+static void find_doubtful_programs(struct view *view)
+{
+    const struct model *model = view->model;
+    for (size_t i = 0; i < model->image_count; i++) {
+        const struct image *image = model->images[i];
+        if (may_lack_lines(view, image) && filter_admits(view->options.filter, image))
+            *map_slot(&view->state->doubtful_programs, image->program, strlen(image->program)) =
+                view;
+    }
+}
+
+static bool spans_processes(enum grouping by)
+{
+    return by == BY_NAME || by == BY_PROGRAM || grouping_breakdown(by);
 }
 
 /* The lost threads of one process may have had any role or region that others of its program do. */
 static void mark_rows_of_programs(struct view *view)
 {
-    const struct model *model = view->model;
-    enum grouping by = view->options.by;
-    bool spans_processes = by == BY_NAME || by == BY_PROGRAM || by == BY_REGION;
-    struct map programs = {0};
-    for (size_t i = 0; spans_processes && i < model->image_count; i++) {
-        const struct image *image = model->images[i];
-        if (may_lack_lines(view, image) && filter_admits(view->options.filter, image))
-            *map_slot(&programs, image->program, strlen(image->program)) = view;
-    }
+    const struct view *outer = view->state->outer ? view->state->outer : view;
+    bool by_program = spans_processes(view->options.by) && spans_processes(outer->options.by);
+    if (by_program && view == outer)
+        find_doubtful_programs(view);
     for (size_t i = 0; i < view->state->source_count; i++) {
         const struct row_source *source = &view->state->sources[i];
-        const struct image *image = model->images[source->image];
-        if (source->row && (may_lack_lines(view, image) ||
-                            map_get(&programs, image->program, strlen(image->program))))
+        const char *program = source->image->program;
+        bool is_doubtful =
+            by_program && map_get(&outer->state->doubtful_programs, program, strlen(program));
+        if (source->row && (is_doubtful || may_lack_lines(view, source->image)))
             source->row->sums.marks |= MARK_INCOMPLETE;
     }
-    map_clear(&programs, NULL);
-}
-
-void row_mark_thread(struct row *row)
-{
-    /* Its counts end where the sandbox began. */
-    if (row->image->outcome.how == ENDING_SANDBOX)
-        row->sums.marks |= MARK_INCOMPLETE;
 }
 
 static void mark_gaps(struct view *view)
@@ -95,39 +98,47 @@ static void mark_gaps(struct view *view)
                      (model_lacks_ranks(model) && by != BY_RANK && by != BY_PROCESS);
     for (size_t i = 0; i < view->row_count; i++) {
         struct row *row = view->rows[i];
-        if (by == BY_THREAD)
-            row_mark_thread(row);
-        else if (marks_all)
+        /* A single thread lacks something only if its counts end where a sandbox began. */
+        if (by == BY_THREAD ? row->image->outcome.how == ENDING_SANDBOX : marks_all)
             row->sums.marks |= MARK_INCOMPLETE;
-        if (row->region) {
-            row->region->wait.marks |= row->sums.marks;
-            row->region->saving_ns.marks |= row->sums.marks;
-        }
+        if (row->inner)
+            row->inner->total.sums.marks |= row->sums.marks;
     }
-    if (model_has_gaps(model))
+    if (!view->state->outer && model_has_gaps(model))
         view->total.sums.marks |= MARK_INCOMPLETE;
 }
 
-/* The main thread goes on after exec, so its second line is not a second thread. */
+/*
+ * The main thread goes on after exec, and has a line in each program. It counts as a thread only in
+ * the last of them, so that the rows add up to the total.
+ */
 static void count_main_threads_once(struct view *view)
 {
     struct view_state *state = view->state;
-    size_t kept = 0;
-    for (size_t i = 0; i < state->source_count; i++) {
-        struct row_source source = state->sources[i];
-        if (source.by_main_thread && view->model->processes[source.process]->has_called_exec)
-            state->sources[kept++] = source;
-    }
-    state->source_count = kept;
+    struct map last_images = {0};
     drop_repeated_sources(state);
-    for (size_t i = 1; i < state->source_count; i++) {
+    for (size_t i = state->source_count; i-- > 0;) {
         const struct row_source *source = &state->sources[i];
-        if (source->process != source[-1].process)
+        const struct process *process = source->image->process;
+        if (!source->by_main_thread || !process->has_called_exec)
             continue;
+        void **last = map_slot(&last_images, &process->index, sizeof(process->index));
+        if (!*last) {
+            *last = view->model->images[source->image->index];
+            continue;
+        }
         view->total.threads--;
-        if (source->row && source->row == source[-1].row)
+        if (source->row)
             source->row->threads--;
     }
+    for (size_t i = 0; view->options.by == BY_THREAD && i < view->row_count; i++) {
+        struct row *row = view->rows[i];
+        const struct process *process = row->image->process;
+        const struct image *last = map_get(&last_images, &process->index, sizeof(process->index));
+        if (row->has_main_thread && last && last != row->image)
+            row->threads = 0;
+    }
+    map_clear(&last_images, NULL);
 }
 
 void view_settle_sources(struct view *view)

@@ -1,4 +1,4 @@
-#include "tools/util/moments.h"
+#include "tools/view/moments.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -8,13 +8,6 @@
 union number {
     int64_t whole;
     double real;
-};
-
-struct __attribute__((packed)) first_value {
-    union number number;
-    uint8_t marks;
-    bool present : 1;
-    bool has_fraction : 1;
 };
 
 /* Welford's running mean and sum of squared deviations. */
@@ -58,16 +51,7 @@ static void moments_add(struct moments *moments, struct figure value, uint32_t t
 
 static struct moments moments_of(const struct observations *observations, size_t quantity)
 {
-    if (quantity >= observations->size)
-        return (struct moments){0};
-    if (observations->has_moments)
-        return observations->moments[quantity];
-    struct first_value first = observations->firsts[quantity];
-    return (struct moments){.min = first.number,
-                            .max = first.number,
-                            .count = first.present,
-                            .marks = first.marks,
-                            .has_fractions = first.has_fraction};
+    return quantity < observations->size ? observations->moments[quantity] : (struct moments){0};
 }
 
 size_t observations_count(const struct observations *observations, size_t quantity)
@@ -75,37 +59,16 @@ size_t observations_count(const struct observations *observations, size_t quanti
     return moments_of(observations, quantity).count;
 }
 
-static void make_moments(struct observations *observations)
-{
-    struct moments *moments = must_allocate(observations->size, sizeof(*moments));
-    for (size_t i = 0; i < observations->size; i++)
-        moments[i] = moments_of(observations, i);
-    free(observations->firsts);
-    observations->moments = moments;
-    observations->has_moments = true;
-}
-
-void observations_add(struct observations *observations, size_t quantity, size_t quantity_count,
-                      struct figure value)
+void observations_add(struct observations *observations, size_t quantity, struct figure value)
 {
     if (!value.present)
         return;
     if (quantity >= observations->size) {
-        observations->firsts = must_extend(observations->firsts, observations->size, quantity_count,
-                                           observations->has_moments ? sizeof(struct moments)
-                                                                     : sizeof(struct first_value));
-        observations->size = (uint32_t)quantity_count;
+        observations->moments = must_extend(observations->moments, observations->size, quantity + 1,
+                                            sizeof(struct moments));
+        observations->size = quantity + 1;
     }
-    if (!observations->has_moments && observations->firsts[quantity].present)
-        make_moments(observations);
-    if (observations->has_moments) {
-        moments_add(&observations->moments[quantity], value, 1);
-        return;
-    }
-    union number number =
-        value.whole ? (union number){.whole = value.integer} : (union number){.real = value.number};
-    observations->firsts[quantity] =
-        (struct first_value){number, (uint8_t)value.marks, true, !value.whole};
+    moments_add(&observations->moments[quantity], value, 1);
 }
 
 static struct figure moments_value(const struct moments *moments, union number number)
@@ -136,5 +99,5 @@ struct summary observations_summary(const struct observations *observations, siz
 
 void observations_release(struct observations *observations)
 {
-    free(observations->firsts);
+    free(observations->moments);
 }

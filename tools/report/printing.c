@@ -1,4 +1,4 @@
-#include "tools/output/parts.h"
+#include "tools/report/printing.h"
 
 #include "tools/util/cli.h"
 

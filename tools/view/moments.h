@@ -1,5 +1,4 @@
-/* The mean, range and deviation of several quantities, from their values in one run after another.
- */
+/* The mean, range and deviation of several quantities over the repeats of a run. */
 #ifndef THREADSTAT_MOMENTS_H
 #define THREADSTAT_MOMENTS_H
 
@@ -7,13 +6,8 @@
 
 /* Zero-initialise to start. */
 struct observations {
-    /* Until a quantity has a second value, the first ones take a quarter of the room. */
-    union {
-        struct first_value *firsts;
-        struct moments *moments;
-    };
-    uint32_t size;
-    bool has_moments;
+    struct moments *moments; /* by quantity */
+    size_t size;
 };
 
 struct summary {
@@ -23,9 +17,8 @@ struct summary {
     size_t runs;
 };
 
-/* `quantity` is below `quantity_count`. A missing value is left out. */
-void observations_add(struct observations *observations, size_t quantity, size_t quantity_count,
-                      struct figure value);
+/* A missing value is left out. */
+void observations_add(struct observations *observations, size_t quantity, struct figure value);
 size_t observations_count(const struct observations *observations, size_t quantity);
 /* Of the quantity's values and so many more zeros, with `marks` added to its own. */
 struct summary observations_summary(const struct observations *observations, size_t quantity,

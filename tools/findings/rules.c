@@ -1,0 +1,67 @@
+#include "tools/findings/rules.h"
+
+#include <stdlib.h>
+
+#include "base/array.h"
+#include "tools/util/cli.h"
+
+extern const struct rule uneven_regions_rule, uneven_threads_rule, costly_step_rule,
+    uneven_ranks_rule, waiting_for_core_rule;
+
+/* In the order of their findings. A rule can see what those before it have found. */
+static const struct rule *const table[] = {
+    &uneven_regions_rule,   /* balance.c */
+    &uneven_threads_rule,   /* balance.c */
+    &costly_step_rule,      /* balance.c */
+    &uneven_ranks_rule,     /* ranks.c */
+    &waiting_for_core_rule, /* cores.c */
+};
+
+struct rules {
+    const struct filter *filter;
+    void *states[ARRAY_LENGTH(table)];
+};
+
+static void pass_thread(void *context, const struct thread *thread)
+{
+    const struct rules *rules = context;
+    if (filter_breakdown(rules->filter) || !filter_accepts(rules->filter, thread, NULL))
+        return;
+    for (size_t i = 0; i < ARRAY_LENGTH(table); i++) {
+        if (table[i]->observer.on_thread)
+            table[i]->observer.on_thread(rules->states[i], thread);
+    }
+}
+
+struct rules *rules_attach(struct model *model, const struct filter *filter)
+{
+    struct rules *rules = must_allocate(1, sizeof(*rules));
+    rules->filter = filter;
+    for (size_t i = 0; i < ARRAY_LENGTH(table); i++) {
+        if (!table[i]->state_size)
+            continue;
+        struct observer observer = table[i]->observer;
+        observer.context = rules->states[i] = must_allocate(1, table[i]->state_size);
+        observer.on_thread = NULL;
+        model_observe(model, observer);
+    }
+    model_observe(model, (struct observer){.context = rules, .on_thread = pass_thread});
+    return rules;
+}
+
+void rules_apply(struct rules *rules, const struct evidence *evidence, struct findings *findings)
+{
+    for (size_t i = 0; i < ARRAY_LENGTH(table); i++)
+        table[i]->find(findings, evidence, rules->states[i]);
+    findings_add_warnings(findings, evidence->roles, evidence->regions);
+}
+
+void rules_free(struct rules *rules)
+{
+    for (size_t i = 0; rules && i < ARRAY_LENGTH(table); i++) {
+        if (table[i]->release)
+            table[i]->release(rules->states[i]);
+        free(rules->states[i]);
+    }
+    free(rules);
+}

@@ -48,9 +48,11 @@ static void add_events(struct text *text, const struct plan *plan)
     line_close_array(text);
 }
 
-void line_add_plan(struct text *text, const struct plan *plan, const struct settings *settings)
+static void add_settings(struct text *text, const struct settings *settings)
 {
-    add_events(text, plan);
+    line_add_string(text, FIELD_DOMAIN, settings->domain == DOMAIN_ALL ? "all" : "user");
+    line_add_number(text, FIELD_INTERVAL_NS, settings->interval_ns);
+    line_add_number(text, FIELD_DELAY_NS, settings->delay_ns);
     line_open_object(text, FIELD_METRICS);
     for (size_t i = 0; i < settings->metric_count; i++)
         line_add_string(text, settings->metrics[i].name, settings->metrics[i].text);
@@ -78,11 +80,21 @@ void encode_process(struct text *text, const struct process_line *line)
     line_add_string(text, FIELD_NAME, line->name);
     line_add_string(text, FIELD_PROGRAM, line->command.program);
     add_command(text, &line->command);
-    line_add_string(text, FIELD_DOMAIN, line->settings->domain == DOMAIN_ALL ? "all" : "user");
-    line_add_number(text, FIELD_INTERVAL_NS, line->settings->interval_ns);
-    line_add_number(text, FIELD_DELAY_NS, line->settings->delay_ns);
-    line_add_plan(text, line->plan, line->settings);
+    if (line->outside)
+        line_add_string(text, FIELD_COLLECTOR, "outside");
+    add_events(text, line->plan);
+    add_settings(text, line->settings);
     line_end(text);
+}
+
+static void add_placement(struct text *text, const struct placement *placement)
+{
+    if (placement->cpus[0])
+        line_add_string(text, FIELD_CPUS, placement->cpus);
+    if (placement->last_cpu >= 0)
+        line_add_number(text, FIELD_LAST_CPU, (uint64_t)placement->last_cpu);
+    if (placement->node >= 0)
+        line_add_number(text, FIELD_NODE, (uint64_t)placement->node);
 }
 
 void encode_thread(struct text *text, const struct thread_line *line)
@@ -94,11 +106,17 @@ void encode_thread(struct text *text, const struct thread_line *line)
     line_add_string(text, FIELD_NAME, line->name);
     line_add_number(text, FIELD_START_NS, line->start_ns);
     line_add_number(text, FIELD_TIME_NS, line->time_ns);
-    if (line->creator)
-        line_add_number(text, FIELD_CREATOR, (uint64_t)line->creator);
+    line_add_unless_zero(text, FIELD_THREADS, line->threads);
+    line_add_unless_zero(text, FIELD_CREATOR, (uint64_t)line->creator);
     line_add_place(text, &line->routine);
     line_add_if_true(text, FIELD_ALIVE, line->alive);
-    line_add_counts(text, line->plan, line->counts);
+    line_add_if_true(text, FIELD_LATE, line->late);
+    if (line->placement)
+        add_placement(text, line->placement);
+    struct extra_count mpi = {os_columns[OS_MPI_NS].name, {.state = VALUE_UNREAD}};
+    if (line->mpi_ns)
+        mpi.value = *line->mpi_ns;
+    line_add_counts_and(text, line->plan, line->counts, &mpi);
     line_end(text);
 }
 
@@ -114,6 +132,7 @@ void encode_region(struct text *text, const struct region_line *line)
         line_add_number(text, FIELD_MEASURED_CALLS, line->measured_calls);
     line_add_if_true(text, FIELD_BARRIERS_SAMPLED, line->barriers_sampled);
     line_add_if_true(text, FIELD_UNCLOSED, line->unclosed);
+    line_add_if_true(text, FIELD_EXACT_TIME, line->exact_time);
     line_add_counts(text, line->plan, line->counts);
     if (line->wait)
         line_add_values(text, FIELD_WAIT, line->plan, line->wait);
@@ -127,8 +146,12 @@ void encode_exit(struct text *text, const struct exit_line *line)
     /* record/head.c looks for the ending in the head of the line. */
     add_ending(text, line->how, line->number);
     line_add_number(text, FIELD_LOST_LINES, line->lost_lines);
-    if (line->counts)
-        line_add_counts(text, line->plan, line->counts);
+    line_add_if_given(text, FIELD_TITLE, line->title);
+    struct extra_count peak = {os_columns[OS_PEAK_RSS_BYTES].name, {.count = line->peak_rss_bytes}};
+    if (line->counts || line->peak_rss_bytes)
+        line_add_counts_and(text, line->plan, line->counts, line->peak_rss_bytes ? &peak : NULL);
+    line_add_if_true(text, FIELD_PEAK_RSS_INCOMPLETE, line->peak_rss_incomplete);
+    line_add_unless_zero(text, FIELD_THROTTLED_NS, line->throttled_ns);
     line_add_strings(text, FIELD_WARNINGS, line->warnings, line->warning_count);
     if (line->total)
         line_add_usage(text, FIELD_TOTAL, line->total, OS_ACCOUNTED);
@@ -149,6 +172,7 @@ void encode_command(struct text *text, const struct command_line *line)
     line_add_number(text, FIELD_ORIGIN_UNIX_NS, line->origin_unix_ns);
     add_ending(text, line->how, line->number);
     line_add_usage(text, FIELD_COUNTS, &line->counts, line->columns);
+    line_add_unless_zero(text, FIELD_THROTTLED_NS, line->throttled_ns);
     line_add_if_given(text, FIELD_UNMEASURED, line->unmeasured);
     if (line->series) {
         line_add_string(text, FIELD_SERIES, line->series);

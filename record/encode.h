@@ -7,6 +7,7 @@
 #define THREADSTAT_RECORD_ENCODE_H
 
 #include "config/launcher.h"
+#include "counters/placement.h"
 #include "counters/reading.h"
 #include "record/command.h"
 #include "record/format.h"
@@ -19,6 +20,7 @@ struct process_line {
     const char *host;
     struct launch launch; /* with negative numbers outside a launch */
     bool first;
+    bool outside; /* the watcher counts it, not the shim */
     const char *name;
     struct command command;
     uint64_t origin_unix_ns;
@@ -40,8 +42,12 @@ struct thread_line {
     struct code_place routine;
     bool alive;
     bool foreign;
+    bool late;                         /* counted only from when the watcher noticed it */
+    uint64_t threads;                  /* of a line that sums several; else 0 */
+    const struct placement *placement; /* or NULL */
     const struct plan *plan;
     const struct value *counts;
+    const struct value *mpi_ns; /* or NULL */
 };
 
 void encode_thread(struct text *text, const struct thread_line *line);
@@ -56,6 +62,7 @@ struct region_line {
     uint64_t measured_calls;
     bool barriers_sampled;
     bool unclosed;
+    bool exact_time; /* real time is exact, although not all calls were measured */
     const struct plan *plan;
     const struct value *counts;
     const struct value *wait; /* or NULL */
@@ -73,6 +80,10 @@ struct exit_line {
     const struct value *counts; /* of the events that are not per thread, or NULL */
     const char *const *warnings;
     size_t warning_count;
+    const char *title;        /* that the process gave itself, or NULL */
+    uint64_t peak_rss_bytes;  /* or 0 if unknown */
+    bool peak_rss_incomplete; /* it was last read some time before the end */
+    uint64_t throttled_ns;    /* by a cgroup's quota, while the program ran */
     /* Only the OS_ACCOUNTED columns of these are written. */
     const struct usage *total;    /* or NULL */
     const struct usage *accounts; /* one for each `enum account`, or NULL */
@@ -94,6 +105,7 @@ struct command_line {
     const char *unmeasured; /* or NULL */
     const char *series;     /* or NULL */
     uint64_t repeat;
+    uint64_t throttled_ns;
 };
 
 void encode_command(struct text *text, const struct command_line *line);

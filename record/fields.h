@@ -45,6 +45,7 @@
 #define FIELD_EVENTS "events"
 #define FIELD_METRICS "metrics"
 #define FIELD_OS_COLUMNS "os_columns"
+#define FIELD_COLLECTOR "collector"
 
 /* Inside `events` */
 #define FIELD_SOURCE "source"
@@ -56,6 +57,11 @@
 #define FIELD_CREATOR "creator"
 #define FIELD_ALIVE "alive"
 #define FIELD_FOREIGN "foreign"
+#define FIELD_LATE "late"
+#define FIELD_THREADS "threads"
+#define FIELD_CPUS "cpus"
+#define FIELD_LAST_CPU "last_cpu"
+#define FIELD_NODE "node"
 
 /* region */
 #define FIELD_KIND "kind"
@@ -63,12 +69,16 @@
 #define FIELD_MEASURED_CALLS "measured_calls"
 #define FIELD_BARRIERS_SAMPLED "barriers_sampled"
 #define FIELD_UNCLOSED "unclosed"
+#define FIELD_EXACT_TIME "exact_time"
 #define FIELD_WAIT "wait"
 
 /* exit, beside the accounts */
 #define FIELD_LOST_LINES "lost_lines"
 #define FIELD_WARNINGS "warnings"
 #define FIELD_TOTAL "total"
+#define FIELD_TITLE "title"
+#define FIELD_PEAK_RSS_INCOMPLETE "peak_rss_incomplete"
+#define FIELD_THROTTLED_NS "throttled_ns"
 
 /* command */
 #define FIELD_UNMEASURED "unmeasured"

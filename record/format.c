@@ -6,13 +6,15 @@
 enum { NAME_SIZE = 16 };
 
 static const char type_names[LINE_TYPE_COUNT][NAME_SIZE] = {
-    [LINE_PROCESS] = "process", [LINE_THREAD] = "thread", [LINE_SAMPLE] = "sample",
-    [LINE_REGION] = "region",   [LINE_EXIT] = "exit",     [LINE_COMMAND] = "command",
+    [LINE_PROCESS] = "process", [LINE_THREAD] = "thread",   [LINE_SAMPLE] = "sample",
+    [LINE_REGION] = "region",   [LINE_EXIT] = "exit",       [LINE_COMMAND] = "command",
+    [LINE_WAITS] = "waits",     [LINE_PROFILE] = "profile",
 };
 
 static const char ending_names[ENDING_COUNT][NAME_SIZE] = {
     [ENDING_UNKNOWN] = "unfinished", [ENDING_EXIT] = "exit",       [ENDING_SIGNAL] = "signal",
-    [ENDING_EXEC] = "exec",          [ENDING_SANDBOX] = "sandbox",
+    [ENDING_EXEC] = "exec",          [ENDING_SANDBOX] = "sandbox", [ENDING_GONE] = "gone",
+    [ENDING_DETACHED] = "detached",
 };
 
 static const char account_names[ACCOUNT_COUNT][NAME_SIZE] = {

@@ -15,6 +15,8 @@ enum line_type {
     LINE_REGION,
     LINE_EXIT,
     LINE_COMMAND,
+    LINE_WAITS,
+    LINE_PROFILE,
     LINE_TYPE_COUNT
 };
 
@@ -25,6 +27,8 @@ enum ending_kind {
     ENDING_SIGNAL,
     ENDING_EXEC,
     ENDING_SANDBOX,
+    ENDING_GONE,     /* seen from outside, by a watcher that could not learn its status */
+    ENDING_DETACHED, /* the watcher left, and the program ran on */
     ENDING_COUNT
 };
 

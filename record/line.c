@@ -67,6 +67,12 @@ void line_add_if_true(struct text *line, const char *key, bool flag)
         line_add_flag(line, key, true);
 }
 
+void line_add_unless_zero(struct text *line, const char *key, uint64_t number)
+{
+    if (number)
+        line_add_number(line, key, number);
+}
+
 void line_add_if_given(struct text *line, const char *key, const char *string)
 {
     if (string)
@@ -123,36 +129,65 @@ void line_add_usage(struct text *line, const char *key, const struct usage *usag
     line_close_object(line);
 }
 
-void line_add_values(struct text *line, const char *key, const struct plan *plan,
-                     const struct value *values)
+/* The plan's columns, and then perhaps one more. */
+struct count_list {
+    const struct plan *plan;
+    const struct value *values;
+    size_t planned;
+    const struct extra_count *extra;
+};
+
+static size_t list_length(const struct count_list *list)
+{
+    return list->planned + (list->extra != NULL);
+}
+
+static const char *name_at(const struct count_list *list, size_t index)
+{
+    return index < list->planned ? column_name(list->plan, index) : list->extra->name;
+}
+
+static const struct value *value_at(const struct count_list *list, size_t index)
+{
+    return index < list->planned ? &list->values[index] : &list->extra->value;
+}
+
+static void add_values(struct text *line, const char *key, const struct count_list *list)
 {
     line_open_object(line, key);
-    for (size_t column = 0; column < column_count(plan); column++) {
-        if (values[column].state == VALUE_MISSING)
-            line_add_string(line, column_name(plan, column), NULL);
-        else if (values[column].state != VALUE_UNREAD)
-            line_add_number(line, column_name(plan, column), values[column].count);
+    for (size_t i = 0; i < list_length(list); i++) {
+        const struct value *value = value_at(list, i);
+        if (value->state == VALUE_MISSING)
+            line_add_string(line, name_at(list, i), NULL);
+        else if (value->state != VALUE_UNREAD)
+            line_add_number(line, name_at(list, i), value->count);
     }
     line_close_object(line);
 }
 
+void line_add_values(struct text *line, const char *key, const struct plan *plan,
+                     const struct value *values)
+{
+    add_values(line, key, &(struct count_list){plan, values, column_count(plan), NULL});
+}
+
 /* Adds the object `key`, about the values in `state`, unless there is nothing to say. */
 static void add_remarks(struct text *line, const char *key, enum value_state state,
-                        const struct plan *plan, const struct value *values)
+                        const struct count_list *list)
 {
     bool opened = false;
-    for (size_t column = 0; column < column_count(plan); column++) {
-        const struct value *value = &values[column];
+    for (size_t i = 0; i < list_length(list); i++) {
+        const struct value *value = value_at(list, i);
         if (value->state != state || (state == VALUE_MISSING && !value->missing))
             continue;
         if (!opened)
             line_open_object(line, key);
         opened = true;
         if (state == VALUE_MISSING) {
-            line_add_string(line, column_name(plan, column), value->missing);
+            line_add_string(line, name_at(list, i), value->missing);
             continue;
         }
-        line_open_object(line, column_name(plan, column));
+        line_open_object(line, name_at(list, i));
         line_add_number(line, FIELD_RAW, value->raw);
         line_add_number(line, FIELD_ENABLED_NS, value->enabled_ns);
         line_add_number(line, FIELD_RUNNING_NS, value->running_ns);
@@ -162,9 +197,11 @@ static void add_remarks(struct text *line, const char *key, enum value_state sta
         line_close_object(line);
 }
 
-void line_add_counts(struct text *line, const struct plan *plan, const struct value *values)
+void line_add_counts_and(struct text *line, const struct plan *plan, const struct value *values,
+                         const struct extra_count *extra)
 {
-    line_add_values(line, FIELD_COUNTS, plan, values);
-    add_remarks(line, FIELD_ESTIMATED, VALUE_ESTIMATED, plan, values);
-    add_remarks(line, FIELD_MISSING, VALUE_MISSING, plan, values);
+    struct count_list list = {plan, values, values ? column_count(plan) : 0, extra};
+    add_values(line, FIELD_COUNTS, &list);
+    add_remarks(line, FIELD_ESTIMATED, VALUE_ESTIMATED, &list);
+    add_remarks(line, FIELD_MISSING, VALUE_MISSING, &list);
 }

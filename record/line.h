@@ -27,16 +27,30 @@ void line_add_usage(struct text *line, const char *key, const struct usage *usag
 void line_add_values(struct text *line, const char *key, const struct plan *plan,
                      const struct value *values);
 
-/* These add nothing for false, NULL, an empty list or an unknown place. */
+/* These add nothing for false, 0, NULL, an empty list or an unknown place. */
 void line_add_if_true(struct text *line, const char *key, bool flag);
+void line_add_unless_zero(struct text *line, const char *key, uint64_t number);
 void line_add_if_given(struct text *line, const char *key, const char *string);
 void line_add_strings(struct text *line, const char *key, const char *const *strings, size_t count);
 void line_add_place(struct text *line, const struct code_place *place);
 
-/* The values under `counts`, with `estimated` and `missing` where they apply. */
-void line_add_counts(struct text *line, const struct plan *plan, const struct value *values);
+/* A count that a line has although the plan does not. */
+struct extra_count {
+    const char *name;
+    struct value value;
+};
 
-/* To be deleted once the process line is written by `encode_process`. */
-void line_add_plan(struct text *text, const struct plan *plan, const struct settings *settings);
+/*
+ * The values under `counts`, with `estimated` and `missing` where they apply. `values` and `extra`
+ * may each be NULL.
+ */
+void line_add_counts_and(struct text *line, const struct plan *plan, const struct value *values,
+                         const struct extra_count *extra);
+
+static inline void line_add_counts(struct text *line, const struct plan *plan,
+                                   const struct value *values)
+{
+    line_add_counts_and(line, plan, values, NULL);
+}
 
 #endif

@@ -1,7 +1,6 @@
 #include "record/notes.h"
 
-#include "record/grid.h"
-#include "record/units.h"
+#include "record/words.h"
 
 enum { NOTE_SIZE = 4096 };
 
@@ -27,8 +26,14 @@ static const char *group_of(const struct plan *plan, size_t column)
     return group && strcmp(group, "default") != 0 ? group : NULL;
 }
 
-void notes_add_uncounted(struct text *text, const char *prefix, const struct plan *plan,
-                         unsigned which)
+static void print_note(const struct page *page, const char *printable)
+{
+    page_print_wrapped(page, STYLE_PLAIN, "! ", printable);
+}
+
+/* With a prefix, each note is one line. */
+static void print_uncounted(const struct page *page, const char *prefix, const struct plan *plan,
+                            unsigned which)
 {
     const char *reasons[MOST_COLUMNS] = {0};
     for (size_t i = 0; i < plan->event_count; i++) {
@@ -43,7 +48,7 @@ void notes_add_uncounted(struct text *text, const char *prefix, const struct pla
             continue;
         char buffer[NOTE_SIZE];
         struct text note = TEXT_IN(buffer);
-        TEXT_ADD(&note, prefix, "not counted: ");
+        TEXT_ADD(&note, prefix ? prefix : "", "not counted: ");
         add_names(&note, plan, reasons, column);
         if (group_of(plan, column)) {
             text_add(&note, " (so group ");
@@ -52,30 +57,30 @@ void notes_add_uncounted(struct text *text, const char *prefix, const struct pla
         }
         text_add(&note, ": ");
         text_add_printable(&note, reason);
-        /* A message stays on one line, for grep; under the table it keeps to the table's width. */
-        if (prefix[0])
-            TEXT_ADD(text, buffer, "\n");
+        if (prefix)
+            TEXT_ADD(page->text, buffer, "\n");
         else
-            grid_add_paragraph(text, buffer);
+            print_note(page, buffer);
     }
 }
 
-void notes_add_gaps(struct text *text, const struct plan *plan, const struct tally_row *total)
+void notes_add_uncounted(struct text *text, const char *prefix, const struct plan *plan,
+                         unsigned which)
+{
+    print_uncounted(&(struct page){.text = text}, prefix, plan, which);
+}
+
+void notes_print_uncounted(const struct page *page, const struct plan *plan, unsigned which)
+{
+    print_uncounted(page, NULL, plan, which);
+}
+
+static void print_missing(const struct page *page, const struct plan *plan,
+                          const struct tally *tally)
 {
     const char *reasons[MOST_COLUMNS] = {0};
-    bool estimated = false;
-    bool partial = false;
-    for (size_t column = 0; column < column_count(plan); column++) {
-        const struct tally_cell *cell = &total->cells[column];
-        reasons[column] = cell->missing;
-        estimated |= cell->estimated;
-        partial |= cell->known && cell->known < total->members;
-    }
-    if (estimated)
-        text_add(text,
-                 "~ marks an estimate, scaled up from the share of time that it was counted\n");
-    if (partial)
-        text_add(text, "> marks a sum that lacks some threads\n");
+    for (size_t column = 0; column < column_count(plan); column++)
+        reasons[column] = tally_missing(tally, column);
     for (size_t column = 0; column < column_count(plan); column++) {
         const char *reason = reasons[column];
         if (!reason)
@@ -85,22 +90,68 @@ void notes_add_gaps(struct text *text, const struct plan *plan, const struct tal
         text_add(&note, "missing in some threads: ");
         add_names(&note, plan, reasons, column);
         TEXT_ADD(&note, ": ", reason);
-        grid_add_paragraph(text, buffer);
+        print_note(page, buffer);
     }
 }
 
-void notes_add_components(struct text *text, const struct plan *plan, const struct value *values)
+static void print_coverage(const struct page *page, const struct plan *plan,
+                           const struct sums *total)
+{
+    char buffer[NOTE_SIZE];
+    struct text note = TEXT_IN(buffer);
+    for (size_t column = 0; column < column_count(plan) && note.length < NOTE_SIZE / 2; column++) {
+        struct figure value = sums_value(total, column);
+        if (!value.present || value.coverage >= 1)
+            continue;
+        text_add(&note, note.length ? ", "
+                                    : "scaled up from the time for which they had a counter, which "
+                                      "in each thread was at least: ");
+        text_add_printable(&note, column_name(plan, column));
+        TEXT_ADD(&note, " ", words_percent(value.coverage).text);
+    }
+    if (note.length)
+        print_note(page, buffer);
+}
+
+static void print_unclosed(const struct page *page, const struct tally *tally)
+{
+    char buffer[NOTE_SIZE / 8];
+    struct text note = TEXT_IN(buffer);
+    for (const struct tally_row *row = NULL; (row = tally_next(tally, TALLY_REGION, row));) {
+        if (!row->region.unclosed)
+            continue;
+        text_add(&note, note.length ? ", "
+                                    : "unclosed, and counted until their thread or the region "
+                                      "around them ended: ");
+        text_add_printable(&note, row->name);
+    }
+    if (note.length)
+        print_note(page, buffer);
+}
+
+void notes_print_doubts(const struct page *page, const struct plan *plan, const struct tally *tally)
+{
+    print_missing(page, plan, tally);
+    print_coverage(page, plan, &tally_total(tally)->sums);
+    print_unclosed(page, tally);
+}
+
+void notes_print_components(const struct page *page, const struct plan *plan,
+                            const struct value *values)
 {
     for (size_t column = OS_COLUMN_COUNT; column < column_count(plan); column++) {
-        if (values[column].state == VALUE_UNREAD)
+        const struct value *value = &values[column];
+        if (value->state == VALUE_UNREAD)
             continue;
-        text_add(text, "counted once, not per thread: ");
-        text_add_printable(text, column_name(plan, column));
-        text_add(text, " = ");
-        if (values[column].state == VALUE_MISSING)
-            TEXT_ADD(text, "n/a (", values[column].missing, ")");
+        char buffer[NOTE_SIZE];
+        struct text note = TEXT_IN(buffer);
+        text_add(&note, "counted once, not per thread: ");
+        text_add_printable(&note, column_name(plan, column));
+        if (value->state == VALUE_MISSING)
+            TEXT_ADD(&note, " is missing: ", value->missing);
         else
-            units_add_count(text, (double)values[column].count);
-        text_add(text, "\n");
+            TEXT_ADD(&note, " = ",
+                     words_value(figure_whole((int64_t)value->count, 0), UNIT_COUNT).text);
+        page_print_wrapped(page, STYLE_PLAIN, "", buffer);
     }
 }

@@ -2,16 +2,24 @@
 #ifndef THREADSTAT_NOTES_H
 #define THREADSTAT_NOTES_H
 
+#include "record/page.h"
 #include "record/tally.h"
 
 enum { NOTES_NAMED_EVENTS = 1, NOTES_GROUP_EVENTS = 2 };
 
-/* One line for each reason why events of the plan cannot be counted. `which` holds NOTES_ bits. */
+/*
+ * One line for each reason why events of the plan cannot be counted. `which` holds NOTES_ bits.
+ * The lines are not wrapped, so that grep finds them.
+ */
 void notes_add_uncounted(struct text *text, const char *prefix, const struct plan *plan,
                          unsigned which);
-/* The marks in the table, and the reasons why some threads lack a count. */
-void notes_add_gaps(struct text *text, const struct plan *plan, const struct tally_row *total);
+/* The same as paragraphs under a table. */
+void notes_print_uncounted(const struct page *page, const struct plan *plan, unsigned which);
+/* Why some threads lack a count, how much of the time the estimates cover, and so on. */
+void notes_print_doubts(const struct page *page, const struct plan *plan,
+                        const struct tally *tally);
 /* The events that are counted once for the process. */
-void notes_add_components(struct text *text, const struct plan *plan, const struct value *values);
+void notes_print_components(const struct page *page, const struct plan *plan,
+                            const struct value *values);
 
 #endif

@@ -1,247 +1,349 @@
 #include "record/table.h"
 
-#include "base/array.h"
-#include "record/grid.h"
-#include "record/units.h"
+enum { GAP = 2, LEAST_LABEL = 28, MOST_TEXT = 56, LEAST_REMARK = 30 };
+enum { FIRST_CHUNK_SIZE = 96, LARGEST_CHUNK_SIZE = 16 * 1024 - 64 };
 
-enum { MOST_SHOWN_ROLES = 15 };
-
-enum column_kind { COLUMN_NAME, COLUMN_MEMBERS, COLUMN_SHARE, COLUMN_COUNT, COLUMN_METRIC };
-enum row_kind { ROW_HEADINGS, ROW_SUMS, ROW_MAXIMA, ROW_ACCOUNT };
-
-struct layout {
-    const struct table *table;
-    const struct tally_row *total;
-    bool folded;
-    struct {
-        enum column_kind kind;
-        unsigned index;
-    } columns[GRID_MOST_COLUMNS];
-    size_t column_count;
-    struct {
-        enum row_kind kind;
-        const struct tally_row *tally;
-        const struct table_account *account;
-    } rows[64];
-    size_t row_count;
+/* A packed cell is this, its value if it has one, and its text. */
+struct cell_head {
+    uint8_t style : 3;
+    uint8_t has_value : 1;
+    uint8_t marks : 4;
+    uint8_t unit;
 };
 
-static size_t find_column(const struct plan *plan, const char *name)
+/* A column's cells are packed, one behind the other: a table may have a million rows. */
+struct cell_chunk {
+    struct cell_chunk *next;
+    size_t size, capacity;
+    char cells[];
+};
+
+static size_t larger(size_t a, size_t b)
 {
-    size_t column = 0;
-    while (column < column_count(plan) && strcmp(column_name(plan, column), name) != 0)
-        column++;
-    return column;
+    return a > b ? a : b;
 }
 
-/* Sums over different sets of threads have no meaningful ratio, so a partial input is missing. */
-static bool evaluate_metric(const struct plan *plan, const struct metric *metric,
-                            const struct tally_row *row, double *result, bool *estimated)
+static size_t smaller(size_t a, size_t b)
 {
-    double inputs[FORMULA_MAX_INPUTS];
-    for (size_t i = 0; i < formula_input_count(metric->formula); i++) {
-        size_t column = find_column(plan, formula_input_name(metric->formula, i));
-        if (column == column_count(plan) || row->cells[column].known != row->members)
-            return false;
-        inputs[i] = (double)row->cells[column].sum;
-        *estimated |= row->cells[column].estimated;
+    return a < b ? a : b;
+}
+
+static size_t tail_of(unsigned marks)
+{
+    return (size_t) !!(marks & MARK_INCOMPLETE) + !!(marks & MARK_PARTIAL);
+}
+
+static void *allocate(struct sheet *sheet, size_t size)
+{
+    void *memory = sheet->lacks_memory ? NULL : arena_alloc(&sheet->memory, size);
+    if (!memory) {
+        sheet->lacks_memory = true;
+        sheet->row_count = sheet->column_count = 0;
     }
-    return formula_evaluate(metric->formula, inputs, result);
+    return memory;
 }
 
-void table_add_metric(struct text *text, const struct plan *plan, const struct metric *metric,
-                      const struct tally_row *row)
+/* Makes room for element `count` of an array, whose room doubles. Returns NULL without memory. */
+static void *grow(struct sheet *sheet, void *array, size_t count, size_t size)
 {
-    double result = 0;
-    bool estimated = false;
-    if (!evaluate_metric(plan, metric, row, &result, &estimated)) {
-        text_add(text, "n/a");
+    enum { LEAST_COUNT = 16 };
+    bool is_full = count >= LEAST_COUNT && (count & (count - 1)) == 0;
+    if (count && !is_full)
+        return array;
+    void *grown = allocate(sheet, larger(2 * count, LEAST_COUNT) * size);
+    return grown && count ? memcpy(grown, array, count * size) : grown;
+}
+
+void sheet_add_column(struct sheet *sheet, const char *heading, enum sheet_role role,
+                      unsigned spare)
+{
+    size_t size = strlen(heading) + 1;
+    sheet->columns = grow(sheet, sheet->columns, sheet->column_count, sizeof(*sheet->columns));
+    char *copy = allocate(sheet, size);
+    if (!copy || !sheet->columns)
         return;
-    }
-    text_add(text, estimated ? "~" : "");
-    (units_is_time(metric->name) ? units_add_time : units_add_ratio)(text, result);
+    struct text printable = text_in(copy, size);
+    text_add_printable(&printable, heading);
+    sheet->columns[sheet->column_count++] = (struct sheet_column){.heading = copy,
+                                                                  .role = role,
+                                                                  .spare = spare,
+                                                                  .width = text_columns(copy),
+                                                                  .has_value = role == SHEET_NAMED};
 }
 
-static void add_amount(struct text *text, const char *name, uint64_t amount)
+static struct cell_chunk *chunk_with_room(struct sheet *sheet, struct sheet_column *column,
+                                          size_t room)
 {
-    (units_is_time(name) ? units_add_time : units_add_count)(text, (double)amount);
-}
-
-void table_add_count(struct text *text, const char *name, const struct tally_row *row,
-                     size_t column, bool maximum)
-{
-    const struct tally_cell *cell = &row->cells[column];
-    if (!cell->known) {
-        text_add(text, "n/a");
-        return;
-    }
-    TEXT_ADD(text, cell->known < row->members ? ">" : "", cell->estimated ? "~" : "");
-    add_amount(text, name, maximum ? cell->max : cell->sum);
-    if (cell->estimated && !maximum) {
-        text_add(text, " (");
-        text_add_unsigned(text, (uint64_t)((__uint128_t)cell->running_ns * 100 / cell->enabled_ns));
-        text_add(text, "%)");
-    }
-}
-
-static void add_heading(struct text *text, const struct layout *layout, enum column_kind kind,
-                        size_t index)
-{
-    const struct table *table = layout->table;
-    if (kind == COLUMN_METRIC)
-        text_add_printable(text, table->settings->metrics[index].name);
-    else if (kind == COLUMN_COUNT)
-        text_add_printable(text, index < OS_COLUMN_COUNT ? os_columns[index].heading
-                                                         : column_name(table->plan, index));
-    else if (kind == COLUMN_MEMBERS)
-        text_add(text, layout->folded ? "threads" : "tid");
+    struct cell_chunk *last = column->last_chunk;
+    if (last && last->size + room <= last->capacity)
+        return last;
+    size_t usual = last ? smaller(2 * last->capacity, LARGEST_CHUNK_SIZE) : FIRST_CHUNK_SIZE;
+    struct cell_chunk *chunk = allocate(sheet, sizeof(*chunk) + larger(usual, room));
+    if (!chunk)
+        return NULL;
+    chunk->capacity = larger(usual, room);
+    if (last)
+        last->next = chunk;
     else
-        text_add(text, kind == COLUMN_SHARE ? "share" : "thread");
+        column->first_chunk = chunk;
+    column->last_chunk = chunk;
+    return chunk;
 }
 
-static void add_tally_cell(struct text *text, const struct layout *layout,
-                           const struct tally_row *row, bool maxima, enum column_kind kind,
-                           size_t index)
+/* `value` is NULL for a cell of text. */
+static void add_cell(struct sheet *sheet, const char *text, const struct figure *value,
+                     enum unit unit)
 {
-    const struct table *table = layout->table;
-    const struct tally_cell *cpu = &row->cells[OS_CPU_NS];
-    uint64_t total_cpu_ns = layout->total->cells[OS_CPU_NS].sum;
-    if (kind == COLUMN_NAME)
-        text_add(text, maxima ? "  max" : row == layout->total ? "total" : row->name);
-    else if (kind == COLUMN_COUNT)
-        table_add_count(text, column_name(table->plan, index), row, index, maxima);
-    else if (kind == COLUMN_SHARE && total_cpu_ns && cpu->known)
-        units_add_percent(text, (double)(maxima ? cpu->max : cpu->sum) / (double)total_cpu_ns);
-    else if (kind == COLUMN_METRIC && !maxima)
-        table_add_metric(text, table->plan, &table->settings->metrics[index], row);
-    else if (kind == COLUMN_MEMBERS && !maxima && (layout->folded || row != layout->total))
-        text_add_unsigned(text, layout->folded ? row->members : (uint64_t)row->tid);
-}
-
-static void add_cell(struct text *text, size_t row, size_t column, const void *context)
-{
-    const struct layout *layout = context;
-    enum column_kind kind = layout->columns[column].kind;
-    size_t index = layout->columns[column].index;
-    const struct table_account *account = layout->rows[row].account;
-    if (layout->rows[row].kind == ROW_HEADINGS)
-        add_heading(text, layout, kind, index);
-    else if (!account)
-        add_tally_cell(text, layout, layout->rows[row].tally, layout->rows[row].kind == ROW_MAXIMA,
-                       kind, index);
-    else if (kind == COLUMN_NAME)
-        text_add(text, account->label);
-    else if (kind == COLUMN_COUNT && index < OS_COLUMN_COUNT && (OS_ACCOUNTED & OS_BIT(index)))
-        add_amount(text, os_columns[index].name, account->usage->of[index]);
-}
-
-static void append_column(struct layout *layout, enum column_kind kind, size_t index)
-{
-    layout->columns[layout->column_count].kind = kind;
-    layout->columns[layout->column_count++].index = (unsigned)index;
-}
-
-static bool is_counted(const struct plan *plan, size_t column)
-{
-    if (column < OS_COLUMN_COUNT || column == column_count(plan))
-        return column < OS_COLUMN_COUNT;
-    enum source source = plan->events[column - OS_COLUMN_COUNT].source;
-    return source != SOURCE_NONE && source != SOURCE_COMPONENT;
-}
-
-static bool is_computable(const struct plan *plan, const struct formula *formula)
-{
-    for (size_t i = 0; i < formula_input_count(formula); i++) {
-        if (!is_counted(plan, find_column(plan, formula_input_name(formula, i))))
-            return false;
-    }
-    return true;
-}
-
-static void choose_columns(struct layout *layout)
-{
-    const struct plan *plan = layout->table->plan;
-    const struct settings *settings = layout->table->settings;
-    append_column(layout, COLUMN_NAME, 0);
-    append_column(layout, COLUMN_MEMBERS, 0);
-    append_column(layout, COLUMN_COUNT, OS_CPU_NS);
-    append_column(layout, COLUMN_SHARE, 0);
-    size_t fixed = layout->column_count;
-    for (size_t column = OS_COLUMN_COUNT; column < column_count(plan); column++) {
-        if (is_counted(plan, column))
-            append_column(layout, COLUMN_COUNT, column);
-    }
-    unsigned shown =
-        OS_BIT(OS_RUN_QUEUE_NS) | OS_BIT(OS_MINOR_FAULTS) | OS_BIT(OS_VOLUNTARY_SWITCHES);
-    shown = layout->column_count == fixed ? OS_ALL : shown | settings->os_columns_named;
-    for (size_t i = 0; i < settings->metric_count; i++) {
-        if (is_computable(plan, settings->metrics[i].formula))
-            append_column(layout, COLUMN_METRIC, i);
-    }
-    if (layout->total->cells[OS_MAJOR_FAULTS].sum == 0)
-        shown &= ~OS_BIT(OS_MAJOR_FAULTS) | settings->os_columns_named;
-    for (size_t column = 0; column < OS_COLUMN_COUNT; column++) {
-        if (column != OS_CPU_NS && (shown & OS_BIT(column)))
-            append_column(layout, COLUMN_COUNT, column);
-    }
-}
-
-static void append_row(struct layout *layout, enum row_kind kind, const struct tally_row *tally,
-                       const struct table_account *account)
-{
-    if (layout->row_count == ARRAY_LENGTH(layout->rows))
+    if (sheet->lacks_memory)
         return;
-    layout->rows[layout->row_count].kind = kind;
-    layout->rows[layout->row_count].tally = tally;
-    layout->rows[layout->row_count++].account = account;
+    struct sheet_column *column = &sheet->columns[sheet->next_column++];
+    bool has_number = value && value->present;
+    struct cell_head head = {.style = sheet->row_styles[sheet->row_count - 1],
+                             .marks = has_number ? value->marks : 0,
+                             .unit = (uint8_t)unit,
+                             .has_value = has_number && sheet->keeps_values};
+    size_t text_start = sizeof(head) + (head.has_value ? sizeof(*value) : 0);
+    size_t text_size = strlen(text) + 1;
+    struct cell_chunk *chunk = chunk_with_room(sheet, column, text_start + text_size);
+    if (!chunk)
+        return;
+
+    char *cell = chunk->cells + chunk->size;
+    memcpy(cell, &head, sizeof(head));
+    if (has_number && sheet->keeps_values)
+        memcpy(cell + sizeof(head), value, sizeof(*value));
+    struct text printable = text_in(cell + text_start, text_size);
+    text_add_printable(&printable, text);
+    chunk->size += text_start + printable.length + 1;
+    sheet->last_cell = cell;
+    column->has_value |= value ? has_number : *text != '\0';
+    column->width = larger(column->width, text_columns(printable.data) - tail_of(head.marks));
+    column->tail = larger(column->tail, tail_of(head.marks));
 }
 
-/* The rows of one kind, by falling CPU time. Returns how many. qsort may allocate. */
-static size_t sort_rows(struct tally *tally, enum tally_kind kind, struct tally_row **sorted)
+struct cell sheet_next_cell(struct sheet_column *column)
 {
-    size_t count = 0;
-    for (size_t i = 0; i < tally_row_count(tally); i++) {
-        struct tally_row *row = tally_row(tally, i);
-        if (row->kind != kind)
-            continue;
-        size_t place = count++;
-        for (; place && sorted[place - 1]->cells[OS_CPU_NS].sum < row->cells[OS_CPU_NS].sum;
-             place--)
-            sorted[place] = sorted[place - 1];
-        sorted[place] = row;
+    if (column->cursor == column->cursor_chunk->size) {
+        column->cursor_chunk = column->cursor_chunk->next;
+        column->cursor = 0;
     }
-    return count;
+    const char *cells = column->cursor_chunk->cells;
+    const char *at = cells + column->cursor;
+    struct cell_head head;
+    memcpy(&head, at, sizeof(head));
+    struct cell cell = {
+        .text = at + sizeof(head), .marks = head.marks, .unit = head.unit, .style = head.style};
+    if (head.has_value) {
+        memcpy(&cell.value, cell.text, sizeof(cell.value));
+        cell.text += sizeof(cell.value);
+    }
+    column->cursor = (size_t)(cell.text - cells) + strlen(cell.text) + 1;
+    return cell;
 }
 
-static void choose_rows(struct layout *layout)
+void sheet_add_text(struct sheet *sheet, const char *text)
 {
-    const struct table *table = layout->table;
-    struct tally_row *sorted[TALLY_MOST_ROLES + 1];
-    size_t count = sort_rows(table->tally, layout->folded ? TALLY_ROLE : TALLY_THREAD, sorted);
-    for (; layout->folded && count > MOST_SHOWN_ROLES; count--) {
-        tally_merge_rows(table->tally, sorted[count - 2], sorted[count - 1]);
-        struct text name = TEXT_IN(sorted[count - 2]->name);
-        text_add(&name, "(the rest)");
-    }
-    append_row(layout, ROW_HEADINGS, NULL, NULL);
-    for (size_t i = 0; i < count; i++) {
-        append_row(layout, ROW_SUMS, sorted[i], NULL);
-        if (sorted[i]->members > 1)
-            append_row(layout, ROW_MAXIMA, sorted[i], NULL);
-    }
-    append_row(layout, ROW_SUMS, layout->total, NULL);
-    for (size_t i = 0; i < table->account_count; i++)
-        append_row(layout, ROW_ACCOUNT, NULL, &table->accounts[i]);
+    add_cell(sheet, text, NULL, UNIT_COUNT);
 }
 
-void table_add_threads(struct text *text, const struct table *table)
+void sheet_add_value(struct sheet *sheet, struct figure value, enum unit unit)
 {
-    struct layout layout;
-    layout.table = table;
-    layout.total = tally_row(table->tally, 0);
-    layout.folded = layout.total->members > TALLY_MOST_THREADS;
-    layout.column_count = layout.row_count = 0;
-    choose_columns(&layout);
-    choose_rows(&layout);
-    grid_add(text, &(struct grid){layout.row_count, layout.column_count, 2, add_cell, &layout});
+    add_cell(sheet, words_value(value, unit).text, &value, unit);
+}
+
+static void end_row(struct sheet *sheet)
+{
+    while (sheet->row_count && sheet->next_column < sheet->column_count)
+        sheet_add_text(sheet, "");
+}
+
+void sheet_add_row(struct sheet *sheet, enum style style)
+{
+    end_row(sheet);
+    sheet->row_styles = grow(sheet, sheet->row_styles, sheet->row_count, sizeof(style));
+    if (sheet->row_styles)
+        sheet->row_styles[sheet->row_count++] = style;
+    sheet->next_column = 0;
+}
+
+void sheet_rewind(struct sheet *sheet)
+{
+    end_row(sheet);
+    for (size_t i = 0; i < sheet->column_count; i++) {
+        sheet->columns[i].cursor_chunk = sheet->columns[i].first_chunk;
+        sheet->columns[i].cursor = 0;
+    }
+}
+
+void sheet_add_more(struct sheet *sheet, size_t count)
+{
+    char label[32];
+    struct text text = TEXT_IN(label);
+    text_add(&text, "(");
+    text_add_unsigned(&text, count);
+    text_add(&text, " more)");
+    sheet_add_row(sheet, STYLE_PLAIN);
+    sheet_add_text(sheet, label);
+}
+
+void sheet_style_cell(struct sheet *sheet, enum style style)
+{
+    if (sheet->lacks_memory)
+        return;
+    struct cell_head head;
+    memcpy(&head, sheet->last_cell, sizeof(head));
+    head.style = style;
+    memcpy(sheet->last_cell, &head, sizeof(head));
+}
+
+bool sheet_column_is_text(const struct sheet_column *column)
+{
+    return column->role == SHEET_TEXT || column->role == SHEET_REMARK;
+}
+
+static size_t room_for(const struct sheet_column *column)
+{
+    if (!column->shown)
+        return 0;
+    return GAP +
+           (column->role == SHEET_REMARK ? smaller(column->width, LEAST_REMARK) : column->width);
+}
+
+/* The column behind the block that starts at `first`. A block has at least one. */
+static size_t block_end(const struct sheet *sheet, size_t first, size_t width)
+{
+    size_t used = 0;
+    size_t end = first;
+    for (; end < sheet->column_count; end++) {
+        size_t room = room_for(&sheet->columns[end]);
+        if (room && used && sheet->columns[0].width + used + room > width)
+            break;
+        used += room;
+    }
+    return end;
+}
+
+static size_t count_blocks(const struct sheet *sheet, size_t width)
+{
+    size_t blocks = 0;
+    for (size_t first = 1; first < sheet->column_count; first = block_end(sheet, first, width))
+        blocks++;
+    return blocks;
+}
+
+static void show_columns(struct sheet *sheet, unsigned spare, bool shown)
+{
+    for (size_t i = 1; i < sheet->column_count; i++) {
+        if (sheet->columns[i].spare == spare)
+            sheet->columns[i].shown = shown && sheet->columns[i].has_value;
+    }
+}
+
+static void fit(struct sheet *sheet, size_t width)
+{
+    unsigned most_spare = 0;
+    for (size_t i = 0; i < sheet->column_count; i++) {
+        struct sheet_column *column = &sheet->columns[i];
+        if (column->role != SHEET_REMARK)
+            column->width = smaller(column->width + column->tail, MOST_TEXT);
+        most_spare = column->spare > most_spare ? column->spare : most_spare;
+    }
+    show_columns(sheet, 0, true);
+    size_t needed = 0;
+    for (size_t i = 1; i < sheet->column_count; i++)
+        needed += room_for(&sheet->columns[i]);
+    struct sheet_column *label = &sheet->columns[0];
+    bool one_block = needed + smaller(label->width, LEAST_LABEL) <= width;
+    label->width = smaller(label->width, one_block ? width - needed : width * 2 / 5);
+    size_t blocks = count_blocks(sheet, width);
+    for (unsigned spare = 1; spare <= most_spare; spare++) {
+        show_columns(sheet, spare, true);
+        show_columns(sheet, spare, count_blocks(sheet, width) <= blocks);
+    }
+}
+
+/* Spaces are owed until text follows, so that no line ends in them. */
+static void print_cell(struct page *page, const struct sheet_column *column,
+                       const struct cell *cell, size_t *owed)
+{
+    if (!*cell->text) {
+        *owed += column->width + GAP;
+        return;
+    }
+    bool is_text = sheet_column_is_text(column);
+    size_t unused_tail = is_text ? 0 : column->tail - tail_of(cell->marks);
+    size_t room = column->width - unused_tail;
+    size_t before = is_text ? 0 : room - smaller(text_columns(cell->text), room);
+    page_print_spaces(page, *owed + before);
+    size_t used = before + page_print_cut(page, cell->style, cell->text, room);
+    *owed = column->width - smaller(used, column->width) + GAP;
+    /* Such a value shows `?` in the place of `+`. */
+    page->marks_shown |=
+        cell->marks & MARK_EITHER_WAY ? cell->marks & ~MARK_INCOMPLETE : cell->marks;
+}
+
+/* `cells` has those of column 0, and of the block's. */
+static void print_row(struct page *page, const struct sheet *sheet, const struct cell *cells,
+                      size_t first, size_t end)
+{
+    size_t owed = 0;
+    for (size_t i = 0; i < end; i = i ? i + 1 : first) {
+        if (sheet->columns[i].shown || i == 0)
+            print_cell(page, &sheet->columns[i], &cells[i], &owed);
+    }
+    page_print(page, "\n");
+}
+
+static void print_rows(struct page *page, struct sheet *sheet, size_t first, size_t end)
+{
+    struct cell *cells = allocate(sheet, end * sizeof(*cells));
+    if (!cells)
+        return;
+    for (size_t i = 0; i < end; i = i ? i + 1 : first)
+        cells[i] = (struct cell){.text = sheet->columns[i].heading, .style = STYLE_BOLD};
+    print_row(page, sheet, cells, first, end);
+    sheet_rewind(sheet);
+    for (size_t row = 0; row < sheet->row_count; row++) {
+        bool has_text = first == 1;
+        for (size_t i = 0; i < end; i = i ? i + 1 : first) {
+            cells[i] = sheet_next_cell(&sheet->columns[i]);
+            has_text = has_text || (sheet->columns[i].shown && *cells[i].text);
+        }
+        if (has_text)
+            print_row(page, sheet, cells, first, end);
+    }
+}
+
+/* Returns the column behind the block. */
+static size_t print_block(struct page *page, struct sheet *sheet, size_t first)
+{
+    size_t used = sheet->columns[0].width;
+    size_t end = block_end(sheet, first, page->width);
+    for (size_t i = first; i < end; i++) {
+        struct sheet_column *column = &sheet->columns[i];
+        if (column->shown && used + GAP + column->width > page->width)
+            column->width = page->width - used - GAP;
+        used += column->shown ? GAP + column->width : 0;
+    }
+    page_print(page, "\n");
+    print_rows(page, sheet, first, end);
+    return end;
+}
+
+void sheet_print(struct sheet *sheet, struct page *page)
+{
+    end_row(sheet);
+    if (sheet->row_count)
+        fit(sheet, page->width);
+    for (size_t first = 1; sheet->row_count && first < sheet->column_count;)
+        first = print_block(page, sheet, first);
+    if (sheet->lacks_memory)
+        page_print(page, "\n(a table is left out: out of memory)\n");
+    sheet_release(sheet);
+}
+
+void sheet_release(struct sheet *sheet)
+{
+    arena_release(&sheet->memory);
+    *sheet = (struct sheet){.keeps_values = sheet->keeps_values};
 }

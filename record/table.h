@@ -1,29 +1,75 @@
-/* The exit table. Async-signal-safe. */
-#ifndef THREADSTAT_TABLE_H
-#define THREADSTAT_TABLE_H
+/*
+ * A table that fits its page, if need be in several blocks that each repeat the first column.
+ * Columns without a value are left out, and so are optional ones that would need another block.
+ * It takes its memory from the kernel, and is async-signal-safe.
+ */
+#ifndef THREADSTAT_RECORD_TABLE_H
+#define THREADSTAT_RECORD_TABLE_H
 
-#include "record/tally.h"
+#include "base/arena.h"
+#include "record/page.h"
+#include "record/words.h"
 
-/* A row under the total, for what the process used outside its threads' counts. */
-struct table_account {
-    const char *label;
-    const struct usage *usage;
+enum sheet_role {
+    SHEET_NUMBER,
+    SHEET_TEXT,
+    SHEET_REMARK, /* last in the table; it takes whatever room is left */
+    SHEET_NAMED,  /* a number that was asked for, and is shown even if it is always missing */
 };
 
-struct table {
-    const struct plan *plan;
-    const struct settings *settings;
-    struct tally *tally; /* is rearranged */
-    const struct table_account *accounts;
-    size_t account_count;
+struct cell {
+    const char *text;
+    unsigned marks;
+    struct figure value; /* missing for text, and unless the sheet keeps values */
+    enum unit unit;
+    enum style style;
 };
 
-void table_add_threads(struct text *text, const struct table *table);
+struct sheet_column {
+    char *heading;
+    enum sheet_role role;
+    unsigned spare;
+    struct cell_chunk *first_chunk, *last_chunk;
+    const struct cell_chunk *cursor_chunk;
+    size_t cursor;
+    size_t width;
+    size_t tail;    /* columns of marks behind the numbers, which hang out so that digits line up */
+    bool has_value; /* or was asked for */
+    bool shown;
+};
 
-/* One cell, with its marks. */
-void table_add_count(struct text *text, const char *name, const struct tally_row *row,
-                     size_t column, bool maximum);
-void table_add_metric(struct text *text, const struct plan *plan, const struct metric *metric,
-                      const struct tally_row *row);
+/* Zero-initialise to start. */
+struct sheet {
+    bool keeps_values; /* beside their text; set it before the first row */
+
+    struct sheet_column *columns;
+    size_t column_count;
+    enum style *row_styles;
+    size_t row_count;
+    size_t next_column;
+    char *last_cell;
+    struct arena memory;
+    bool lacks_memory; /* it is then empty, and stays so */
+};
+
+/* Room goes to the columns in order of `spare`, to equals together. Those with 0 always stay. */
+void sheet_add_column(struct sheet *sheet, const char *heading, enum sheet_role role,
+                      unsigned spare);
+/* Starts a row, whose cells are then added from left to right. */
+void sheet_add_row(struct sheet *sheet, enum style style);
+void sheet_add_text(struct sheet *sheet, const char *text);
+void sheet_add_value(struct sheet *sheet, struct figure value, enum unit unit);
+/* Starts a row that stands for `count` others. */
+void sheet_add_more(struct sheet *sheet, size_t count);
+/* Of the cell that was added last. */
+void sheet_style_cell(struct sheet *sheet, enum style style);
+/* Prints a blank line and the table, and releases it. */
+void sheet_print(struct sheet *sheet, struct page *page);
+void sheet_release(struct sheet *sheet);
+
+/* For other printers: ends the last row. Then each column gives its cells in turn. */
+void sheet_rewind(struct sheet *sheet);
+struct cell sheet_next_cell(struct sheet_column *column);
+bool sheet_column_is_text(const struct sheet_column *column);
 
 #endif

@@ -2,48 +2,118 @@
 
 #include <pthread.h>
 
-#include "record/region_table.h"
+#include "base/hash.h"
 #include "record/role.h"
 
-enum { MOST_ROWS = 1 + TALLY_MOST_THREADS + TALLY_MOST_ROLES + 1 };
+enum { MOST_THREAD_ROWS = 1 + TALLY_MOST_THREADS + TALLY_MOST_ROLES + 1 };
+enum { THREAD_BUCKETS = 64, REGION_BUCKETS = 1024, LONGEST_REGION_NAME = 56 };
+
+/* Rows that are found by a key. It is one mapping: this, the buckets, and then the rows. */
+struct row_list {
+    size_t columns;
+    size_t bucket_count;
+    size_t capacity;
+    size_t count;
+    uint16_t buckets[]; /* indexes plus 1 */
+};
 
 struct tally {
-    size_t columns;
-    size_t row_count;
-    struct region_table *regions;
     size_t rows_of_kind[TALLY_KIND_COUNT];
-    _Alignas(struct tally_row) char rows[];
+    struct row_list *threads; /* the total, and the rows of threads and of roles */
+    struct row_list *regions; /* NULL until there is one */
+    const char *missing[];
 };
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 
-static size_t row_size(size_t columns)
+static size_t row_size(const struct row_list *list)
 {
-    return sizeof(struct tally_row) + columns * sizeof(struct tally_cell);
+    return sizeof(struct tally_row) + list->columns * sizeof(struct column_sum);
 }
 
-static size_t tally_size(size_t columns, size_t rows)
+static size_t list_size(const struct row_list *list, size_t rows)
 {
-    return sizeof(struct tally) + rows * row_size(columns);
+    return sizeof(*list) + list->bucket_count * sizeof(*list->buckets) + rows * row_size(list);
+}
+
+static struct tally_row *row_at(const struct row_list *list, size_t index)
+{
+    return (void *)((char *)list + list_size(list, index));
+}
+
+static void attach_columns(struct tally_row *row)
+{
+    row->sums.columns = (void *)(row + 1);
+}
+
+static struct tally_row *append_row(struct row_list *list, enum tally_kind kind, uint64_t key)
+{
+    uint16_t *bucket = &list->buckets[key % list->bucket_count];
+    struct tally_row *row = row_at(list, list->count++);
+    *row = (struct tally_row){
+        .kind = kind, .key = key, .next_in_bucket = *bucket, .sums.size = (uint16_t)list->columns};
+    attach_columns(row);
+    *bucket = (uint16_t)list->count;
+    return row;
+}
+
+static struct tally_row *find_row(const struct row_list *list, enum tally_kind kind, uint64_t key)
+{
+    for (size_t number = list->buckets[key % list->bucket_count]; number;) {
+        struct tally_row *row = row_at(list, number - 1);
+        if (row->key == key && row->kind == kind)
+            return row;
+        number = row->next_in_bucket;
+    }
+    return NULL;
+}
+
+/* Copies the list into zeroed memory, which may be NULL. */
+static struct row_list *copy_list(void *memory, const struct row_list *list)
+{
+    struct row_list *copy = memory;
+    if (!copy)
+        return NULL;
+    memcpy(copy, list, list_size(list, list->count));
+    for (size_t i = 0; i < copy->count; i++)
+        attach_columns(row_at(copy, i));
+    return copy;
+}
+
+/* The list of threads lies behind the tally, so that a small process touches one page. */
+static size_t list_offset(size_t columns)
+{
+    return sizeof(struct tally) + columns * sizeof(const char *);
+}
+
+static size_t tally_size(const struct row_list *threads)
+{
+    return list_offset(threads->columns) + list_size(threads, threads->capacity);
 }
 
 struct tally *tally_create(const struct plan *plan)
 {
-    struct tally *tally = pages_map(tally_size(column_count(plan), MOST_ROWS));
-    if (tally) {
-        tally->columns = column_count(plan);
-        tally->row_count = 1;
-    }
+    struct row_list shape = {column_count(plan), THREAD_BUCKETS, MOST_THREAD_ROWS, 0};
+    struct tally *tally = pages_map(tally_size(&shape));
+    if (!tally)
+        return NULL;
+    tally->threads = (void *)((char *)tally + list_offset(shape.columns));
+    *tally->threads = shape;
+    append_row(tally->threads, TALLY_TOTAL, 0);
     return tally;
 }
 
 struct tally *tally_copy(const struct tally *tally)
 {
-    struct tally *copy = pages_map(tally_size(tally->columns, MOST_ROWS));
-    if (copy) {
-        memcpy(copy, tally, tally_size(tally->columns, tally->row_count));
-        copy->regions = region_table_copy(tally->regions);
-    }
+    struct tally *copy = pages_map(tally_size(tally->threads));
+    if (!copy)
+        return NULL;
+    size_t offset = list_offset(tally->threads->columns);
+    memcpy(copy, tally, offset);
+    copy->threads = copy_list((char *)copy + offset, tally->threads);
+    const struct row_list *regions = tally->regions;
+    if (regions)
+        copy->regions = copy_list(pages_map(list_size(regions, regions->capacity)), regions);
     return copy;
 }
 
@@ -51,82 +121,59 @@ void tally_destroy(struct tally *tally)
 {
     if (!tally)
         return;
-    region_table_destroy(tally->regions);
-    pages_unmap(tally, tally_size(tally->columns, MOST_ROWS));
+    if (tally->regions)
+        pages_unmap(tally->regions, list_size(tally->regions, tally->regions->capacity));
+    pages_unmap(tally, tally_size(tally->threads));
 }
 
-struct region_table **tally_regions(struct tally *tally)
+static struct count count_of(const struct value *value, unsigned marks)
 {
-    return &tally->regions;
+    struct count count = {.value = (int64_t)value->count,
+                          .marks = (uint8_t)marks,
+                          .present =
+                              value->state == VALUE_EXACT || value->state == VALUE_ESTIMATED};
+    if (value->state == VALUE_ESTIMATED)
+        count_mark_scaled(&count, (double)value->running_ns, (double)value->enabled_ns);
+    return count;
 }
 
-size_t tally_row_count(const struct tally *tally)
+/* Rows are told apart by this alone, so each byte is mixed in on its own. */
+static uint64_t key_of(uint64_t seed, const char *name)
 {
-    return tally->row_count;
+    for (; *name; name++)
+        seed = hash_word(seed + (unsigned char)*name);
+    return seed;
 }
 
-struct tally_row *tally_row(struct tally *tally, size_t index)
+static void add_thread_to(struct tally_row *row, pid_t tid, const struct value *values)
 {
-    return (struct tally_row *)(void *)(tally->rows + index * row_size(tally->columns));
+    row->tid = tid;
+    row->threads++;
+    row->sums.members++;
+    for (size_t column = 0; column < row->sums.size; column++)
+        column_sum_add(&row->sums.columns[column], count_of(&values[column], 0));
 }
 
-static struct tally_row *append_row(struct tally *tally, enum tally_kind kind, const char *name)
+static struct tally_row *new_thread_row(struct tally *tally, enum tally_kind kind, uint64_t key,
+                                        const char *name)
 {
-    struct tally_row *row = tally_row(tally, tally->row_count++);
+    struct tally_row *row = append_row(tally->threads, kind, key);
     struct text text = TEXT_IN(row->name);
-    text_add_printable(&text, name);
-    row->kind = kind;
+    text_add(&text, name);
     tally->rows_of_kind[kind]++;
     return row;
 }
 
-/* Past `most` names, the rest share one more row. */
-static struct tally_row *named_row(struct tally *tally, enum tally_kind kind, const char *name,
-                                   size_t most)
+static struct tally_row *row_of_role(struct tally *tally, const char *role)
 {
-    char printable[TALLY_NAME_SIZE];
-    struct text text = TEXT_IN(printable);
-    text_add_printable(&text, name);
-    struct tally_row *last = NULL;
-    for (size_t i = 1; i < tally->row_count; i++) {
-        struct tally_row *row = tally_row(tally, i);
-        if (row->kind == kind && strcmp(row->name, printable) == 0)
-            return row;
-        last = row->kind == kind ? row : last;
-    }
-    size_t count = tally->rows_of_kind[kind];
-    return count > most ? last : append_row(tally, kind, count == most ? "(others)" : name);
-}
-
-static void merge_cell(struct tally_cell *sum, const struct tally_cell *cell)
-{
-    sum->sum += cell->sum;
-    sum->max = cell->max > sum->max ? cell->max : sum->max;
-    sum->enabled_ns += cell->enabled_ns;
-    sum->running_ns += cell->running_ns;
-    sum->known += cell->known;
-    sum->estimated |= cell->estimated;
-    sum->missing = sum->missing ? sum->missing : cell->missing;
-}
-
-void tally_merge_rows(const struct tally *tally, struct tally_row *sum, const struct tally_row *row)
-{
-    sum->members += row->members;
-    for (size_t column = 0; column < tally->columns; column++)
-        merge_cell(&sum->cells[column], &row->cells[column]);
-}
-
-void tally_row_add(struct tally_row *row, size_t columns, const struct value *values)
-{
-    row->members++;
-    for (size_t column = 0; column < columns; column++) {
-        const struct value *value = &values[column];
-        bool estimated = value->state == VALUE_ESTIMATED;
-        merge_cell(&row->cells[column],
-                   &(struct tally_cell){value->count, value->count, value->enabled_ns,
-                                        value->running_ns, estimated || value->state == VALUE_EXACT,
-                                        estimated, value->missing});
-    }
+    uint64_t key = key_of(0, role);
+    struct tally_row *row = find_row(tally->threads, TALLY_ROLE, key);
+    if (row)
+        return row;
+    if (tally->rows_of_kind[TALLY_ROLE] < TALLY_MOST_ROLES)
+        return new_thread_row(tally, TALLY_ROLE, key, role);
+    row = find_row(tally->threads, TALLY_OTHER_ROLES, 0);
+    return row ? row : new_thread_row(tally, TALLY_OTHER_ROLES, 0, "");
 }
 
 void tally_add_thread(struct tally *tally, const char *name, pid_t tid, const struct value *values)
@@ -134,13 +181,98 @@ void tally_add_thread(struct tally *tally, const char *name, pid_t tid, const st
     char role[TALLY_NAME_SIZE];
     struct text text = TEXT_IN(role);
     role_add_name(&text, name);
+
     pthread_mutex_lock(&lock);
-    tally_row_add(tally_row(tally, 0), tally->columns, values);
-    tally_row_add(named_row(tally, TALLY_ROLE, role, TALLY_MOST_ROLES), tally->columns, values);
-    if (tally->rows_of_kind[TALLY_THREAD] < TALLY_MOST_THREADS) {
-        struct tally_row *row = append_row(tally, TALLY_THREAD, name);
-        row->tid = tid;
-        tally_row_add(row, tally->columns, values);
+    add_thread_to(row_at(tally->threads, 0), tid, values);
+    struct tally_row *row = row_of_role(tally, role);
+    add_thread_to(row, tid, values);
+    name_range_widen(&row->names, role, name);
+    if (tally->rows_of_kind[TALLY_THREAD] < TALLY_MOST_THREADS)
+        add_thread_to(new_thread_row(tally, TALLY_THREAD, 0, name), tid, values);
+    for (size_t column = 0; column < tally->threads->columns; column++) {
+        if (!tally->missing[column])
+            tally->missing[column] = values[column].missing;
     }
     pthread_mutex_unlock(&lock);
+}
+
+/* A long name keeps its end, which tells most. */
+static void set_region_name(struct tally_row *row, const char *name)
+{
+    struct text text = TEXT_IN(row->name);
+    size_t length = strlen(name);
+    if (length > LONGEST_REGION_NAME) {
+        text_add(&text, "...");
+        name += length - (LONGEST_REGION_NAME - text.length);
+        while ((*name & 0xc0) == 0x80)
+            name++;
+    }
+    text_add(&text, name);
+}
+
+static struct tally_row *row_of_region(struct tally *tally, const struct region_share *share)
+{
+    if (!tally->regions) {
+        struct row_list shape = {tally->threads->columns, REGION_BUCKETS, TALLY_MOST_REGIONS, 0};
+        tally->regions = pages_map(list_size(&shape, shape.capacity));
+        if (!tally->regions)
+            return NULL;
+        *tally->regions = shape;
+    }
+    uint64_t key = key_of((uintptr_t)share->site, share->name);
+    struct tally_row *row = find_row(tally->regions, TALLY_REGION, key);
+    if (!row && tally->regions->count < tally->regions->capacity) {
+        row = append_row(tally->regions, TALLY_REGION, key);
+        memset(&row->region, 0, sizeof(row->region));
+        set_region_name(row, share->name);
+    }
+    return row;
+}
+
+void tally_add_region(struct tally *tally, const struct region_share *share)
+{
+    unsigned marks = share->sampled ? MARK_ESTIMATED : 0;
+    unsigned time_marks = share->exact_time ? 0 : marks;
+    pthread_mutex_lock(&lock);
+    struct tally_row *row = row_of_region(tally, share);
+    if (row) {
+        /* A thread has two parts in `a/b` if it both names it so and nests `b` in `a`. */
+        row->threads += row->tid != share->tid;
+        row->tid = share->tid;
+        row->region.calls += share->calls;
+        row->region.unclosed |= share->unclosed;
+        if (share->wait)
+            column_sum_add(&row->region.wait_ns, count_of(&share->wait[OS_WALL_NS], time_marks));
+        row->sums.members++;
+        for (size_t column = 0; column < row->sums.size; column++)
+            column_sum_add(
+                &row->sums.columns[column],
+                count_of(&share->counts[column], column == OS_WALL_NS ? time_marks : marks));
+    }
+    pthread_mutex_unlock(&lock);
+}
+
+const struct tally_row *tally_total(const struct tally *tally)
+{
+    return row_at(tally->threads, 0);
+}
+
+const struct tally_row *tally_next(const struct tally *tally, enum tally_kind kind,
+                                   const struct tally_row *previous)
+{
+    const struct row_list *list = kind == TALLY_REGION ? tally->regions : tally->threads;
+    if (!list)
+        return NULL;
+    size_t index = 0;
+    if (previous)
+        index =
+            1 + (size_t)((const char *)previous - (const char *)row_at(list, 0)) / row_size(list);
+    while (index < list->count && row_at(list, index)->kind != kind)
+        index++;
+    return index < list->count ? row_at(list, index) : NULL;
+}
+
+const char *tally_missing(const struct tally *tally, size_t column)
+{
+    return tally->missing[column];
 }

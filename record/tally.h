@@ -1,37 +1,63 @@
 /*
  * What the exit table needs of the finished threads, in memory of a fixed size: the first few one
- * by one, and all of them by role and in total. Async-signal-safe under the state lock.
+ * by one, all of them by role and in total, and their regions. Async-signal-safe, provided that no
+ * handler interrupts it.
  */
 #ifndef THREADSTAT_TALLY_H
 #define THREADSTAT_TALLY_H
 
 #include "counters/reading.h"
+#include "record/name_range.h"
+#include "record/sums.h"
 
-enum tally_kind { TALLY_TOTAL, TALLY_THREAD, TALLY_ROLE, TALLY_KIND_COUNT };
+enum tally_kind {
+    TALLY_TOTAL,
+    TALLY_THREAD,
+    TALLY_ROLE,
+    TALLY_OTHER_ROLES, /* one row, for the roles past TALLY_MOST_ROLES */
+    TALLY_REGION,
+    TALLY_KIND_COUNT
+};
 
-/* With more threads than this, the table shows roles. */
-enum { TALLY_MOST_THREADS = 20, TALLY_MOST_ROLES = 200, TALLY_NAME_SIZE = 48 };
-
-struct tally_cell {
-    uint64_t sum;
-    uint64_t max;
-    uint64_t enabled_ns;
-    uint64_t running_ns;
-    uint64_t known; /* threads that had a value */
-    bool estimated;
-    const char *missing; /* why some other thread had none */
+enum {
+    TALLY_MOST_THREADS = 20,
+    TALLY_MOST_ROLES = 200,
+    TALLY_MOST_REGIONS = 20000,
+    TALLY_NAME_SIZE = 64
 };
 
 struct tally_row {
     enum tally_kind kind;
     char name[TALLY_NAME_SIZE];
+    uint64_t key;
+    uint16_t next_in_bucket; /* as an index plus 1 */
+    pid_t tid;               /* of the latest member */
+    uint64_t threads;
+    struct sums sums; /* its columns follow the row */
+    union {
+        struct name_range names; /* of a role */
+        struct {
+            uint64_t calls;
+            struct column_sum wait_ns; /* with no members, unless it is an OpenMP region */
+            bool unclosed;
+        } region;
+    };
+};
+
+/* One thread's part in a region. */
+struct region_share {
+    const char *name;
+    const void *site; /* tells OpenMP regions of the same name apart */
     pid_t tid;
-    uint64_t members;
-    struct tally_cell cells[];
+    uint64_t calls;
+    bool sampled;    /* the counts are estimates */
+    bool exact_time; /* even so, real time is not */
+    bool unclosed;
+    const struct value *counts;
+    const struct value *wait; /* NULL unless it is an OpenMP region */
 };
 
 struct tally;
-struct region_table;
 
 struct tally *tally_create(const struct plan *plan);
 /* An ending that may be taken back adds its live threads to a copy. Both may return NULL. */
@@ -39,16 +65,13 @@ struct tally *tally_copy(const struct tally *tally);
 void tally_destroy(struct tally *tally);
 
 void tally_add_thread(struct tally *tally, const char *name, pid_t tid, const struct value *values);
-/* Adds one more member's values. */
-void tally_row_add(struct tally_row *row, size_t columns, const struct value *values);
-/* Where the tally keeps its regions, which are copied and destroyed with it. */
-struct region_table **tally_regions(struct tally *tally);
-/* Adds the cells of `row` to those of `sum`. */
-void tally_merge_rows(const struct tally *tally, struct tally_row *sum,
-                      const struct tally_row *row);
+void tally_add_region(struct tally *tally, const struct region_share *share);
 
-/* Row 0 is the total. */
-size_t tally_row_count(const struct tally *tally);
-struct tally_row *tally_row(struct tally *tally, size_t index);
+const struct tally_row *tally_total(const struct tally *tally);
+/* The rows of one kind in turn. Pass NULL for the first; NULL follows the last. */
+const struct tally_row *tally_next(const struct tally *tally, enum tally_kind kind,
+                                   const struct tally_row *previous);
+/* Why some thread has no value in this column, or NULL. */
+const char *tally_missing(const struct tally *tally, size_t column);
 
 #endif

@@ -2,24 +2,16 @@
 
 #include <fcntl.h>
 
-#include "base/array.h"
 #include "base/errors.h"
 #include "base/system.h"
 #include "preload/guard/output.h"
 #include "preload/state/messages.h"
 #include "preload/state/process.h"
 #include "preload/state/warnings.h"
-#include "record/grid.h"
+#include "record/exit_table.h"
 #include "record/head.h"
 #include "record/notes.h"
-#include "record/region_table.h"
-#include "record/units.h"
-
-static void add_counted(struct text *text, uint64_t count, const char *singular, const char *plural)
-{
-    text_add_unsigned(text, count);
-    TEXT_ADD(text, " ", count == 1 ? singular : plural);
-}
+#include "record/words.h"
 
 static void add_title(struct text *text, const struct summary *summary)
 {
@@ -36,9 +28,9 @@ static void add_title(struct text *text, const struct summary *summary)
         return;
     }
     text_add(text, "), ");
-    add_counted(text, tally_row(summary->tally, 0)->members, "thread", "threads");
+    text_add(text, words_count(tally_total(summary->tally)->threads, "thread").text);
     text_add(text, " in ");
-    units_add_time(text, (double)(clock_ns(CLOCK_MONOTONIC) - process.start_ns));
+    text_add(text, words_time((double)(clock_ns(CLOCK_MONOTONIC) - process.start_ns)).text);
     if (summary->ending->kind == ENDING_SIGNAL) {
         text_add(text, ", killed by signal ");
         text_add_signed(text, summary->ending->number);
@@ -47,29 +39,24 @@ static void add_title(struct text *text, const struct summary *summary)
     } else if (summary->ending->kind == ENDING_SANDBOX) {
         text_add(text, ", until its seccomp filter shut us out");
     }
-    text_add(text, "\n\n");
+    text_add(text, "\n");
 }
 
-static void add_table(struct text *text, const struct summary *summary)
+static void print_tables(struct page *page, const struct summary *summary)
 {
     if (process.warming_up) {
-        text_add(text, "nothing was counted: the program ended before its `delay` did\n");
+        page_print(page, "\nnothing was counted: the program ended before its `delay` did\n");
         return;
     }
-    const struct usage *of = summary->balance->of;
-    const struct table_account accounts[] = {{"+ startup", &of[ACCOUNT_STARTUP]},
-                                             {"+ overhead", &of[ACCOUNT_OVERHEAD]},
-                                             {"+ unattributed", &of[ACCOUNT_UNATTRIBUTED]},
-                                             {"+ excluded", &of[ACCOUNT_EXCLUDED]}};
-    size_t account_count = ARRAY_LENGTH(accounts) - !of[ACCOUNT_EXCLUDED].of[OS_CPU_NS];
-    table_add_threads(
-        text, &(struct table){&run.plan, &run.settings, summary->tally, accounts, account_count});
-    region_table_print(text, *tally_regions(summary->tally), &run.settings);
+    struct exit_table source = {&run.plan, &run.settings, summary->tally, summary->balance->of};
+    exit_table_print_threads(page, &source);
+    exit_table_print_regions(page, &source);
+    page_print(page, "\n");
     size_t warning_count = 0;
     const char *const *warnings = warnings_list(&warning_count);
     for (size_t i = 0; i < warning_count; i++)
-        grid_add_paragraph(text, warnings[i]);
-    notes_add_gaps(text, &run.plan, tally_row(summary->tally, 0));
+        page_print_wrapped(page, STYLE_PLAIN, "! ", warnings[i]);
+    notes_print_doubts(page, &run.plan, summary->tally);
 }
 
 static bool count_other_process(void *count, char *head)
@@ -86,8 +73,9 @@ static const char *short_path(const char *path, char current[PATH_MAX])
     return below ? path + size : path;
 }
 
-static void add_whereabouts(struct text *text, uint64_t others)
+static void print_whereabouts(const struct page *page, uint64_t others)
 {
+    struct text *text = page->text;
     char buffer[2 * PATH_MAX];
     char current[PATH_MAX];
     struct text note = TEXT_IN(buffer);
@@ -97,14 +85,14 @@ static void add_whereabouts(struct text *text, uint64_t others)
         if (process.launch.size > 1)
             text_add(&note, "the other ranks");
         else if (others)
-            add_counted(&note, others, "other process", "other processes");
+            text_add(&note, words_count(others, "other process").text);
         if (process.self.image) {
             text_add(&note, others || process.launch.size > 1 ? " and " : "");
-            add_counted(&note, process.self.image, "earlier program", "earlier programs");
+            text_add(&note, words_count(process.self.image, "earlier program").text);
             text_add(&note, " of this process");
         }
         text_add(&note, "; see all with");
-        grid_add_paragraph(text, buffer);
+        page_print_wrapped(page, STYLE_PLAIN, "", buffer);
     }
     text_add(text, holds_more ? "  threadstat report " : "record: ");
     text_add_printable(text, short_path(run.directory, current));
@@ -114,7 +102,7 @@ static void add_whereabouts(struct text *text, uint64_t others)
 static void add_losses(struct text *text)
 {
     text_add(text, MESSAGE_PREFIX);
-    add_counted(text, process.record.lost_lines, "line", "lines");
+    text_add(text, words_count(process.record.lost_lines, "line").text);
     text_add(text, " of the record lost: cannot write in ");
     text_add_printable(text, run.directory);
     text_add(text, ": ");
@@ -139,15 +127,17 @@ static void add_body(struct text *text, const struct summary *summary, bool to_s
     if (!process.measured || record_file_size(&process.record) > process.record.bytes_written)
         record_file_visit(&process.record, 0, text, count_other_process, &others);
     add_title(text, summary);
+    struct page page = {.width = PAGE_DEFAULT_WIDTH, .text = text};
     if (process.measured)
-        add_table(text, summary);
-    notes_add_components(text, &run.plan, summary->process_values);
-    notes_add_uncounted(text, "", &run.plan,
-                        NOTES_GROUP_EVENTS | (to_stderr ? 0 : NOTES_NAMED_EVENTS));
+        print_tables(&page, summary);
+    notes_print_components(&page, &run.plan, summary->process_values);
+    notes_print_uncounted(&page, &run.plan,
+                          NOTES_GROUP_EVENTS | (to_stderr ? 0 : NOTES_NAMED_EVENTS));
+    page_print_legend(&page);
     if (process.record.deleted)
         text_add(text, "the record was deleted during the run; put it elsewhere with `output`\n");
     else if (others || process.record.bytes_written)
-        add_whereabouts(text, others);
+        print_whereabouts(&page, others);
 }
 
 void summary_print(const struct summary *summary, struct text *scratch)

@@ -2,23 +2,41 @@
 
 import pytest
 
-from harness import measure, program
+from harness import THREADSTAT, execute, measure, program
 
 CREW = program("crew")
 
 
+def tables(text):
+    """The lines of each table of threads, roles or regions."""
+    blocks = [block.splitlines() for block in text.split("\n\n")]
+    return [block for block in blocks if block[0].startswith(("thread ", "name ", "region "))]
+
+
 def rows(stderr):
     """Each row of the table's first block, as a dictionary from heading to cell."""
-    lines = stderr.splitlines()
-    start = next(i for i, line in enumerate(lines) if line.startswith("thread "))
-    heading, found = lines[start], []
+    heading, *lines = tables(stderr)[0]
     ends = [i + 1 for i, c in enumerate(heading) if c != " " and heading[i + 1:i + 2] in " "]
-    for line in lines[start + 1:lines.index("", start)]:
+    found = []
+    for line in lines:
         name = line[:ends[1]].rstrip("0123456789").strip()
         cells = [line[left:right].strip() for left, right in zip(ends[1:], ends[2:])]
         members = line[:ends[1]].strip()[len(name):].strip()
-        found.append(dict(zip(heading.split(), [name, members, *cells])))
+        found.append(dict(zip(["thread", *heading.split()[1:]], [name, members, *cells])))
     return found
+
+
+@pytest.mark.parametrize("settings", [
+    {}, {"groups": "sched"}, {"events": "user_ns page-faults no-such-event"},
+    {"events": "task-clock cpu-clock page-faults minor-faults major-faults context-switches"}])
+@pytest.mark.parametrize("crew, by", [
+    (["light,cpu=2,pages=100", "heavy,cpu=9"], "thread"),
+    (["30*GC Thread#%,pages=10", "GC Thread#999,cpu=9", "other"], "name"),
+    ([f"1*role-{chr(97 + i)},pages={10 + i}" for i in range(26)], "name")])
+def test_report_shows_the_same_table(tmp_path, settings, crew, by):
+    run = measure(tmp_path, [CREW, *crew], **{**settings, "output": "record"})
+    report = execute([THREADSTAT, "report", tmp_path / "record", "--by", by]).stdout
+    assert tables(run.stderr) and tables(run.stderr) == tables(report)
 
 
 def test_rows_show_each_thread_and_the_total(tmp_path, engine):
@@ -30,18 +48,17 @@ def test_rows_show_each_thread_and_the_total(tmp_path, engine):
         assert row["faults"] == str(thread["counts"]["minor_faults"])
         assert row["cpu"].endswith(("ms", "us"))
     assert float(heavy["share"][:-1]) == pytest.approx(73, abs=8)
-    assert (total["thread"], total["share"]) == ("total", "100.0%")
+    assert total["thread"] == "total"
     assert int(total["faults"]) == sum(int(row["faults"]) for row in (heavy, light, main))
     assert [row["thread"] for row in accounts] == ["+ startup", "+ overhead", "+ unattributed"]
 
 
 def test_many_threads_fold_by_name(tmp_path):
     run = measure(tmp_path, [CREW, "300*GC Thread#%,pages=100", "GC Thread#999,pages=900,cpu=9"])
-    folded, most, main, total = rows(run.stderr)[:4]
+    folded, main, total = rows(run.stderr)[:3]
     faults = [t["counts"]["minor_faults"] for t in run.record.threads() if t["name"] != "main"]
-    assert (folded["thread"], folded["threads"]) == ("GC Thread#*", "301")
-    assert (folded["faults"], most["thread"], most["faults"]) == (
-        str(sum(faults)), "max", str(max(faults)))
+    assert (folded["thread"], folded["threads"]) == ("GC Thread#1..999", "301")
+    assert folded["faults"] == str(sum(faults)) and float(folded["max/mean"]) > 2
     assert (main["threads"], total["threads"]) == ("1", "302")
 
 
@@ -78,7 +95,7 @@ def test_a_total_metric_comes_from_summed_counts(tmp_path):
     faults, sleeps = (sum(thread["counts"][name] for thread in run.record.threads())
                       for name in ("minor_faults", "voluntary_switches"))
     assert float(total["each"]) == pytest.approx(faults / sleeps, abs=0.06)
-    assert total["never"] == "n/a"
+    assert "never" not in total
 
 
 def test_it_appears_when_the_program_has_closed_stderr(tmp_path):

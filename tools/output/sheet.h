@@ -1,69 +1,8 @@
-/*
- * A table that fits its page, if need be in several blocks that each repeat the first column.
- * Columns without a value are left out, and so are optional ones that would need another block.
- */
+/* Tables on the command's pages. */
 #ifndef THREADSTAT_OUTPUT_SHEET_H
 #define THREADSTAT_OUTPUT_SHEET_H
 
+#include "record/table.h"
 #include "tools/output/words.h"
-
-enum sheet_role {
-    SHEET_NUMBER,
-    SHEET_TEXT,
-    SHEET_REMARK, /* last in the table; it takes whatever room is left */
-    SHEET_NAMED,  /* a number that was asked for, and is shown even if it is always missing */
-};
-
-struct cell {
-    const char *text;
-    unsigned marks;
-    struct figure value; /* missing for text, and unless the sheet keeps values */
-    enum unit unit;
-    enum style style;
-};
-
-struct sheet_column {
-    char *heading;
-    enum sheet_role role;
-    unsigned spare;
-    char *cells; /* packed, one behind the other */
-    size_t size, capacity, cursor;
-    size_t width;
-    size_t tail;    /* columns of marks behind the numbers, which hang out so that digits line up */
-    bool has_value; /* or was asked for */
-    bool shown;
-};
-
-/* Zero-initialise to start. */
-struct sheet {
-    bool keeps_values; /* beside their text; set it before the first row */
-
-    struct sheet_column *columns;
-    size_t column_count;
-    enum style *row_styles;
-    size_t row_count;
-    size_t next_column;
-    char *last_cell;
-};
-
-/* Room goes to the columns in order of `spare`, to equals together. Those with 0 always stay. */
-void sheet_add_column(struct sheet *sheet, const char *heading, enum sheet_role role,
-                      unsigned spare);
-/* Starts a row, whose cells are then added from left to right. */
-void sheet_add_row(struct sheet *sheet, enum style style);
-void sheet_add_text(struct sheet *sheet, const char *text);
-void sheet_add_value(struct sheet *sheet, struct figure value, enum unit unit);
-/* Starts a row that stands for `count` others. */
-void sheet_add_more(struct sheet *sheet, size_t count);
-/* Of the cell that was added last. */
-void sheet_style_cell(struct sheet *sheet, enum style style);
-/* Prints a blank line and the table, and releases it. */
-void sheet_print(struct sheet *sheet, struct page *page);
-void sheet_release(struct sheet *sheet);
-
-/* For other printers: ends the last row. Then each column gives its cells in turn. */
-void sheet_rewind(struct sheet *sheet);
-struct cell sheet_next_cell(struct sheet_column *column);
-bool sheet_column_is_text(const struct sheet_column *column);
 
 #endif

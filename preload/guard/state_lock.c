@@ -9,14 +9,15 @@
 #include "base/system.h"
 
 enum { ALONE_BIT = 1 << 30, GLIBC_SETXID_SIGNAL = 33, TURN_NAPS = 10 };
-/* Two seconds in slices, so that a stop by a debugger or by Ctrl-Z uses up only one. */
-enum { PATIENCE_SLICES = 10 };
+#define PATIENCE_NS (2 * NS_PER_SECOND)
+/* A wait is counted in slices, so that a stop by a debugger or by Ctrl-Z uses up only one. */
 #define SLICE_NS (200 * NS_PER_MS)
 
 static atomic_uint holders; /* ALONE_BIT, and the number of sharers */
 static atomic_uint sleepers;
-static atomic_uint kept_out; /* those that wait to share */
+static atomic_uint waiting_to_share;
 static atomic_uint progress;
+static atomic_bool stuck; /* a waiter has given up, and nothing has moved since */
 static THREAD_LOCAL enum lock_hold held;
 
 uint64_t signal_mask_change(int how, uint64_t mask)
@@ -42,31 +43,49 @@ void state_lock_nap(void)
     SYSTEM_CALL(SYS_nanosleep, &(struct timespec){.tv_nsec = 20000}, NULL);
 }
 
-/* Returns false if the whole wait passed and nothing moved. */
+/*
+ * Sleeps until the holders change or make progress, and returns false if they do neither for too
+ * long. One waiter's finding spares the others their wait.
+ */
 static bool sleep_while_holders_are(unsigned seen)
 {
     unsigned before = progress;
     struct timespec slice = timespec_from_ns(SLICE_NS);
-    int slices = 0;
+    uint64_t waited_ns = 0;
+    bool moved = false;
     sleepers++;
-    while (slices < PATIENCE_SLICES &&
-           SYSTEM_CALL(SYS_futex, &holders, FUTEX_WAIT_PRIVATE, seen, &slice) == -ETIMEDOUT)
-        slices++;
+    while (!(moved = holders != seen || progress != before) && !stuck) {
+        uint64_t start_ns = clock_ns(CLOCK_MONOTONIC);
+        SYSTEM_CALL(SYS_futex, &holders, FUTEX_WAIT_PRIVATE, seen, &slice);
+        uint64_t slept_ns = clock_ns(CLOCK_MONOTONIC) - start_ns;
+        waited_ns += slept_ns < SLICE_NS ? slept_ns : SLICE_NS;
+        if (waited_ns >= PATIENCE_NS && holders == seen && progress == before)
+            stuck = true;
+    }
     sleepers--;
-    return slices < PATIENCE_SLICES || progress != before || holders != seen;
+    return moved;
+}
+
+/* A garbage collector may have stopped the holder by a signal, and now be waiting for us. */
+static bool sleep_with_signals_open(const struct lock_scope *scope, unsigned seen)
+{
+    signal_mask_set(scope->signal_mask);
+    bool moved = sleep_while_holders_are(seen);
+    signal_mask_block();
+    return moved;
 }
 
 static void release(unsigned amount)
 {
+    state_lock_note_progress();
     unsigned left = atomic_fetch_sub(&holders, amount) - amount;
-    if (!(left & ~(unsigned)ALONE_BIT) || amount == ALONE_BIT) {
-        if (sleepers)
-            SYSTEM_CALL(SYS_futex, &holders, FUTEX_WAKE_PRIVATE, INT_MAX);
-    }
+    bool unblocks = amount == ALONE_BIT || left == ALONE_BIT;
+    if (unblocks && sleepers)
+        SYSTEM_CALL(SYS_futex, &holders, FUTEX_WAKE_PRIVATE, INT_MAX);
 }
 
-/* Returns false if this thread is inside already. */
-static bool begin_pass(struct lock_scope *scope)
+/* Returns false if this thread holds the lock already. */
+static bool open_scope(struct lock_scope *scope)
 {
     *scope = (struct lock_scope){signal_mask_block(), errno, LOCK_NOT_HELD};
     return held == LOCK_NOT_HELD;
@@ -84,32 +103,30 @@ static bool try_to_share(unsigned *seen)
 
 void state_lock_shared(struct lock_scope *scope)
 {
-    if (!begin_pass(scope))
+    if (!open_scope(scope))
         return;
     unsigned seen = 0;
-    if (!try_to_share(&seen)) {
-        kept_out++;
-        do {
-            /* A garbage collector may be waiting for this thread to answer a signal. */
-            signal_mask_set(scope->signal_mask);
-            sleep_while_holders_are(seen);
-            signal_mask_block();
-        } while (!try_to_share(&seen));
-        kept_out--;
+    bool taken = try_to_share(&seen);
+    if (!taken) {
+        waiting_to_share++;
+        while (!taken && sleep_with_signals_open(scope, seen))
+            taken = try_to_share(&seen);
+        waiting_to_share--;
     }
-    held = scope->taken = LOCK_SHARED;
+    if (taken)
+        held = scope->taken = LOCK_SHARED;
 }
 
 void state_lock_alone(struct lock_scope *scope)
 {
-    if (!begin_pass(scope))
+    if (!open_scope(scope))
         return;
     /* A thread that forks in a loop would otherwise be back before they have woken. */
-    for (int naps = 0; kept_out && naps < TURN_NAPS; naps++)
+    for (int naps = 0; waiting_to_share && naps < TURN_NAPS; naps++)
         state_lock_nap();
     unsigned seen = 0;
     while ((seen = atomic_fetch_or(&holders, ALONE_BIT)) & ALONE_BIT) {
-        if (!sleep_while_holders_are(seen))
+        if (!sleep_with_signals_open(scope, seen))
             return;
     }
     held = scope->taken = LOCK_ALONE;
@@ -131,6 +148,8 @@ void state_lock_note_progress(void)
 {
     if (sleepers)
         progress++;
+    if (stuck)
+        stuck = false;
 }
 
 enum lock_hold state_lock_held(void)
@@ -141,5 +160,6 @@ enum lock_hold state_lock_held(void)
 void state_lock_forget_others(void)
 {
     holders = held == LOCK_ALONE ? ALONE_BIT : held == LOCK_SHARED;
-    sleepers = kept_out = 0;
+    sleepers = waiting_to_share = 0;
+    stuck = false;
 }

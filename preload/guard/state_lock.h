@@ -1,8 +1,8 @@
 /*
- * The state lock around all of the shim's bookkeeping. Threads start, end and are sampled under its
- * shared side. Ending the process, forking and taking descriptors away need it alone, and so never
- * meet a half-made change. Inside, signals are blocked: a handler cannot find us in the middle of
- * our own code. Async-signal-safe, and errno is as before on leaving.
+ * The lock around all of the shim's bookkeeping. Threads start and end while they share it. Ending
+ * the process, forking, sampling and taking descriptors away need it alone, and so never meet a
+ * half-made change. While it is held, signals are blocked: a handler cannot find us in the middle
+ * of our own code. Async-signal-safe, and unlocking puts errno back.
  */
 #ifndef THREADSTAT_STATE_LOCK_H
 #define THREADSTAT_STATE_LOCK_H
@@ -17,14 +17,14 @@ enum lock_hold { LOCK_NOT_HELD, LOCK_SHARED, LOCK_ALONE };
 struct lock_scope {
     uint64_t signal_mask;
     int saved_errno;
-    enum lock_hold taken; /* LOCK_NOT_HELD if an outer pass holds it, or the wait was given up */
+    enum lock_hold taken; /* LOCK_NOT_HELD if an outer scope holds it, or the wait ran out */
 };
 
-void state_lock_shared(struct lock_scope *scope);
 /*
- * A holder can be stuck behind a lock that the caller's interrupted code owns, such as malloc's. So
- * this gives up when nothing has moved for a while, and the caller goes on as well as it can.
+ * A holder can be stuck, as when fork waits for a malloc lock that the caller's interrupted code
+ * owns. So both give up when nothing has moved for two seconds, and the caller goes on without.
  */
+void state_lock_shared(struct lock_scope *scope);
 void state_lock_alone(struct lock_scope *scope);
 void state_unlock(const struct lock_scope *scope);
 

@@ -39,7 +39,7 @@ static void signals_wait_outside_and_errno_is_kept(void **state)
     assert_int_equal(signals_taken, 1);
 }
 
-static void an_inner_pass_changes_nothing(void **state)
+static void an_inner_scope_changes_nothing(void **state)
 {
     (void)state;
     struct lock_scope outer;
@@ -121,6 +121,36 @@ static void a_stuck_holder_is_given_up_on(void **state)
     state_unlock(&scope);
 }
 
+static void *stay_inside_alone(void *unused)
+{
+    struct lock_scope scope;
+    state_lock_alone(&scope);
+    pthread_barrier_wait(&meeting);
+    pthread_barrier_wait(&meeting);
+    state_unlock(&scope);
+    return unused;
+}
+
+/* A wait for each of these would outlast the test's time limit. */
+static void sharers_give_up_too_and_wait_only_once(void **state)
+{
+    (void)state;
+    pthread_t stuck;
+    struct lock_scope scope;
+    pthread_barrier_init(&meeting, NULL, 2);
+    assert_int_equal(pthread_create(&stuck, NULL, stay_inside_alone, NULL), 0);
+    pthread_barrier_wait(&meeting);
+    for (int round = 0; round < ROUNDS; round++) {
+        state_lock_shared(&scope);
+        assert_int_equal(state_lock_held(), LOCK_NOT_HELD);
+        state_unlock(&scope);
+    }
+    pthread_barrier_wait(&meeting);
+    pthread_join(stuck, NULL);
+    collected = 0;
+    alone_excludes_everyone(state);
+}
+
 static atomic_int clean_workspaces;
 
 static void write_own_mark(void *mark, struct text *scratch)
@@ -151,9 +181,10 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(signals_wait_outside_and_errno_is_kept),
-        cmocka_unit_test(an_inner_pass_changes_nothing),
+        cmocka_unit_test(an_inner_scope_changes_nothing),
         cmocka_unit_test(alone_excludes_everyone),
         cmocka_unit_test(a_stuck_holder_is_given_up_on),
+        cmocka_unit_test(sharers_give_up_too_and_wait_only_once),
         cmocka_unit_test(a_workspace_has_one_user_at_a_time),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -27,6 +27,8 @@ static struct sparse owners;
 static atomic_int lowest_number = INT_MAX; /* of all that were ever ours */
 static atomic_int highest_number;
 static atomic_int crowded_from = INT_MAX;
+static atomic_int known_limit = INT_MAX; /* as of our latest descriptor */
+static atomic_int latest_given;          /* to the program; every lower number was taken then */
 
 static struct descriptor *owner_of(int fd)
 {
@@ -48,6 +50,8 @@ static bool identify(int fd, uint64_t *identity)
 static int copy_high(struct descriptor *descriptor, int fd)
 {
     int limit = numbers_limit();
+    if (known_limit != limit)
+        known_limit = limit;
     int lowest = limit >= ROOMY_LIMIT ? USUAL_LOWEST_NUMBER : limit < 6 ? 3 : limit / 2;
     long copy = SYSTEM_CALL(SYS_fcntl, fd, F_DUPFD_CLOEXEC, lowest);
     if (copy < 0)
@@ -210,8 +214,18 @@ bool descriptors_take_room(enum descriptor_kind kind)
     return false;
 }
 
+bool descriptors_block(int count)
+{
+    long given = latest_given;
+    long lowest_ahead = given < lowest_number ? lowest_number : given + 1;
+    long ours_ahead = highest_number >= lowest_ahead ? highest_number - lowest_ahead + 1 : 0;
+    long last_needed = given + count + (given + count >= lowest_ahead ? ours_ahead : 0);
+    return last_needed >= known_limit - RESERVE && last_needed >= numbers_limit() - RESERVE;
+}
+
 bool descriptors_crowd(int fd)
 {
+    atomic_store_explicit(&latest_given, fd, memory_order_relaxed);
     if (fd < crowded_from)
         return false;
     int from = numbers_limit() - RESERVE;

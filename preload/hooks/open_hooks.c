@@ -1,5 +1,7 @@
 /* The calls that make descriptors. One shape of hook passes on the arguments of all. */
 #include <errno.h>
+#include <string.h>
+#include <sys/socket.h>
 
 #include "preload/guard/descriptors.h"
 #include "preload/guard/real.h"
@@ -60,6 +62,8 @@ OPENING_HOOK(timerfd_create, OPENS_NUMBER)
 OPENING_HOOK(memfd_create, OPENS_NUMBER)
 OPENING_HOOK(inotify_init, OPENS_NUMBER)
 OPENING_HOOK(inotify_init1, OPENS_NUMBER)
+OPENING_HOOK(posix_openpt, OPENS_NUMBER)
+OPENING_HOOK(open_by_handle_at, OPENS_NUMBER)
 OPENING_HOOK(accept, OPENS_SLOWLY)
 OPENING_HOOK(accept4, OPENS_SLOWLY)
 OPENING_HOOK(socketpair, OPENS_OTHER)
@@ -70,3 +74,80 @@ OPENING_HOOK(fopen64, OPENS_POINTER)
 OPENING_HOOK(tmpfile, OPENS_POINTER)
 OPENING_HOOK(tmpfile64, OPENS_POINTER)
 OPENING_HOOK(opendir, OPENS_POINTER)
+
+/* A try that fails has already replaced the X's, so the next needs them back. */
+static long open_temporary(long function, long name, long suffix_length, long b, long c)
+{
+    static const char pattern[] = {'X', 'X', 'X', 'X', 'X', 'X'};
+    long result = ((opening_function *)function)(name, b, c, 0, 0, 0);
+    if ((int)result == -1 && errno == EMFILE) {
+        char *end = strchr((char *)name, '\0') - suffix_length;
+        memcpy(end - sizeof(pattern), pattern, sizeof(pattern));
+    }
+    return result;
+}
+
+#define TEMPORARY_HOOK(name, suffix_length)                                                   \
+    REAL_FUNCTION(name);                                                                      \
+    HOOK(long, name, long a, long b, long c)                                                  \
+    {                                                                                         \
+        return open_for_program(OPENS_NUMBER, (void *)open_temporary,                         \
+                                (long[6]){(long)REAL_POINTER(name), a, suffix_length, b, c}); \
+    }
+
+TEMPORARY_HOOK(mkstemp, 0)
+TEMPORARY_HOOK(mkstemp64, 0)
+TEMPORARY_HOOK(mkostemp, 0)
+TEMPORARY_HOOK(mkostemp64, 0)
+TEMPORARY_HOOK(mkstemps, (int)b)
+TEMPORARY_HOOK(mkstemps64, (int)b)
+TEMPORARY_HOOK(mkostemps, (int)b)
+TEMPORARY_HOOK(mkostemps64, (int)b)
+
+/* The kernel drops the descriptors of a message that find no room, so there is no second try. */
+static void make_room_to_receive(const struct msghdr *message)
+{
+    enum { MOST_IN_A_MESSAGE = 253 };
+    if (!message || !message->msg_control || message->msg_controllen <= CMSG_LEN(0))
+        return;
+    size_t count = (message->msg_controllen - CMSG_LEN(0)) / sizeof(int);
+    if (!descriptors_block(count < MOST_IN_A_MESSAGE ? (int)count : MOST_IN_A_MESSAGE))
+        return;
+    while (threads_give_way(true))
+        ;
+}
+
+static void note_received(struct msghdr *message)
+{
+    for (struct cmsghdr *part = CMSG_FIRSTHDR(message); part; part = CMSG_NXTHDR(message, part)) {
+        if (part->cmsg_level != SOL_SOCKET || part->cmsg_type != SCM_RIGHTS ||
+            part->cmsg_len < CMSG_LEN(sizeof(int)))
+            continue;
+        int last = 0;
+        memcpy(&last, (char *)part + part->cmsg_len - sizeof(last), sizeof(last));
+        if (descriptors_crowd(last))
+            threads_give_way(false);
+    }
+}
+
+REAL_FUNCTION(recvmsg);
+REAL_FUNCTION(recvmmsg);
+
+HOOK(ssize_t, recvmsg, int fd, struct msghdr *message, int flags)
+{
+    make_room_to_receive(message);
+    ssize_t length = NEXT(recvmsg)(fd, message, flags);
+    if (length >= 0)
+        note_received(message);
+    return length;
+}
+
+HOOK(int, recvmmsg, int fd, struct mmsghdr *messages, unsigned room, int flags, void *timeout)
+{
+    if (messages && room)
+        make_room_to_receive(&messages->msg_hdr);
+    int count = NEXT(recvmmsg)(fd, messages, room, flags, timeout);
+    for (int i = 0; messages && i < count; i++)
+        note_received(&messages[i].msg_hdr);
+    return count;
+}

@@ -11,6 +11,17 @@
 #include "preload/lifecycle/threads.h"
 #include "preload/samples/sampler.h"
 
+/* Older headers lack these numbers, which are the same on every CPU. */
+#ifndef SYS_openat2
+#define SYS_openat2 437
+#endif
+#ifndef SYS_pidfd_open
+#define SYS_pidfd_open 434
+#endif
+#ifndef SYS_io_uring_setup
+#define SYS_io_uring_setup 425
+#endif
+
 REAL_FUNCTION(syscall);
 REAL_FUNCTION(prctl);
 
@@ -50,6 +61,14 @@ HOOK(long, syscall, long number, long a, long b, long c, long d, long e, long f)
 #endif
     case SYS_dup3:
         return duplicate_onto(raw_dup3, (int)a, (int)b, (int)c);
+    case SYS_openat:
+    case SYS_memfd_create:
+    case SYS_perf_event_open:
+    case SYS_io_uring_setup:
+    case SYS_pidfd_open:
+    case SYS_openat2:
+        return open_for_program(OPENS_NUMBER, REAL_POINTER(syscall),
+                                (long[6]){number, a, b, c, d, e});
     case SYS_exit_group:
         ending_write_final(ENDING_EXIT, (int)a);
         break;

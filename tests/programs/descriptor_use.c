@@ -1,6 +1,7 @@
 /* descriptor_use SCENARIO: treats the descriptor table as its own, between two spells of work. */
 #include <dirent.h>
 #include <dlfcn.h>
+#include <sys/socket.h>
 #include <sys/stat.h>
 
 #include "stage.h"
@@ -148,10 +149,76 @@ static void open_all_as_streams(void)
     printf("%d streams\n", count);
 }
 
-static void libc_opens_near_the_limit(void)
+static void leave_idle_workers(void)
 {
     for (int i = 0; i < 20; i++)
         leave_worker("idle:0");
+}
+
+static void open_all_as_temporary_files(void)
+{
+    leave_idle_workers();
+    int count = 0;
+    for (;; count++) {
+        char plain[] = "scratchXXXXXX";
+        char suffixed[] = "scratchXXXXXX.txt";
+        if ((count % 2 ? mkstemp(plain) : mkostemps(suffixed, 4, O_CLOEXEC)) < 0)
+            break;
+        CHECK(unlink(count % 2 ? plain : suffixed) == 0);
+    }
+    printf("%d files, then errno %d\n", count, errno);
+}
+
+static void open_all_through_syscall(void)
+{
+    leave_idle_workers();
+    int count = 0;
+    while (syscall(SYS_memfd_create, "file", 0) >= 0)
+        count++;
+    printf("%d files, then errno %d\n", count, errno);
+}
+
+/* Returns how many of the `count` descriptors arrived. */
+static size_t pass_descriptors(const int sockets[2], size_t count)
+{
+    union {
+        struct cmsghdr header;
+        char room[CMSG_SPACE(100 * sizeof(int))];
+    } control = {.room = ""};
+    control.header = (struct cmsghdr){CMSG_LEN(count * sizeof(int)), SOL_SOCKET, SCM_RIGHTS};
+    char byte = 0;
+    struct msghdr message = {.msg_iov = &(struct iovec){&byte, 1},
+                             .msg_iovlen = 1,
+                             .msg_control = &control,
+                             .msg_controllen = control.header.cmsg_len};
+    CHECK(sendmsg(sockets[0], &message, 0) == 1 && recvmsg(sockets[1], &message, 0) == 1);
+    return message.msg_controllen ? (control.header.cmsg_len - CMSG_LEN(0)) / sizeof(int) : 0;
+}
+
+static void receive_all(size_t at_a_time)
+{
+    int sockets[2];
+    leave_idle_workers();
+    CHECK(socketpair(AF_UNIX, SOCK_DGRAM, 0, sockets) == 0);
+    for (size_t count = at_a_time; count == at_a_time;) {
+        count = pass_descriptors(sockets, at_a_time);
+        printf("%zu ", count);
+    }
+}
+
+static void receive_all_singly(void)
+{
+    receive_all(1);
+}
+
+static void receive_all_in_bulk(void)
+{
+    receive_all(80);
+}
+
+static void libc_opens_near_the_limit(void)
+{
+    leave_idle_workers();
     for (int i = 0; i < 256 - 3 - 5; i++)
         CHECK(open_null() >= 0);
     CHECK(dlopen("libm.so.6", RTLD_NOW));
@@ -184,6 +251,8 @@ static const struct scenario scenarios[] = {
     SCENARIO(close_loop), SCENARIO(by_closefrom), SCENARIO(by_close_range),
     SCENARIO(dup2_onto_ours), SCENARIO(dup2_while_threads_start), SCENARIO(taken_by_raw_calls),
     SCENARIO(none_survives_exec), SCENARIO(open_all), SCENARIO(open_all_as_streams),
+    SCENARIO(open_all_as_temporary_files), SCENARIO(open_all_through_syscall),
+    SCENARIO(receive_all_singly), SCENARIO(receive_all_in_bulk),
     SCENARIO(libc_opens_near_the_limit), SCENARIO(more_threads_than_descriptors),
     SCENARIO(limit_lowered_past_ours), SCENARIO(standard_streams_replaced)};
 /* clang-format on */

@@ -38,7 +38,8 @@ def test_a_number_taken_by_a_raw_call_is_never_used_again(tmp_path, engine):
 
 
 @pytest.mark.parametrize("scenario", [
-    "open_all", "open_all_as_streams", "libc_opens_near_the_limit"])
+    "open_all", "open_all_as_streams", "open_all_as_temporary_files", "open_all_through_syscall",
+    "receive_all_singly", "receive_all_in_bulk", "libc_opens_near_the_limit"])
 def test_a_program_opens_exactly_as_many_files_as_bare(tmp_path, engine, scenario):
     run = compare(tmp_path, engine, [USE, scenario], options=limited(256), may_miss="ulimit -n")
     assert run.workers()["main:2000"] == run.workers()["live:800"] == 1 and run.table

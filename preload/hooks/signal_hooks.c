@@ -1,4 +1,5 @@
 #include "preload/guard/real.h"
+#include "preload/guard/signal_stack.h"
 #include "preload/hooks/descriptor_hooks.h"
 #include "preload/lifecycle/signals.h"
 #include "preload/lifecycle/start.h"
@@ -16,7 +17,7 @@ HOOK(int, sigaction, int number, const struct sigaction *action, struct sigactio
     /* Decided first: the two may be the same structure. */
     bool concerns_us = action && signals_concern_us(number, action);
     /* A jump saves a return, which is slow after a system call. */
-    if (!concerns_us && !(old && signals_watches(number)))
+    if (!concerns_us && !old)
         return NEXT(sigaction)(number, action, old);
     int result = NEXT(sigaction)(number, action, old);
     if (result == 0 && old)
@@ -31,7 +32,7 @@ HOOK(int, sigaction, int number, const struct sigaction *action, struct sigactio
     HOOK(sighandler_t, name, int number, sighandler_t handler)                            \
     {                                                                                     \
         sighandler_t old = signals_disguise_handler(number, NEXT(name)(number, handler)); \
-        if (old != SIG_ERR)                                                               \
+        if (old != SIG_ERR && signals_watches(number))                                    \
             signals_note_change(number);                                                  \
         return old;                                                                       \
     }
@@ -79,7 +80,7 @@ HOOK(int, sigaltstack, const stack_t *stack, stack_t *old)
 {
     int result = NEXT(sigaltstack)(stack, old);
     if (result == 0 && old)
-        signals_disguise_stack(old);
+        signal_stack_hide(old);
     return result;
 }
 

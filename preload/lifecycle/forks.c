@@ -6,6 +6,7 @@
 #include "counters/components.h"
 #include "preload/guard/descriptors.h"
 #include "preload/guard/real.h"
+#include "preload/guard/signal_stack.h"
 #include "preload/guard/state_lock.h"
 #include "preload/guard/workspace.h"
 #include "preload/lifecycle/ending.h"
@@ -21,6 +22,7 @@
 
 static THREAD_LOCAL struct {
     bool followed;
+    unsigned depth; /* above 1 if a signal handler forks in the middle of a fork */
     bool for_daemon;
     uint64_t start_ns;
     struct lock_scope scope;
@@ -39,6 +41,8 @@ void forks_watch(void)
 
 void forks_prepare(void)
 {
+    if (forking.depth++)
+        return;
     /* Under the state lock it is our own start-up, or PAPI, that forks. */
     forking.followed = !process.sandboxed && state_lock_held() == LOCK_NOT_HELD &&
                        process.phase >= PHASE_RUNNING &&
@@ -47,7 +51,22 @@ void forks_prepare(void)
         return;
     state_lock_alone(&forking.scope);
     forking.start_ns = clock_ns(CLOCK_MONOTONIC);
+    /*
+     * glibc takes malloc's locks next. A garbage collector may have stopped their owner by a
+     * signal, and restarts it only once this thread has answered one too.
+     */
+    signal_mask_set(forking.scope.signal_mask);
     errno = 0; /* our handler is the first to run afterwards, and sees whether the fork failed */
+}
+
+/* Returns whether this fork holds the state lock. If so, signals are blocked again. */
+static bool resume(void)
+{
+    bool holds_lock = forking.depth == 1 && forking.followed;
+    if (holds_lock)
+        signal_mask_block();
+    forking.depth--;
+    return holds_lock;
 }
 
 /* The state lock would put back an errno from before the fork. */
@@ -60,7 +79,7 @@ static void leave(int fork_errno)
 
 void forks_resume_parent(void)
 {
-    if (!forking.followed)
+    if (!resume())
         return;
     int fork_errno = errno;
     leave(fork_errno);
@@ -92,11 +111,12 @@ static void become_child(void)
 
 void forks_resume_child(void)
 {
-    if (!forking.followed)
+    if (!resume())
         return;
     int fork_errno = errno;
     state_lock_forget_others();
     descriptors_forget_other_threads();
+    signal_stack_forget_other_threads();
     ending_forget_parent();
     become_child();
     if (!process_has_tsan())

@@ -4,6 +4,7 @@
 #include <ucontext.h>
 
 #include "preload/guard/real.h"
+#include "preload/guard/signal_stack.h"
 #include "preload/guard/state_lock.h"
 #include "preload/lifecycle/ending.h"
 #include "preload/lifecycle/features.h"
@@ -19,17 +20,14 @@ enum { LAST_SIGNAL = 64 };
      SIGNAL_BIT(SIGSTOP) | SIGNAL_BIT(SIGTSTP) | SIGNAL_BIT(SIGTTIN) | SIGNAL_BIT(SIGTTOU) | \
      SIGNAL_BIT(SIGKILL) | SIGNAL_BIT(32) | SIGNAL_BIT(33))
 
-typedef void full_handler(int, siginfo_t *, void *);
-
 static uint64_t watched;
 /* What the program would see in place of our two handlers. */
 static struct shown {
     int flags;
     uint64_t mask;
     void (*restorer)(void);
-    _Atomic(full_handler *) wrapped;
+    _Atomic(signal_handler *) wrapped;
 } * shown;
-static THREAD_LOCAL const char *lent_stack;
 static THREAD_LOCAL bool aborting;
 
 REAL_FUNCTION(sigaction);
@@ -39,34 +37,64 @@ bool signals_watches(int number)
     return number >= 1 && number <= LAST_SIGNAL && (watched & SIGNAL_BIT(number));
 }
 
-static void end_and_die(int number, siginfo_t *info, void *context)
+/*
+ * A Go program without cgo points the thread register at data of its own, and still passes fatal
+ * signals on to us. glibc's block starts with its own address, and has it again two words on.
+ */
+static bool has_thread_locals(void)
 {
-    int saved_errno = errno;
-    pid_t pid = (pid_t)SYSTEM_CALL(SYS_getpid);
-    /* The kernel spares the first process of a container all but its own faults. */
-    bool is_fault = (FAULTS & SIGNAL_BIT(number)) && info->si_code > 0;
-    if (!features_take_signal(number) && (pid != 1 || is_fault)) {
-        ending_write_final(ENDING_SIGNAL, number);
-        /* Sent again with its details, it strikes as we return, in the interrupted context. */
-        REAL(sigaction)(number, &(struct sigaction){.sa_handler = SIG_DFL}, NULL);
-        pid_t tid = (pid_t)SYSTEM_CALL(SYS_gettid);
-        if (SYSTEM_CALL(SYS_rt_tgsigqueueinfo, pid, tid, number, info) < 0)
-            SYSTEM_CALL(SYS_kill, pid, number);
-        uint64_t all_others = ~SIGNAL_BIT(number);
-        memcpy(&((ucontext_t *)context)->uc_sigmask, &all_others, sizeof(all_others));
-    }
-    errno = saved_errno;
+#if defined(__x86_64__)
+    uintptr_t first = 0;
+    uintptr_t again = 0;
+    __asm__("mov %%fs:0, %0; mov %%fs:16, %1" : "=r"(first), "=r"(again));
+    return first && first == again;
+#else
+    return true;
+#endif
 }
 
-/* The kernel, for SA_RESETHAND, and abort go back to the default without calling sigaction. */
+/* Returns false if a feature has taken the signal, or the process is immune to it. */
+__attribute__((noinline)) static bool record_death(int number, bool immune)
+{
+    int saved_errno = errno;
+    bool dies = !features_take_signal(number) && !immune;
+    if (dies)
+        ending_write_final(ENDING_SIGNAL, number);
+    errno = saved_errno;
+    return dies;
+}
+
+static void end_and_die(int number, siginfo_t *info, void *context)
+{
+    pid_t pid = (pid_t)SYSTEM_CALL(SYS_getpid);
+    /* The kernel spares the first process of a container all but its own faults. */
+    bool immune = pid == 1 && !((FAULTS & SIGNAL_BIT(number)) && info->si_code > 0);
+    if (has_thread_locals() ? !record_death(number, immune) : immune)
+        return;
+    /* Sent again with its details, it strikes as we return, in the interrupted context. */
+    const uint64_t default_action[4] = {0};
+    SYSTEM_CALL(SYS_rt_sigaction, number, default_action, NULL, sizeof(uint64_t));
+    pid_t tid = (pid_t)SYSTEM_CALL(SYS_gettid);
+    if (SYSTEM_CALL(SYS_rt_tgsigqueueinfo, pid, tid, number, info) < 0)
+        SYSTEM_CALL(SYS_kill, pid, number);
+    uint64_t all_others = ~SIGNAL_BIT(number);
+    memcpy(&((ucontext_t *)context)->uc_sigmask, &all_others, sizeof(all_others));
+}
+
 static void run_wrapped(int number, siginfo_t *info, void *context)
 {
-    full_handler *handler = shown[number].wrapped;
+    signal_handler *handler = shown[number].wrapped;
+    if (process.sandboxed) {
+        handler(number, info, context);
+        return;
+    }
     bool doomed = number == SIGABRT && aborting;
     if (doomed)
         aborting = false;
-    signals_note_change(number);
-    handler(number, info, context);
+    /* The kernel has just gone back to the default. */
+    if (shown[number].flags & SA_RESETHAND)
+        signals_note_change(number);
+    signal_stack_run_handler(handler, number, info, context);
     /* libc's own calls of abort pass no hook, and look like a raise that the program survives. */
     if (doomed)
         ending_write_final(ENDING_SIGNAL, number);
@@ -74,11 +102,21 @@ static void run_wrapped(int number, siginfo_t *info, void *context)
         features_checkpoint();
 }
 
+/*
+ * SA_RESETHAND and abort go back to the default without calling sigaction, and SA_ONSTACK would run
+ * the handler on the stack that we lend.
+ */
+static bool needs_wrapper(int number, const struct sigaction *action)
+{
+    return (process.measured && (action->sa_flags & SA_ONSTACK)) ||
+           (signals_watches(number) && ((action->sa_flags & SA_RESETHAND) || number == SIGABRT));
+}
+
 bool signals_concern_us(int number, const struct sigaction *action)
 {
-    return signals_watches(number) &&
-           (action->sa_handler == SIG_DFL || (action->sa_flags & SA_RESETHAND) ||
-            number == SIGABRT || number == run.settings.signal);
+    return needs_wrapper(number, action) ||
+           (signals_watches(number) &&
+            (action->sa_handler == SIG_DFL || number == run.settings.signal));
 }
 
 /* Returns false, with the action put back, if it was not the default. */
@@ -94,7 +132,9 @@ static bool replace_default(int number)
         REAL(sigaction)(number, &old, NULL);
         return false;
     }
-    shown[number].flags = old.sa_flags;
+    /* The kernel's reset of a wrapped handler leaves the flag that we added. */
+    if (!shown[number].wrapped || (old.sa_flags & ~SA_SIGINFO) != shown[number].flags)
+        shown[number].flags = old.sa_flags;
     shown[number].restorer = old.sa_restorer;
     memcpy(&shown[number].mask, &old.sa_mask, sizeof(shown[number].mask));
     return true;
@@ -108,13 +148,17 @@ static void take_over(int number)
         !signals_concern_us(number, &action))
         return;
     if (action.sa_handler == SIG_DFL) {
-        replace_default(number);
+        if (signals_watches(number))
+            replace_default(number);
         return;
     }
     features_note_handler(number);
-    if ((action.sa_flags & SA_RESETHAND) || number == SIGABRT) {
+    signal_stack_note_handler(number, action.sa_flags);
+    if (needs_wrapper(number, &action)) {
         shown[number].wrapped = action.sa_sigaction;
+        shown[number].flags = action.sa_flags;
         action.sa_sigaction = run_wrapped;
+        action.sa_flags |= SA_SIGINFO;
         REAL(sigaction)(number, &action, NULL);
     }
 }
@@ -122,7 +166,7 @@ static void take_over(int number)
 void signals_note_change(int number)
 {
     /* A child of vfork has actions of its own, but would write to our table. */
-    if (!signals_watches(number) || !process_is_running())
+    if (!shown || !process_is_running())
         return;
     int saved_errno = errno;
     take_over(number);
@@ -215,33 +259,18 @@ void signals_disguise_action(int number, struct sigaction *action)
         action->sa_flags = shown[number].flags;
         action->sa_restorer = shown[number].restorer;
         memcpy(&action->sa_mask, &shown[number].mask, sizeof(shown[number].mask));
+    } else if (action->sa_sigaction == run_wrapped && !(shown[number].flags & SA_SIGINFO)) {
+        action->sa_flags &= ~SA_SIGINFO;
     }
     action->sa_handler = signals_disguise_handler(number, action->sa_handler);
 }
 
-void signals_lend_stack(char *stack)
+void signals_lend_stack(char *stack __attribute__((unused)))
 {
-    stack_t ours = {.ss_size = SIGNAL_STACK_SIZE};
-    ours.ss_sp = stack;
-    stack_t old = {0};
-    if (SYSTEM_CALL(SYS_sigaltstack, &ours, &old) < 0)
-        return;
-    if ((old.ss_flags & SS_DISABLE) || old.ss_sp == lent_stack)
-        lent_stack = stack;
-    else
-        SYSTEM_CALL(SYS_sigaltstack, &old, NULL);
+    signal_stack_lend();
 }
 
-void signals_take_back_stack(const char *stack)
+void signals_take_back_stack(const char *stack __attribute__((unused)))
 {
-    stack_t old = {0};
-    if (SYSTEM_CALL(SYS_sigaltstack, &(stack_t){.ss_flags = SS_DISABLE}, &old) == 0 &&
-        !(old.ss_flags & SS_DISABLE) && old.ss_sp != stack)
-        SYSTEM_CALL(SYS_sigaltstack, &old, NULL);
-}
-
-void signals_disguise_stack(stack_t *stack)
-{
-    if (lent_stack && stack->ss_sp == lent_stack)
-        *stack = (stack_t){.ss_flags = SS_DISABLE};
+    signal_stack_take_back();
 }

@@ -26,13 +26,11 @@ void signals_await_death(void);
 /* For the interposers, after the real call: turns what it returned into what the program set. */
 void signals_disguise_action(int number, struct sigaction *action);
 sighandler_t signals_disguise_handler(int number, sighandler_t handler);
-/* Whether `action`, which the program is setting, calls for `signals_note_change`. */
+/* Whether `action`, which the program is setting, calls for `signals_note_change` afterwards. */
 bool signals_concern_us(int number, const struct sigaction *action);
 void signals_note_change(int number);
 
-/* A stack overflow can only be caught on another stack. Ours yields to any of the program's. */
 void signals_lend_stack(char *stack);
 void signals_take_back_stack(const char *stack);
-void signals_disguise_stack(stack_t *stack);
 
 #endif

@@ -62,7 +62,8 @@ def test_threads_that_exit_at_once(tmp_path, engine, way):
 
 def test_kill_never_returns_from_a_fatal_signal(tmp_path):
     script = 'for i in $(seq 500); do "$0" by_kill_from_a_thread; done 2>&-'
-    assert measure(tmp_path, ["sh", "-c", script, ENDINGS], output="none").stdout == ""
+    run = measure(tmp_path, ["sh", "-c", script, ENDINGS])
+    assert run.stdout == "" and len(run.record.of_type("exit", how="signal")) == 500
 
 
 def test_exit_handlers_after_pthread_exit_are_counted(tmp_path, engine):

@@ -1,0 +1,35 @@
+#include "preload/guard/stack_switch.h"
+
+/* swapcontext would cost two system calls, and makes sanitizers print a warning. */
+__asm__(".pushsection .text\n"
+        ".globl call_on_stack\n"
+        ".hidden call_on_stack\n"
+        ".type call_on_stack, %function\n"
+        ".p2align 4\n"
+        "call_on_stack:\n"
+        ".cfi_startproc\n"
+#if defined(__x86_64__)
+        "push %rbp\n"
+        ".cfi_def_cfa_offset 16\n"
+        ".cfi_offset %rbp, -16\n"
+        "mov %rsp, %rbp\n"
+        ".cfi_def_cfa_register %rbp\n"
+        "mov %rcx, %rsp\n"
+        "call *%rdx\n"
+        "leave\n"
+        ".cfi_def_cfa %rsp, 8\n"
+#else
+        "stp x29, x30, [sp, #-16]!\n"
+        "mov x29, sp\n"
+        ".cfi_def_cfa x29, 16\n"
+        ".cfi_offset x29, -16\n"
+        ".cfi_offset x30, -8\n"
+        "mov sp, x3\n"
+        "blr x2\n"
+        "mov sp, x29\n"
+        "ldp x29, x30, [sp], #16\n"
+#endif
+        "ret\n"
+        ".cfi_endproc\n"
+        ".size call_on_stack, . - call_on_stack\n"
+        ".popsection\n");

@@ -9,7 +9,6 @@
 #include "preload/lifecycle/ending.h"
 #include "preload/lifecycle/features.h"
 #include "preload/state/process.h"
-#include "preload/state/thread_pool.h"
 
 enum { LAST_SIGNAL = 64 };
 
@@ -263,14 +262,4 @@ void signals_disguise_action(int number, struct sigaction *action)
         action->sa_flags &= ~SA_SIGINFO;
     }
     action->sa_handler = signals_disguise_handler(number, action->sa_handler);
-}
-
-void signals_lend_stack(char *stack __attribute__((unused)))
-{
-    signal_stack_lend();
-}
-
-void signals_take_back_stack(const char *stack __attribute__((unused)))
-{
-    signal_stack_take_back();
 }

@@ -30,7 +30,4 @@ sighandler_t signals_disguise_handler(int number, sighandler_t handler);
 bool signals_concern_us(int number, const struct sigaction *action);
 void signals_note_change(int number);
 
-void signals_lend_stack(char *stack);
-void signals_take_back_stack(const char *stack);
-
 #endif

@@ -7,10 +7,10 @@
 #include "counters/papi_library.h"
 #include "preload/guard/descriptors.h"
 #include "preload/guard/private_key.h"
+#include "preload/guard/signal_stack.h"
 #include "preload/guard/state_lock.h"
 #include "preload/guard/workspace.h"
 #include "preload/lifecycle/features.h"
-#include "preload/lifecycle/signals.h"
 #include "preload/lifecycle/thread_line.h"
 #include "preload/state/known_threads.h"
 #include "preload/state/process.h"
@@ -39,7 +39,7 @@ static void make_known(struct thread *thread)
 static void begin(struct thread *thread, const struct usage *entry, uint64_t *signal_mask)
 {
     pthread_setspecific(ending_key, thread);
-    signals_lend_stack(thread->signal_stack);
+    signal_stack_lend();
     features_start_thread(thread, signal_mask);
     counter_set_open(thread->counters, &run.plan, thread->tid, process.self.owner.pid);
 
@@ -136,7 +136,7 @@ static void finish(struct thread *thread)
     this_thread = NULL;
     features_end_thread(thread);
     counter_set_close(thread->counters);
-    signals_take_back_stack(thread->signal_stack);
+    signal_stack_take_back();
     thread_unlock(thread);
 
     struct usage left = {0};

@@ -28,7 +28,6 @@ struct thread {
     bool paused;
 
     struct counter_set *counters;
-    char *signal_stack;
     char *feature_states; /* see `feature_state` */
 };
 

@@ -11,13 +11,11 @@ enum { READINGS_PER_THREAD = 3, LARGEST_CHUNK = 64, CACHE_LINE = 64 };
 struct slot {
     pthread_mutex_t lock;
     atomic_bool live;
-    char *signal_stack;
     struct slot *next_free;
     /* The thread, and then the features' states, its readings and its counters. */
     alignas(max_align_t) char contents[];
 };
 
-/* One mapping: the signal stacks, which stay untouched, then this header, then the slots. */
 struct thread_chunk {
     struct thread_chunk *next;
     size_t capacity;
@@ -56,12 +54,10 @@ static struct thread_chunk *add_chunk(void)
 {
     size_t capacity = !chunks ? 2 : chunks->capacity * 2;
     capacity = capacity < LARGEST_CHUNK ? capacity : LARGEST_CHUNK;
-    size_t stacks_size = capacity * SIGNAL_STACK_SIZE;
-    size_t size = stacks_size + sizeof(struct thread_chunk) + capacity * sizes.slot;
-    char *memory = pages_map_thinly(size);
-    if (!memory)
+    size_t size = sizeof(struct thread_chunk) + capacity * sizes.slot;
+    struct thread_chunk *chunk = pages_map(size);
+    if (!chunk)
         return NULL;
-    struct thread_chunk *chunk = (void *)(memory + stacks_size);
     chunk->next = chunks;
     chunk->capacity = capacity;
     chunks = chunk;
@@ -74,7 +70,6 @@ static struct slot *new_slot(void)
     if (!chunk)
         return NULL;
     struct slot *slot = slot_at(chunk, chunk->used);
-    slot->signal_stack = (char *)chunk - (chunk->used + 1) * SIGNAL_STACK_SIZE;
     pthread_mutex_init(&slot->lock, NULL);
     chunk->used++;
     return slot;
@@ -83,7 +78,6 @@ static struct slot *new_slot(void)
 static struct thread *make_thread_in(struct slot *slot)
 {
     struct thread *thread = memset(slot->contents, 0, sizes.slot - sizeof(*slot));
-    thread->signal_stack = slot->signal_stack;
     thread->feature_states = (char *)(thread + 1);
     char *readings = thread->feature_states + sizes.feature_states;
     thread->baseline = (void *)readings;

@@ -4,8 +4,6 @@
 
 #include "preload/state/thread.h"
 
-enum { SIGNAL_STACK_SIZE = 128 * 1024 };
-
 /* Before the first thread: how many bytes each one keeps for the features. */
 void thread_pool_prepare(const struct plan *plan, size_t feature_states_size);
 
@@ -31,7 +29,7 @@ struct thread *thread_pool_next(struct thread_cursor *cursor);
 
 /*
  * In a forked child. If `own`, the caller's slot or NULL, was the only one, it serves again. Any
- * other memory is abandoned but stays, as a signal stack may lie in it.
+ * other memory is abandoned: writing to it would only copy the pages.
  */
 void thread_pool_start_afresh(struct thread *own);
 

@@ -69,8 +69,20 @@ pid_t os_tid_of(pthread_t thread)
                                                       : 0;
 }
 
+/* The kernel gives a thread's clock only to its own process. */
+static bool read_clocks_from_outside(pid_t tid, uint64_t *slots)
+{
+    struct proc_schedule schedule = {0};
+    bool known = proc_read_schedule(&(struct proc_task){.tid = tid}, &schedule);
+    slots[OS_CPU_NS] = schedule.cpu_ns;
+    slots[OS_WALL_NS] = clock_ns(CLOCK_MONOTONIC);
+    return known;
+}
+
 bool os_read_clocks(pid_t tid, uint64_t *slots)
 {
+    if (proc_acts_for_other())
+        return read_clocks_from_outside(tid, slots);
     return read_clocks((clockid_t)(~(unsigned)tid << CLOCK_KIND_BITS | THREAD_SCHEDULER_CLOCK),
                        slots);
 }

@@ -9,23 +9,41 @@
 /* Fields of `stat`, counted from the parenthesis that closes the name. */
 enum {
     STAT_PARENT = 2,
+    STAT_FLAGS = 7,
     STAT_MINOR = 8,
     STAT_MAJOR = 10,
     STAT_USER = 12,
     STAT_SYSTEM = 13,
     STAT_THREADS = 18,
     STAT_START = 20,
+    STAT_STACK_START = 26,
     STAT_EXIT_SIGNAL = 36,
     STAT_LAST_CPU = 37,
     STAT_EXIT_CODE = 50
 };
 
+/* In the kernel's flags. */
+enum { TASK_EXITING = 4 };
+
+static THREAD_LOCAL pid_t acted_for;
+
+void proc_act_for(pid_t pid)
+{
+    acted_for = pid;
+}
+
+bool proc_acts_for_other(void)
+{
+    return acted_for != 0;
+}
+
 void proc_path(const struct proc_task *task, const char *file, char path[PROC_PATH_SIZE])
 {
     struct text text = text_in(path, PROC_PATH_SIZE);
     text_add(&text, "/proc/");
-    if (task->pid)
-        text_add_signed(&text, task->pid);
+    pid_t pid = task->pid || !task->tid ? task->pid : acted_for;
+    if (pid)
+        text_add_signed(&text, pid);
     else
         text_add(&text, task->tid ? "self" : "thread-self");
     if (task->tid > 0) {
@@ -97,6 +115,8 @@ bool proc_read_stat(const struct proc_task *task, struct proc_stat *stat)
         cursor++;
         fields[i] = text_read_unsigned(&cursor);
     }
+    stat->is_exiting = fields[STAT_FLAGS] & TASK_EXITING;
+    stat->stack_start = fields[STAT_STACK_START];
     stat->parent = (pid_t)fields[STAT_PARENT];
     stat->minor_faults = fields[STAT_MINOR];
     stat->major_faults = fields[STAT_MAJOR];

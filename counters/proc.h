@@ -31,6 +31,13 @@ struct proc_task {
     long (*read)(const struct proc_task *task, const char *file, char *buffer, size_t size);
 };
 
+/*
+ * For a task that shares the memory of process `pid` without being one of its threads. From now on,
+ * that is "the caller's process" wherever the calling task names a thread.
+ */
+void proc_act_for(pid_t pid);
+bool proc_acts_for_other(void);
+
 void proc_path(const struct proc_task *task, const char *file, char path[PROC_PATH_SIZE]);
 /* Reads one of the thread's files, and ends it with NUL. Returns its length or -errno. */
 long proc_read(const struct proc_task *task, const char *file, char *buffer, size_t size);
@@ -38,6 +45,7 @@ long proc_read(const struct proc_task *task, const char *file, char *buffer, siz
 struct proc_stat {
     char name[THREAD_NAME_SIZE];
     char state;
+    bool is_exiting;
     pid_t parent;
     unsigned thread_count;
     int exit_signal; /* what the parent gets; 0 for none */
@@ -48,6 +56,7 @@ struct proc_stat {
     uint64_t user_ticks;
     uint64_t system_ticks;
     uint64_t start_ticks;
+    uint64_t stack_start; /* changes at each exec; 0 if we may not know it */
 };
 
 bool proc_read_stat(const struct proc_task *task, struct proc_stat *stat);

@@ -319,7 +319,7 @@ def test_a_missing_command_is_explained(terminal):
     (["--", "true"], "needs a terminal"),
     (["make", "all"], "put -- before it"),
     (["record", "--", "true"], "not both"),
-    (["--by", "region"], "cannot show them"),
+    (["--by", "region"], "whole threads"),
     (["absent"], "cannot read absent"),
 ])
 def test_usage_errors(tmp_path, arguments, message):

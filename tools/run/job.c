@@ -6,20 +6,16 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "base/output.h"
 #include "base/text.h"
-#include "preload/guard/output.h"
 #include "tools/report/report.h"
 #include "tools/run/directory.h"
 #include "tools/run/event_check.h"
 #include "tools/run/job_record.h"
 #include "tools/run/ranks.h"
 #include "tools/run/shim.h"
+#include "tools/run/stragglers.h"
 #include "tools/util/cli.h"
-
-bool job_leads(const struct job *job)
-{
-    return !job->is_rank || job->launch.rank == 0;
-}
 
 static void set_id(char id[RUN_ID_SIZE], const char *stem, const char *mark, long number)
 {
@@ -140,7 +136,7 @@ int job_prepare(struct job *job)
         return status;
     if (must_explain && job->program.unmeasured)
         cli_warn("not measured: %s", job->program.unmeasured);
-    if (!shim_prepare_environment(!job->program.refuses_shim))
+    if (!shim_prepare_environment(!executable_refuses_shim(job->program.kind)))
         return EXIT_ERROR;
 
     signals_hold();
@@ -162,8 +158,14 @@ int job_start(struct job *job)
     return error ? program_explain_failure(job->program.path, error) : 0;
 }
 
-void job_finish(const struct job *job)
+bool job_wait(struct job *job, uint64_t timeout_ns)
 {
+    return child_wait(&job->child, timeout_ns);
+}
+
+void job_finish(struct job *job)
+{
+    stragglers_wait(job);
     /* Rank 0 may have given up on us, and removed it. */
     if (job->temporary && access(job->directory, F_OK) != 0)
         return;
@@ -171,6 +173,16 @@ void job_finish(const struct job *job)
     if (error)
         cli_warn("cannot add the command's totals to %s: %s", job->directory_as_given,
                  strerror(error));
+}
+
+int job_run(struct job *job)
+{
+    int status = job_start(job);
+    if (status != 0)
+        return status;
+    job_wait(job, CHILD_WAIT_FOREVER);
+    job_finish(job);
+    return 0;
 }
 
 void job_print_summary(const struct job *job, const char *const *run_ids, size_t run_count)

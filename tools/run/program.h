@@ -2,15 +2,15 @@
 #ifndef THREADSTAT_RUN_PROGRAM_H
 #define THREADSTAT_RUN_PROGRAM_H
 
-#include <stdbool.h>
+#include "base/executable.h"
 
 /* The shell's statuses. */
 enum { EXIT_CANNOT_EXECUTE = 126, EXIT_NOT_FOUND = 127 };
 
 struct program {
     char *path;
-    char *unmeasured;  /* what cannot be measured and why, or NULL */
-    bool refuses_shim; /* its loader would complain or give up */
+    enum executable_kind kind;
+    char *unmeasured; /* what the shim cannot measure and why, or NULL */
 };
 
 /* Searches PATH as execvp does. Returns 0, or an exit status after a message. */

@@ -63,7 +63,7 @@ static bool was_cut_short(const struct follower *follower)
 {
     const struct model *model = follower->model;
     for (size_t i = 0; i < model->image_count; i++) {
-        enum ending how = model->images[i]->outcome.how;
+        enum ending_kind how = model->images[i]->outcome.how;
         if (how == ENDING_SANDBOX || (how == ENDING_UNKNOWN && follower->has_ended))
             return true;
     }

@@ -1,10 +1,10 @@
-/* The `top` subcommand. */
+#include "tools/top/top.h"
+
 #include <stdlib.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
 
 #include "base/system.h"
-#include "tools/commands.h"
 #include "tools/top/display.h"
 #include "tools/top/held_output.h"
 #include "tools/util/cli.h"
@@ -101,8 +101,9 @@ static bool read_arguments(int argc, char **argv, struct top *top)
     }
     if (top->wants_help)
         return true;
-    if (top->request.by == BY_REGION)
-        return !cli_usage_error("regions are written when a thread ends, so top cannot show them");
+    if (grouping_breakdown(top->request.by) != BREAKDOWN_NONE)
+        return !cli_usage_error("top shows whole threads; use 'report --by %s'",
+                                grouping_names[top->request.by]);
     if (top->job.command && !*top->job.command)
         return !cli_usage_error("name a command to run");
     if (top->job.command && (optind < own || top->run))
@@ -115,7 +116,7 @@ static bool read_arguments(int argc, char **argv, struct top *top)
 static bool must_stop(struct top *top)
 {
     if (top->job.command)
-        return top->command_ended = child_wait(&top->job.child, NS_PER_MS);
+        return top->command_ended = job_wait(&top->job, NS_PER_MS);
     signals_sleep(0);
     return signals_request_to_end();
 }
@@ -221,7 +222,7 @@ static void see_command_out(struct top *top)
     if (!top->command_ended)
         cli_warn("the command goes on; Ctrl-C ends it");
     while (!top->command_ended) {
-        top->command_ended = child_wait(&job->child, READ_PERIOD_MS * NS_PER_MS);
+        top->command_ended = job_wait(job, READ_PERIOD_MS * NS_PER_MS);
         held_output_show(&top->held);
     }
     job_finish(job);

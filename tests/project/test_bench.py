@@ -35,4 +35,4 @@ def test_every_interface_is_timed_at_two_sizes():
 def test_costs_are_shares_of_the_textbook_shims():
     output = benchmark("first")
     assert re.search(r"^\| textbook PAPI shim \| \S+ \| 1\.000 \|", output, re.M)
-    assert re.search(r"^\| threadstat, PAPI's names \| \S+ \| \S+ \| 1\.1, ", output, re.M)
+    assert re.search(r"^\| threadstat, PAPI's names \| \S+ \| \S+ \| 0\.6, ", output, re.M)

@@ -3,10 +3,12 @@
 import contextlib
 import os
 import random
+import shlex
 import statistics
 import tempfile
 import time
 from dataclasses import dataclass, field
+from itertools import takewhile
 
 import machine
 from harness import BUILD, SHIM, Record, clean_environment, execute
@@ -58,6 +60,13 @@ class Tool:
         return None
 
 
+def peer(words):
+    """A tool that is not part of the project, from its name, its variables and its command."""
+    name, *rest = shlex.split(words)
+    variables = dict(word.split("=", 1) for word in takewhile(lambda word: "=" in word, rest))
+    return Tool(name, variables, tuple(rest[len(variables):]))
+
+
 def shim(name, source="", **settings):
     variables = {f"THREADSTAT_{key.upper()}": value for key, value in settings.items()}
     return Tool(name, {"LD_PRELOAD": SHIM} | variables, source=source)
@@ -67,10 +76,14 @@ BARE = Tool("nothing")
 TEXTBOOK = Tool("textbook PAPI shim", {"LD_PRELOAD": BUILD / "tests/bench/libbench_textbook.so"})
 FLOOR = Tool("bare system calls", {"LD_PRELOAD": BUILD / "tests/bench/libbench_floor.so"})
 PERF = Tool("`perf stat`", prefix=("perf", "stat", "-e", PERF_NAMES, "--"))
+PERF_RECORD = Tool("`perf record -s`", prefix=(
+    "perf", "record", "--quiet", "--stat", "--no-samples", "--no-buildid", "--no-bpf-event",
+    "-o", "perf.data", "-e", PERF_NAMES, "--"))
 PAPI = shim("threadstat, PAPI's names", "papi", events=PAPI_NAMES)
 # Naming one makes PAPI build its table of them, whether or not this machine can count it.
 PRESET = shim("threadstat, PAPI's names and a preset", "papi", events=f"{PAPI_NAMES},PAPI_L1_DCM")
-KERNEL = shim("threadstat, perf's names", "kernel", events=PERF_NAMES)
+KERNEL = shim("threadstat, perf's names", "kernel", events=PERF_NAMES, engine="kernel")
+USUAL = shim("threadstat, the three usual events", events=PERF_NAMES.rpartition(",")[0])
 OS_ONLY = shim("threadstat, OS columns", events="cpu_ns")
 
 

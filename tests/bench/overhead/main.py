@@ -23,9 +23,9 @@ def describe_machine():
             f"PAPI {machine.papi()['version']}; load average {os.getloadavg()[0]:.1f}.")
 
 
-def working_tools():
-    for tool in (contest.TEXTBOOK, contest.PAPI, contest.KERNEL, contest.OS_ONLY, contest.FLOOR,
-                 contest.PERF):
+def working_tools(peers):
+    for tool in (contest.TEXTBOOK, *peers, contest.PERF_RECORD, contest.PAPI, contest.KERNEL,
+                 contest.USUAL, contest.OS_ONLY, contest.FLOOR, contest.PERF):
         if reason := tool.obstacle():
             print(f"\nLeft out: {reason}.")
         else:
@@ -50,6 +50,9 @@ def main():
     parser = argparse.ArgumentParser(prog="tests/bench/run", description=__doc__)
     parser.add_argument("--quick", action="store_true", help="tiny sizes, to see that it runs; "
                         f"unless named, leaves out {', '.join(SCRIPTS)}")
+    parser.add_argument("--peer", action="append", type=contest.peer, default=[],
+                        metavar="'NAME [VARIABLE=VALUE...] [COMMAND...]'",
+                        help="one more tool to time, such as a build of papiex")
     parser.add_argument("sections", nargs="*", metavar="SECTION", help=", ".join(names))
     options = parser.parse_args()
     if unknown := [name for name in options.sections if name not in names]:
@@ -59,7 +62,7 @@ def main():
     _, most_descriptors = resource.getrlimit(resource.RLIMIT_NOFILE)
     resource.setrlimit(resource.RLIMIT_NOFILE, (most_descriptors, most_descriptors))
     print(describe_machine())
-    tools = list(working_tools())
+    tools = list(working_tools(options.peer))
     for name in options.sections or (SECTIONS if options.quick else names):
         if name in SCRIPTS:
             run_script(SCRIPTS[name])

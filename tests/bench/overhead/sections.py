@@ -7,8 +7,8 @@ import statistics
 import tempfile
 from pathlib import Path
 
-from contest import (BARE, KERNEL, OS_ONLY, PAPI, PERF, PRESET, TEXTBOOK, WORKLOAD, Tool, added,
-                     take_turns)
+from contest import (BARE, KERNEL, OS_ONLY, PAPI, PERF, PERF_RECORD, PRESET, TEXTBOOK, USUAL,
+                     WORKLOAD, Tool, added, take_turns)
 from harness import ROOT, Record
 
 HERE = Path(__file__).resolve().parent
@@ -31,7 +31,7 @@ def shares(costs, goals):
 def threads(tools, size):
     """Starting and ending a thread"""
     costs = added(tools, size(31, 1), lambda tool: tool.number("threads", size(1000, 20), 0, 1))
-    return shares(costs, {PAPI: 0.7, KERNEL: 0.3, OS_ONLY: 0.1})
+    return shares(costs, {PAPI: 0.35, KERNEL: 0.33, USUAL: 0.1, OS_ONLY: 0.1})
 
 
 def waiters(tools, size):
@@ -42,21 +42,21 @@ def waiters(tools, size):
 def first(tools, size):
     """The first process"""
     tools = [*tools, PRESET] if PAPI in tools else tools
-    costs = added(tools, size(21, 1),
-                  lambda tool: BARE.number("spawn", size(21, 3), *tool.words, "true"))
-    return shares(costs, {PAPI: 1.1, PRESET: 1.1, KERNEL: 0.08, OS_ONLY: 0.08})
+    costs = added(tools, size(21, 1), lambda tool: BARE.number(
+        "spawn", 3 if tool is PERF_RECORD else size(21, 3), *tool.words, "true"))
+    return shares(costs, {PAPI: 0.6, PRESET: 0.6, USUAL: 0.08, OS_ONLY: 0.08})
 
 
 def children(tools, size):
     """Each child process"""
     costs = added(tools, size(21, 1), lambda tool: tool.number("spawn", size(41, 3), "true"))
-    return shares(costs, {PAPI: 0.06, KERNEL: 0.06, OS_ONLY: 0.06})
+    return shares(costs, dict.fromkeys([PAPI, KERNEL, USUAL, OS_ONLY], 0.06))
 
 
 def forks(tools, size):
     """Each child process that is forked before its exec, as shells do"""
     costs = added(tools, size(21, 1), lambda tool: tool.number("forks", size(41, 3), "true"))
-    return shares(costs, {PAPI: 0.06, KERNEL: 0.06, OS_ONLY: 0.06})
+    return shares(costs, dict.fromkeys([PAPI, KERNEL, USUAL, OS_ONLY], 0.06))
 
 
 def scaling(tools, size):
@@ -75,7 +75,7 @@ def scaling(tools, size):
 
 def memory(tools, size):
     """Added resident bytes"""
-    tools = [tool for tool in tools if tool is not PERF]
+    tools = [tool for tool in tools if not tool.prefix]
     live, finished = size(2000, 50), size(20_000, 100)
     base, with_live, after = (
         added(tools, size(3, 1), lambda tool: tool.number("memory", *counts))

@@ -1,0 +1,171 @@
+/* What the files of the watcher share: the run, and the processes and threads that it knows. */
+#ifndef THREADSTAT_WATCHER_WATCH_H
+#define THREADSTAT_WATCHER_WATCH_H
+
+#include <poll.h>
+
+#include "counters/placement.h"
+#include "record/encode.h"
+#include "record/file.h"
+#include "tools/util/map.h"
+#include "tools/watcher/options.h"
+
+#define NEVER UINT64_MAX
+
+/* The files of a thread that we read often, and so keep open if we can. */
+enum { KEPT_FILE_COUNT = 6 };
+
+/* Hardware counters are scarce, and a thread never gets one twice. Software counters are not. */
+enum counter_class { CLASS_SOFTWARE, CLASS_HARDWARE, CLASS_COUNT };
+
+/* What /proc said of a thread. The counts are the kernel's, since the thread's birth. */
+struct polled {
+    uint64_t slots[OS_SLOT_LIMIT];
+    unsigned known;          /* OS_BITs */
+    uint64_t time_ns;        /* of the last poll, or 0 */
+    uint64_t details_cpu_ns; /* the CPU time when the columns beyond `schedstat` were read */
+    bool is_final;           /* it was read after its end */
+};
+
+/* Counters that we opened on the thread itself. They can be read at any time, even after its end.
+ */
+struct own_counters {
+    struct descriptor *descriptors; /* NULL until the first is opened */
+    bool is_open[CLASS_COUNT];
+    const char *failure;
+    uint64_t opened_at_cpu_ns;
+    bool is_late; /* they missed some of the thread's work */
+};
+
+struct watched_thread {
+    struct proc_task task; /* first, so that its `read` can find the rest */
+    int kept_files[KEPT_FILE_COUNT];
+    struct watched_process *process;
+    size_t index; /* among the process's threads */
+    pid_t tid;    /* in the record; an exec can change the one in `task` */
+    pid_t creator;
+    char name[THREAD_NAME_SIZE];
+    uint64_t start_ns; /* from when it is counted */
+    uint64_t end_ns;   /* when the kernel said that it ended, or 0 */
+    uint64_t gone_ns;  /* when a poll first missed it, or 0 */
+
+    struct polled polled;
+    uint64_t baseline[OS_SLOT_LIMIT];
+    uint64_t sampled_cpu_ns;
+    struct placement *placement; /* or NULL */
+
+    struct own_counters own;
+    struct family *family; /* whose counters it has inherited, or NULL */
+    uint64_t *inherited;   /* their slots, as they arrive after its end */
+    size_t inherited_count;
+
+    struct thread_waits *waits; /* belongs to waits.c */
+};
+
+struct watched_process {
+    struct watch *watch;
+    size_t index; /* among the watch's processes */
+    struct line_owner owner;
+    pid_t ppid;
+    unsigned image;
+    bool first;
+    /* If not, the shim counts it. We then only look for its children, and at its waits. */
+    bool is_counted;
+    bool is_command;    /* our child, which stays a zombie until we have had a last look */
+    bool awaits_exec;   /* the shim has announced one, and is still there */
+    bool may_load_shim; /* the shim is in its LD_PRELOAD, so its children are not ours unasked */
+    bool had_shim;      /* in this program or an earlier one */
+    bool had_children;
+    uint64_t seen_stack;   /* `stack_start` at the last scan */
+    uint64_t judged_stack; /* the same, when we last looked for the shim in it */
+    uint64_t start_ns;
+    uint64_t end_ns; /* of the last thread to end so far */
+
+    struct watched_thread **threads;
+    size_t thread_count;
+
+    char name[THREAD_NAME_SIZE];
+    char *words; /* its arguments, as in /proc; or NULL */
+    size_t words_size;
+    bool words_are_stale;
+    char *title;       /* or NULL */
+    bool is_announced; /* by a process line */
+    enum ending_kind how;
+    int number;
+    uint64_t peak_rss_bytes;
+    bool peak_is_final;
+    struct usage total_baseline, total, in_threads;
+};
+
+/* The plan's groups, and behind them one of our own that gives a thread's time and page faults. */
+struct counting {
+    bool is_ready;
+    struct plan plan;
+    struct plan_group *groups;
+    size_t group_count; /* 0 where perf_event is denied */
+    size_t slot_count;
+    size_t descriptor_count;
+    bool has_class[CLASS_COUNT];
+    bool counts_all_faults; /* also those within system calls */
+};
+
+/* All times are on the monotonic clock. */
+struct watch {
+    struct watch_options options;
+    const struct settings *settings;
+    char host[HOST_NAME_SIZE];
+    uint64_t origin_ns;
+    uint64_t origin_unix_ns;
+    bool is_attached;
+    bool is_warming_up; /* `delay` has not ended */
+    bool needs_threads; /* also those of the processes that the shim counts */
+    struct arena arena;
+    struct counting counting;
+
+    struct watched_process **processes;
+    size_t process_count;
+    size_t counted_count; /* of processes */
+    struct map by_pid, by_tid;
+    uint64_t last_birth_ns; /* of a thread */
+
+    struct families *families;
+    long descriptor_limit;
+    long descriptors_used;
+    struct pollfd *wakers;
+    size_t waker_count;
+
+    struct record_file file;
+    struct text lines;
+    uint64_t lost_records; /* that no line has owned up to yet */
+    uint64_t throttled_ns;
+};
+
+/* For the record. */
+static inline uint64_t watch_time_ns(const struct watch *watch, uint64_t monotonic_ns)
+{
+    return monotonic_ns > watch->origin_ns ? monotonic_ns - watch->origin_ns : 0;
+}
+
+static inline uint64_t watch_unix_ns(const struct watch *watch, uint64_t monotonic_ns)
+{
+    return watch->origin_unix_ns + watch_time_ns(watch, monotonic_ns);
+}
+
+enum { WATCH_LONGEST_LINE = 512 * 1024 };
+
+/* Where to encode one line. It is written before the watcher next sleeps. */
+struct text *watch_next_line(struct watch *watch);
+void watch_flush(struct watch *watch);
+
+/* Makes the watcher do a round of its work whenever `fd` can be read. It must not hang up. */
+void watch_wake_on(struct watch *watch, int fd);
+void watch_forget_waker(struct watch *watch, int fd);
+
+/* Takes from the budget of descriptors. What is not `essential` leaves half of it to what is. */
+bool watch_take_descriptors(struct watch *watch, size_t count, bool essential);
+void watch_return_descriptors(struct watch *watch, size_t count);
+
+/* The time that the calling thread has spent on a core, for pacing its work. */
+uint64_t watch_cpu_ns(void);
+
+#endif

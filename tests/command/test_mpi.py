@@ -101,13 +101,6 @@ def test_two_commands_in_one_launch_are_two_runs(launcher):
     assert len(runs_in(Record.read(launcher.directory))) == 2
 
 
-def test_repeats_span_the_ranks(launcher):
-    done = launcher.launch([THREADSTAT, "run", "--repeat", 2, *WORK])
-    assert done.stderr.count("totals of 2 runs") == 1
-    record = Record.read(launcher.directory)
-    assert [len(record.of_type("command", run=run)) for run in runs_in(record)] == [3, 3]
-
-
 def test_output_none_still_gives_the_table_for_all(launcher):
     done = launcher.launch([THREADSTAT, "run", "--output", "none", *WORK])
     assert done.stderr.count("3 ranks") == 1

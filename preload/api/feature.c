@@ -1,0 +1,3 @@
+#include "preload/api/feature.h"
+
+struct feature api_feature;

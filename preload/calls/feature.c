@@ -1,0 +1,3 @@
+#include "preload/calls/feature.h"
+
+struct feature calls_feature;

@@ -1,0 +1,3 @@
+#include "preload/openmp/feature.h"
+
+struct feature openmp_feature;

@@ -38,6 +38,11 @@ static void disown_plainly(struct descriptor *descriptor)
     descriptor->fd = 0;
 }
 
+static void leave_unmarked(struct descriptor *descriptor)
+{
+    (void)descriptor;
+}
+
 struct keeper keeper = {
     .borrow_begin = do_nothing,
     .borrow_end = do_nothing,
@@ -45,6 +50,8 @@ struct keeper keeper = {
     .verify = verify_plainly,
     .close = close_plainly,
     .disown = disown_plainly,
+    .mark = leave_unmarked,
+    .note_progress = do_nothing,
 };
 
 long read_small_file(const char *path, char *buffer, size_t size)

@@ -42,6 +42,10 @@ struct keeper {
     void (*close)(struct descriptor *descriptor);
     /* Forgets a lent descriptor that its user is about to close. */
     void (*disown)(struct descriptor *descriptor);
+    /* Lets a file that we often write be verified without fstat, which is slow on NFS. */
+    void (*mark)(struct descriptor *descriptor);
+    /* Tells those who wait for a long job that it is still moving. */
+    void (*note_progress)(void);
     /*
      * Runs `job` where it can open a file although every number is taken. The job may be on another
      * thread, whose stack ends at `stack_end`. NULL if the keeper has no such means.

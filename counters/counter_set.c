@@ -10,20 +10,33 @@ size_t counter_set_size(const struct plan *plan)
     return sizeof(struct counter_set) + plan->descriptor_count * sizeof(struct descriptor);
 }
 
+static void open_groups(struct counter_set *set, const struct counter_target *target)
+{
+    const struct plan *plan = set->plan;
+    int error = 0;
+    for (size_t i = 0; i < plan->group_count && !error; i++) {
+        const struct plan_group *group = &plan->groups[i];
+        error = group->through_papi ? papi_set_start(&set->papi, plan, group, set->descriptors)
+                                    : kernel_group_open(group, target, set->descriptors);
+    }
+    set->failure = error ? kernel_failure(error) : NULL;
+    if (error)
+        counter_set_close(set);
+}
+
 void counter_set_open(struct counter_set *set, const struct plan *plan, pid_t tid, pid_t pid)
 {
     set->plan = plan;
     set->tid = tid;
     set->own_name_in_proc = tid == pid ? PROC_MAIN_THREAD : 0;
-    int error = 0;
-    for (size_t i = 0; i < plan->group_count && !error; i++) {
-        const struct plan_group *group = &plan->groups[i];
-        error = group->through_papi ? papi_set_start(&set->papi, plan, group, set->descriptors)
-                                    : kernel_group_open(plan, group, set->descriptors);
-    }
-    set->failure = error ? kernel_failure(error) : NULL;
-    if (error)
-        counter_set_close(set);
+    open_groups(set, TARGET_THIS_THREAD);
+}
+
+void counter_set_open_outside(struct counter_set *set, const struct plan *plan, pid_t tid)
+{
+    set->plan = plan;
+    set->tid = tid;
+    open_groups(set, &(struct counter_target){.tid = tid, .cpu = -1});
 }
 
 void counter_set_close(struct counter_set *set)
@@ -32,18 +45,19 @@ void counter_set_close(struct counter_set *set)
         papi_set_stop(set->papi);
     set->papi = NULL;
     for (size_t i = 0; i < set->plan->group_count; i++)
-        kernel_group_close(set->plan, &set->plan->groups[i], set->descriptors);
+        kernel_group_close(&set->plan->groups[i], set->descriptors);
 }
 
 static void read_groups(struct counter_set *set, struct reading *reading, bool verify, bool derive)
 {
     const struct plan *plan = set->plan;
     reading->failure = set->failure;
+    reading->user_mode_only = set->user_mode_only;
     for (size_t i = 0; i < plan->group_count && !reading->failure; i++) {
         const struct plan_group *group = &plan->groups[i];
         int error = group->through_papi && derive
                         ? papi_set_read(set->papi, verify, reading->slots)
-                        : kernel_group_read(plan, group, set->descriptors, verify, reading->slots);
+                        : kernel_group_read_counts(group, set->descriptors, verify, reading->slots);
         if (error)
             reading->failure = set->failure ? set->failure : kernel_failure(error);
     }
@@ -67,7 +81,7 @@ static void read_run_queue(pid_t tid, struct reading *reading)
 
 static void remember_run_queue(struct run_queue *known, const struct reading *reading)
 {
-    *known = (struct run_queue){reading->os_failed ? RUN_QUEUE_UNKNOWN : switches(reading),
+    *known = (struct run_queue){reading->os_failed & OS_ALL ? RUN_QUEUE_UNKNOWN : switches(reading),
                                 reading->slots[OS_RUN_QUEUE_NS]};
 }
 
@@ -82,6 +96,13 @@ void run_queue_refresh(struct run_queue *known, const struct counter_set *set,
 {
     read_run_queue(set->own_name_in_proc, reading);
     remember_run_queue(known, reading);
+}
+
+/* Our own reads of counters and of /proc count as input, so this is the innermost of all. */
+static void read_io(pid_t tid, struct reading *reading)
+{
+    if (!os_read_io(&(struct proc_task){.tid = tid}, reading->slots))
+        reading->os_failed |= OS_IO;
 }
 
 /* Real time is the outer clock at both ends, so that it is never less than CPU time. */
@@ -107,13 +128,17 @@ void counter_set_read_baseline(struct counter_set *set, struct reading *reading,
     read_groups(set, reading, false, false);
     if (set->papi)
         papi_set_reset(set->papi, reading->slots);
+    if (set->plan->reads_io)
+        read_io(0, reading);
 }
 
 void counter_set_read_own(struct counter_set *set, struct reading *reading)
 {
+    reading->os_unread = reading->os_failed = 0;
+    if (set->plan->reads_io)
+        read_io(0, reading);
     counter_set_read_events(set, reading, true);
     os_read_self(reading->slots);
-    reading->os_unread = reading->os_failed = 0;
     if (!run_queue_recall(&set->run_queue, reading))
         run_queue_refresh(&set->run_queue, set, reading);
 }
@@ -121,11 +146,13 @@ void counter_set_read_own(struct counter_set *set, struct reading *reading)
 void counter_set_read_other(struct counter_set *set, struct reading *reading, bool whole)
 {
     counter_set_read_events(set, reading, true);
-    reading->os_unread = whole ? 0 : OS_ALL & ~OS_CLOCKS;
-    reading->os_failed = os_read_clocks(set->tid, reading->slots) ? 0 : OS_ALL;
+    reading->os_unread = whole ? 0 : (OS_ALL | OS_IO) & ~OS_CLOCKS;
+    reading->os_failed = os_read_clocks(set->tid, reading->slots) ? 0 : OS_ALL | OS_IO;
     if (!whole || reading->os_failed)
         return;
     if (!os_read_other(set->tid, reading->slots))
         reading->os_failed = OS_ALL & ~OS_CLOCKS;
     read_run_queue(set->tid, reading);
+    if (set->plan->reads_io)
+        read_io(set->tid, reading);
 }

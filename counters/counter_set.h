@@ -1,4 +1,6 @@
-/* One thread's counters, from every source. Call under the state lock unless a function says not.
+/*
+ * One thread's counters, from every source. These open and verify descriptors, so the shim calls
+ * them under its state lock unless a function says otherwise.
  */
 #ifndef THREADSTAT_COUNTER_SET_H
 #define THREADSTAT_COUNTER_SET_H
@@ -20,6 +22,7 @@ struct counter_set {
     pid_t tid;
     pid_t own_name_in_proc;
     _Atomic(const char *) failure; /* why the events are not, or no longer, counted */
+    bool user_mode_only;           /* as in struct reading */
     struct papi_set *papi;
     struct run_queue run_queue;
     struct descriptor descriptors[];
@@ -29,6 +32,8 @@ size_t counter_set_size(const struct plan *plan);
 
 /* Starts counting on the calling thread. A failure shows in the readings. */
 void counter_set_open(struct counter_set *set, const struct plan *plan, pid_t tid, pid_t pid);
+/* On a thread of any process, with a PLAN_FOR_WATCHER. Read it with `counter_set_read_events`. */
+void counter_set_open_outside(struct counter_set *set, const struct plan *plan, pid_t tid);
 void counter_set_close(struct counter_set *set);
 
 /*
@@ -42,14 +47,10 @@ void counter_set_read_own(struct counter_set *set, struct reading *reading);
 /* By another thread. Without `whole`, the clocks are the only OS columns. */
 void counter_set_read_other(struct counter_set *set, struct reading *reading, bool whole);
 
-/* The events' slots and `failure` alone. Without `verify`, the owner may call it outside the state
- * lock.
- */
+/* Fills only the events' slots and `failure`. Without `verify`, the owner needs no lock. */
 void counter_set_read_events(struct counter_set *set, struct reading *reading, bool verify);
 
-/* Gives the known time to a reading that has its switches. Returns whether it holds. Needs no state
- * lock.
- */
+/* Gives the known time to a reading that has its switches. Returns whether it still holds. */
 bool run_queue_recall(const struct run_queue *known, struct reading *reading);
 /* By the owner, if it does not hold. */
 void run_queue_refresh(struct run_queue *known, const struct counter_set *set,

@@ -4,9 +4,6 @@
 
 #include "base/system.h"
 
-/* Kinds of core are read one after the other, so their times never quite add up. */
-#define CORE_TYPE_SKEW_NS (20 * NS_PER_US)
-
 static atomic_bool sandboxed;
 
 void kernel_stop_opening(void)
@@ -35,27 +32,29 @@ const char *kernel_failure(int error)
 }
 
 /* Never pinned: a pinned group that loses the PMU stops for good, and takes it from the program. */
-static int open_counter(const struct counter_spec *spec, uint32_t core_type, int leader,
-                        struct descriptor *descriptor)
+int kernel_open_counter(const struct counter_spec *spec, const struct counter_target *target,
+                        int leader, struct descriptor *descriptor)
 {
     if (sandboxed)
         return KERNEL_SANDBOXED;
-    struct perf_event_attr attr = {
-        .type = spec->type,
-        .size = PERF_ATTR_SIZE_VER5,
-        .config = spec->config | (uint64_t)core_type << 32,
-        .config1 = spec->config1,
-        .config2 = spec->config2,
-        .read_format =
-            PERF_FORMAT_GROUP | PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING,
-        .disabled = leader < 0,
-        .exclude_user = spec->exclude_user,
-        .exclude_kernel = spec->exclude_kernel,
-        .exclude_hv = spec->exclude_kernel || spec->exclude_user,
-        .exclude_host = spec->exclude_host,
-        .bp_type = spec->bp_type,
-        .exclude_guest = spec->exclude_guest && counter_spec_is_hardware(spec),
-    };
+    struct perf_event_attr attr = {0};
+    if (target->base)
+        attr = *target->base;
+    if (!attr.read_format)
+        attr.read_format =
+            PERF_FORMAT_GROUP | PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING;
+    attr.size = PERF_ATTR_SIZE_VER5;
+    attr.type = spec->type;
+    attr.config = spec->config;
+    attr.config1 = spec->config1;
+    attr.config2 = spec->config2;
+    attr.bp_type = spec->bp_type;
+    attr.disabled = leader < 0;
+    attr.exclude_user = spec->exclude_user;
+    attr.exclude_kernel = spec->exclude_kernel;
+    attr.exclude_hv = spec->exclude_kernel || spec->exclude_user;
+    attr.exclude_host = spec->exclude_host;
+    attr.exclude_guest = spec->exclude_guest && counter_spec_is_hardware(spec);
 #if defined(__aarch64__)
     /* Arm's PMU lets a thread read a counter itself only on request. Other PMUs have other bits. */
     enum { ARM_USER_ACCESS = 2 };
@@ -63,30 +62,27 @@ static int open_counter(const struct counter_spec *spec, uint32_t core_type, int
         attr.config1 = ARM_USER_ACCESS;
 #endif
     keeper.borrow_begin();
-    long fd = SYSTEM_CALL(SYS_perf_event_open, &attr, 0, -1, leader, PERF_FLAG_FD_CLOEXEC);
+    long fd = SYSTEM_CALL(SYS_perf_event_open, &attr, target->tid, target->cpu, leader,
+                          PERF_FLAG_FD_CLOEXEC);
     int error = keeper.adopt(descriptor, fd, DESCRIPTOR_COUNTER);
     keeper.borrow_end();
     return error;
 }
 
-int kernel_group_open(const struct plan *plan, const struct plan_group *group,
+int kernel_group_open(const struct plan_group *group, const struct counter_target *target,
                       struct descriptor *descriptors)
 {
     const struct counter_spec *specs = group->counters + group->clock_is_time;
-    size_t count = group_opened_count(group);
+    struct descriptor *members = descriptors + group->first_descriptor;
     int error = 0;
     keeper.borrow_begin();
-    for (size_t copy = 0; copy < group_copy_count(plan, group) && !error; copy++) {
-        struct descriptor *members = descriptors + group->first_descriptor + copy * count;
-        uint32_t core_type = group->on_each_core_type ? plan->core_types[copy] : 0;
-        for (size_t i = 0; i < count && !error; i++)
-            error = open_counter(&specs[i], core_type, i ? members->fd : -1, &members[i]);
-        if (!error)
-            error = (int)SYSTEM_CALL(SYS_ioctl, members->fd, PERF_EVENT_IOC_ENABLE, 0);
-    }
+    for (size_t i = 0; i < group_opened_count(group) && !error; i++)
+        error = kernel_open_counter(&specs[i], target, i ? members->fd : -1, &members[i]);
+    if (!error && !(target->base && target->base->enable_on_exec))
+        error = (int)SYSTEM_CALL(SYS_ioctl, members->fd, PERF_EVENT_IOC_ENABLE, 0);
     keeper.borrow_end();
     if (error)
-        kernel_group_close(plan, group, descriptors);
+        kernel_group_close(group, descriptors);
     return error;
 }
 
@@ -100,32 +96,10 @@ void kernel_revive(struct descriptor *descriptors, size_t count)
     }
 }
 
-void kernel_add_core_type(uint64_t *sum, const uint64_t *share, size_t counter_count)
-{
-    for (size_t slot = GROUP_RUNNING_NS; slot < GROUP_FIRST_COUNT + counter_count; slot++)
-        sum[slot] += share[slot];
-    if (sum[GROUP_RUNNING_NS] && sum[GROUP_RUNNING_NS] + CORE_TYPE_SKEW_NS >= sum[GROUP_ENABLED_NS])
-        sum[GROUP_ENABLED_NS] = sum[GROUP_RUNNING_NS];
-}
-
-int kernel_add_other_core_types(const struct plan *plan, const struct plan_group *group,
-                                struct descriptor *leader, bool verify, uint64_t *sum)
-{
-    uint64_t share[1 + GROUP_FIRST_COUNT + GROUP_MAX_COUNTERS] = {0};
-    for (size_t copy = 1; copy < plan->core_type_count; copy++) {
-        leader += group->counter_count;
-        if (!kernel_read_leader(group, leader, verify, share + 1))
-            return -EBADF;
-        kernel_add_core_type(sum, share + 1, group->counter_count);
-    }
-    return 0;
-}
-
-void kernel_group_close(const struct plan *plan, const struct plan_group *group,
-                        struct descriptor *descriptors)
+void kernel_group_close(const struct plan_group *group, struct descriptor *descriptors)
 {
     /* Leaders last, or the kernel makes a group of each orphan first. */
-    for (size_t i = group_opened_count(group) * group_copy_count(plan, group); i--;)
+    for (size_t i = group_opened_count(group); i--;)
         keeper.close(&descriptors[group->first_descriptor + i]);
 }
 
@@ -133,29 +107,27 @@ int kernel_try_counter(struct counter_spec *spec)
 {
     struct descriptor trial = {0};
     spec->exclude_guest = !spec->with_guest;
-    int error = open_counter(spec, 0, -1, &trial);
+    int error = kernel_open_counter(spec, TARGET_THIS_THREAD, -1, &trial);
     if (error == -EINVAL || error == -EOPNOTSUPP) {
         spec->exclude_guest = false;
-        error = open_counter(spec, 0, -1, &trial);
+        error = kernel_open_counter(spec, TARGET_THIS_THREAD, -1, &trial);
     }
     keeper.close(&trial);
     return error;
 }
 
-int kernel_try_group(const struct plan *plan, const struct plan_group *group)
+int kernel_try_group(const struct plan_group *group)
 {
-    struct descriptor descriptors[GROUP_MAX_COUNTERS * PLAN_MAX_CORE_TYPES] = {0};
+    struct descriptor descriptors[GROUP_MAX_COUNTERS] = {0};
     uint64_t slots[1 + GROUP_FIRST_COUNT + GROUP_MAX_COUNTERS] = {0};
     struct plan_group trial = *group;
     trial.first_slot = 1;
     trial.first_descriptor = 0;
-    int error = kernel_group_open(plan, &trial, descriptors);
+    int error = kernel_group_open(&trial, TARGET_THIS_THREAD, descriptors);
     if (!error)
-        error = kernel_group_read(plan, &trial, descriptors, false, slots);
-    kernel_group_close(plan, &trial, descriptors);
-    /* On a hybrid CPU, native events do not run while we happen to be on the other kind of core. */
-    bool should_run = !plan->core_type_count || group->on_each_core_type;
-    return !error && should_run && !slots[trial.first_slot + GROUP_RUNNING_NS] ? -EBUSY : error;
+        error = kernel_group_read_counts(&trial, descriptors, false, slots);
+    kernel_group_close(&trial, descriptors);
+    return !error && !slots[trial.first_slot + GROUP_RUNNING_NS] ? -EBUSY : error;
 }
 
 unsigned kernel_count_counters(void)
@@ -168,11 +140,12 @@ unsigned kernel_count_counters(void)
     struct descriptor group[1 + GROUP_MAX_COUNTERS] = {0};
     if (kernel_try_counter(&member) < 0)
         member.config = PERF_COUNT_HW_INSTRUCTIONS;
-    if (kernel_try_counter(&member) < 0 || open_counter(&leader, 0, -1, group) < 0)
+    if (kernel_try_counter(&member) < 0 ||
+        kernel_open_counter(&leader, TARGET_THIS_THREAD, -1, group) < 0)
         return 0;
     unsigned count = 0;
     while (count < GROUP_MAX_COUNTERS &&
-           open_counter(&member, 0, group->fd, &group[count + 1]) == 0)
+           kernel_open_counter(&member, TARGET_THIS_THREAD, group->fd, &group[count + 1]) == 0)
         count++;
     for (size_t i = count + 1; i--;)
         keeper.close(&group[i]);

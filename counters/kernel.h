@@ -1,29 +1,51 @@
-/* perf_event groups on the calling thread. All is async-signal-safe, and returns 0 or -errno. */
+/* Opening and reading perf_event groups. All is async-signal-safe, and returns 0 or -errno. */
 #ifndef THREADSTAT_KERNEL_H
 #define THREADSTAT_KERNEL_H
 
 #include "base/keeper.h"
 #include "counters/plan.h"
 
-/* `descriptors` is the thread's whole array, and `slots` the whole reading. */
-int kernel_group_open(const struct plan *plan, const struct plan_group *group,
+/* Whom to count. */
+struct counter_target {
+    pid_t tid; /* a thread of any process, or 0 for the caller */
+    int cpu;   /* only while it is on this CPU, or -1 */
+    /*
+     * NULL, or what each counter's attributes start as, for `inherit` and the like. A `read_format`
+     * there replaces ours, and with `enable_on_exec` the group is left for the exec to start.
+     */
+    const struct perf_event_attr *base;
+};
+
+#define TARGET_THIS_THREAD (&(const struct counter_target){.cpu = -1})
+
+/* `leader` is -1 for a group's first counter, which opens disabled. */
+int kernel_open_counter(const struct counter_spec *spec, const struct counter_target *target,
+                        int leader, struct descriptor *descriptor);
+
+/*
+ * Opens and starts it. On a CPU of another kind than the group's, that gives -ENOENT. Here and
+ * below, `descriptors` is the thread's whole array, and `slots` the whole reading.
+ */
+int kernel_group_open(const struct plan_group *group, const struct counter_target *target,
                       struct descriptor *descriptors);
-void kernel_group_close(const struct plan *plan, const struct plan_group *group,
-                        struct descriptor *descriptors);
+void kernel_group_close(const struct plan_group *group, struct descriptor *descriptors);
 
 /* Starts them again after the program has stopped all of its thread's counters. */
 void kernel_revive(struct descriptor *descriptors, size_t count);
 
-/* Adds one kind of core's share, laid out as a group's slots, to what the others counted. */
-void kernel_add_core_type(uint64_t *sum, const uint64_t *share, size_t counter_count);
-
-/* The kernel puts the number of counters first, so the word before `counts` is borrowed. */
-static inline __attribute__((always_inline)) bool kernel_read_leader(const struct plan_group *group,
-                                                                     struct descriptor *leader,
-                                                                     bool verify, uint64_t *counts)
+/*
+ * Any thread may read: it always takes a system call. Inlined, since a system call wipes the CPU's
+ * predictions, and each return after it is slow.
+ */
+static inline __attribute__((always_inline)) int
+kernel_group_read_counts(const struct plan_group *group, struct descriptor *descriptors,
+                         bool verify, uint64_t *slots)
 {
+    struct descriptor *leader = descriptors + group->first_descriptor;
     if (verify && keeper.verify(leader) < 0)
-        return false;
+        return -EBADF;
+    /* The kernel puts the number of counters first, so the slot before the group's is borrowed. */
+    uint64_t *counts = slots + group->first_slot;
     uint64_t borrowed = counts[-1];
     size_t size = (1 + GROUP_FIRST_COUNT + group_opened_count(group)) * sizeof(*counts);
     /* One word further on, the time running lands in the first counter's slot. */
@@ -31,34 +53,15 @@ static inline __attribute__((always_inline)) bool kernel_read_leader(const struc
     counts[-1] = borrowed;
     if (group->clock_is_time)
         counts[GROUP_ENABLED_NS] = counts[GROUP_RUNNING_NS];
-    return length == (long)size;
+    return length == (long)size ? 0 : -EBADF;
 }
 
-int kernel_add_other_core_types(const struct plan *plan, const struct plan_group *group,
-                                struct descriptor *leader, bool verify, uint64_t *sum);
-
-/*
- * Any thread may read: it always takes a system call. `verify` needs the state lock. Inlined, since
- * a system call wipes the CPU's predictions, and each return after it is slow.
- */
-static inline __attribute__((always_inline)) int kernel_group_read(const struct plan *plan,
-                                                                   const struct plan_group *group,
-                                                                   struct descriptor *descriptors,
-                                                                   bool verify, uint64_t *slots)
-{
-    struct descriptor *leader = descriptors + group->first_descriptor;
-    uint64_t *counts = slots + group->first_slot;
-    if (!kernel_read_leader(group, leader, verify, counts))
-        return -EBADF;
-    return group->on_each_core_type
-               ? kernel_add_other_core_types(plan, group, leader, verify, counts)
-               : 0;
-}
+#define kernel_group_read(plan, ...) kernel_group_read_counts(__VA_ARGS__)
 
 /* Whether it opens. Settles `exclude_guest`, on which PMUs differ. */
 int kernel_try_counter(struct counter_spec *spec);
-/* Whether the PMU really runs them together: opening ignores counters that others hold. */
-int kernel_try_group(const struct plan *plan, const struct plan_group *group);
+/* Whether the PMU runs them together right now: -EBUSY if they open, but others hold it. */
+int kernel_try_group(const struct plan_group *group);
 
 /* How many general counters the PMU has. Takes none of them, so running counts are not upset. */
 unsigned kernel_count_counters(void);

@@ -28,13 +28,18 @@ int machine_paranoid(void)
     return machine_read_number("/proc/sys/kernel/perf_event_paranoid");
 }
 
+bool machine_has_watchdog(void)
+{
+    return machine_read_number("/proc/sys/kernel/nmi_watchdog") > 0;
+}
+
 unsigned machine_seccomp_filters(void)
 {
     if (SYSTEM_CALL(SYS_prctl, PR_GET_SECCOMP) <= 0)
         return 0;
     char status[PROC_STATUS_SIZE];
     uint64_t filters = 1;
-    read_small_file("/proc/thread-self/status", status, sizeof(status));
+    proc_read(&(struct proc_task){0}, "status", status, sizeof(status));
     proc_status_number(status, "\nSeccomp_filters:", &filters);
     return (unsigned)filters;
 }
@@ -108,13 +113,21 @@ const struct machine_pmu *machine_pmu(void)
     if (tried)
         return &pmu;
     tried = true;
-    struct counter_spec cycles = {
-        .type = PERF_TYPE_HARDWARE, .config = PERF_COUNT_HW_CPU_CYCLES, .exclude_kernel = true};
+    struct counter_spec cycles = counter_spec_generic(PERF_COUNT_HW_CPU_CYCLES, 0);
     pmu.error = kernel_try_counter(&cycles);
     if (!pmu.error)
         pmu.core_type_count =
             machine_core_types(MACHINE_PMU_DIRECTORY, pmu.core_types, MAX_CORE_TYPES);
     return &pmu;
+}
+
+unsigned machine_core_kind(const struct machine_pmu *pmu, uint32_t type)
+{
+    for (unsigned i = 0; i < pmu->core_type_count; i++) {
+        if (pmu->core_types[i] == type)
+            return i + 1;
+    }
+    return 0;
 }
 
 static const char *explain_denial(struct arena *arena, const struct counter_spec *spec, int error)
@@ -152,7 +165,7 @@ const char *machine_explain(struct arena *arena, const struct counter_spec *spec
     if (error == -ENOENT || error == -EINVAL || error == -EOPNOTSUPP || error == -ENODEV)
         return "this CPU and kernel cannot count it; `threadstat list` shows what they can";
     if (error == -ENOSPC && spec->type == PERF_TYPE_BREAKPOINT)
-        return "the CPU has no breakpoint left; most have four";
+        return "a debugger or another tool holds all of the CPU's breakpoints";
     char meaning[80];
     struct text text = TEXT_IN(meaning);
     text_add_error(&text, error);

@@ -13,6 +13,8 @@
 /* The number in a file such as those in /proc/sys, or MACHINE_UNKNOWN. */
 int machine_read_number(const char *path);
 int machine_paranoid(void);
+/* Whether the NMI watchdog is on, and so may hold a counter on each core. */
+bool machine_has_watchdog(void);
 
 /* How many seccomp filters this thread is under. Kernels before 5.9 only tell 1 from none. */
 unsigned machine_seccomp_filters(void);
@@ -30,6 +32,9 @@ struct machine_pmu {
 
 /* Tried the first time. */
 const struct machine_pmu *machine_pmu(void);
+
+/* Which kind of core has the PMU of this perf type, from 1; or 0. */
+unsigned machine_core_kind(const struct machine_pmu *pmu, uint32_t type);
 
 /* The perf types of the kinds of core under `directory`. Returns 0 unless there are several. */
 size_t machine_core_types(const char *directory, uint32_t *types, size_t capacity);

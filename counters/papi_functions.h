@@ -19,7 +19,7 @@
     X(PAPI_get_event_info) X(PAPI_enum_cmp_event) \
     X(PAPI_create_eventset) X(PAPI_add_event) X(PAPI_cleanup_eventset) X(PAPI_destroy_eventset) \
     X(PAPI_start) X(PAPI_read) X(PAPI_stop) \
-    X(pfm_initialize) X(pfm_get_os_event_encoding) X(pfm_strerror) \
+    X(pfm_initialize) X(pfm_get_os_event_encoding) X(pfm_strerror) X(pfm_get_pmu_info) \
     X(uselocale) X(mallopt) X(malloc) X(malloc_usable_size) \
     X(syscall) X(ioctl) X(read) X(close) X(fopen) X(fclose)
 /* clang-format on */

@@ -86,9 +86,9 @@ static int redirected_ioctl(int fd, unsigned long request, void *argument)
     if (!call || !call->group)
         return 0;
     if (request == PERF_EVENT_IOC_ENABLE)
-        call->error = kernel_group_open(call->plan, call->group, call->descriptors);
+        call->error = kernel_group_open(call->group, TARGET_THIS_THREAD, call->descriptors);
     else if (request == PERF_EVENT_IOC_DISABLE)
-        kernel_group_close(call->plan, call->group, call->descriptors);
+        kernel_group_close(call->group, call->descriptors);
     return request == PERF_EVENT_IOC_ENABLE && call->error ? -1 : 0;
 }
 
@@ -101,8 +101,8 @@ static ssize_t redirected_read(int fd, void *buffer, size_t size)
     size_t count = call ? call->native_count : 0;
     const uint64_t *counts = NULL;
     if (call && call->slots) {
-        call->error = kernel_group_read(call->plan, call->group, call->descriptors, call->verify,
-                                        call->slots);
+        call->error =
+            kernel_group_read_counts(call->group, call->descriptors, call->verify, call->slots);
         counts = call->slots + call->group->first_slot + GROUP_FIRST_COUNT;
     }
     uint64_t *answer = buffer;

@@ -57,23 +57,39 @@ static bool may_need_uncore(const struct settings *settings)
     return !settings;
 }
 
-/* Building the table of presets is a fifth of PAPI's start. The program never sees this setting. */
-static void skip_unwanted_presets(void *library, const struct settings *settings)
+static bool needs_presets(char *const *environment, const struct settings *settings)
 {
+    if (!settings || environment_get(environment, "PAPI_CSV_EVENT_FILE") ||
+        environment_get(environment, "PAPI_USER_EVENTS_FILE"))
+        return true;
+    for (size_t i = 0; i < settings->event_count; i++) {
+        if (spelling_starts_with(settings->events[i].name, "PAPI_"))
+            return true;
+    }
+    return false;
+}
+
+/* PAPI's libc has an `environ` of its own, so the program never sees these. */
+static void set_environment(void *library, const struct settings *settings)
+{
+    /* A group may use the names of a related CPU, where libpfm4 does not know this one. */
+    static char any_cpus_names[] = "LIBPFM_ENCODE_INACTIVE=1";
+    /* Building the table of presets is a fifth of PAPI's start. */
     static char no_presets[] = "PAPI_CSV_EVENT_FILE=/dev/null";
     static struct arena arena;
     char ***environment = dlsym(library, "environ");
-    bool wanted = !settings || !environment || !*environment ||
-                  environment_get(*environment, "PAPI_CSV_EVENT_FILE") ||
-                  environment_get(*environment, "PAPI_USER_EVENTS_FILE");
-    for (size_t i = 0; !wanted && i < settings->event_count; i++)
-        wanted = spelling_starts_with(settings->events[i].name, "PAPI_");
-    size_t count = wanted ? 0 : environment_count(*environment);
-    char **entries = wanted ? NULL : arena_alloc(&arena, (count + 2) * sizeof(*entries));
-    if (entries) {
-        *environment = memcpy(entries, *environment, count * sizeof(*entries));
+    if (!environment)
+        return;
+    size_t count = environment_count(*environment);
+    char **entries = arena_alloc(&arena, (count + 3) * sizeof(*entries));
+    if (!entries)
+        return;
+    for (size_t i = 0; i < count; i++)
+        entries[i] = (*environment)[i];
+    entries[count++] = any_cpus_names;
+    if (!needs_presets(entries, settings))
         entries[count] = no_presets;
-    }
+    *environment = entries;
 }
 
 /* Some components start threads or open devices, even if none of their events is wanted. */
@@ -104,7 +120,7 @@ static const char *load(const struct settings *settings)
     dlinfo(library, RTLD_DI_TLS_MODID, &first_thread_local[0]);
     papi.mallopt(M_ARENA_MAX, 1);
     choose_components(settings);
-    skip_unwanted_presets(library, settings);
+    set_environment(library, settings);
 
     int result = papi.PAPI_library_init(PAPI_VER_CURRENT);
     if (result != PAPI_VER_CURRENT || papi.PAPI_thread_init(thread_number) != PAPI_OK)

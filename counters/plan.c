@@ -12,23 +12,44 @@ const char *source_name(enum source source)
     return names[source];
 }
 
+static bool lay_out_part(const struct plan *plan, enum source source, struct plan_event *part,
+                         struct arena *arena)
+{
+    size_t term_limit = OS_COLUMN_LIMIT;
+    if (source == SOURCE_PAPI || source == SOURCE_KERNEL) {
+        if (part->group >= plan->group_count)
+            return false;
+        term_limit = plan->groups[part->group].counter_count;
+    }
+    for (size_t i = 0; i < part->term_count; i++) {
+        if (part->terms[i] >= term_limit)
+            return false;
+    }
+    if (!part->postfix)
+        return true;
+    struct formula_error error;
+    part->formula = formula_parse_postfix(arena, part->postfix, &error);
+    return part->formula && formula_input_count(part->formula) <= part->term_count;
+}
+
 static bool lay_out_event(const struct plan *plan, struct plan_event *event, struct arena *arena)
 {
-    size_t term_limit = OS_COLUMN_COUNT;
-    if (event->source == SOURCE_PAPI || event->source == SOURCE_KERNEL) {
-        if (event->group >= plan->group_count)
-            return false;
-        term_limit = plan->groups[event->group].counter_count;
-    }
-    for (size_t i = 0; i < event->term_count; i++) {
-        if (event->terms[i] >= term_limit)
+    for (struct plan_event *part = event; part; part = part->other_core) {
+        if (!lay_out_part(plan, event->source, part, arena))
             return false;
     }
-    if (!event->postfix)
-        return event->source != SOURCE_NONE || event->missing;
-    struct formula_error error;
-    event->formula = formula_parse_postfix(arena, event->postfix, &error);
-    return event->formula && formula_input_count(event->formula) <= event->term_count;
+    return event->source != SOURCE_NONE || event->missing;
+}
+
+static bool has_io_event(const struct plan *plan)
+{
+    for (size_t i = 0; i < plan->event_count; i++) {
+        const struct plan_event *event = &plan->events[i];
+        if (event->source == SOURCE_OS && event->terms[0] >= OS_READ_BYTES &&
+            event->terms[0] < OS_SLOT_LIMIT)
+            return true;
+    }
+    return false;
 }
 
 /* A hardware group's time may leave out turns on the PMU, or time in a virtual machine's guest. */
@@ -40,18 +61,19 @@ static bool time_can_serve_as_clock(const struct plan_group *group)
 
 bool plan_lay_out(struct plan *plan, struct arena *arena)
 {
-    plan->slot_count = OS_COLUMN_COUNT;
+    plan->reads_io = has_io_event(plan);
+    plan->slot_count = plan->reads_io ? OS_SLOT_LIMIT : OS_COLUMN_COUNT;
     plan->descriptor_count = 0;
     for (size_t i = 0; i < plan->group_count; i++) {
         struct plan_group *group = &plan->groups[i];
         if (!group->counter_count || group->counter_count > GROUP_MAX_COUNTERS ||
-            (group->on_each_core_type && !plan->core_type_count))
+            group->core_kind > plan->core_kind_count)
             return false;
         group->clock_is_time = time_can_serve_as_clock(group);
         group->first_slot = plan->slot_count;
         group->first_descriptor = plan->descriptor_count;
         plan->slot_count += GROUP_FIRST_COUNT + group->counter_count;
-        plan->descriptor_count += group_opened_count(group) * group_copy_count(plan, group);
+        plan->descriptor_count += group_opened_count(group);
     }
     plan->first_papi_slot = plan->slot_count;
     for (size_t i = 0; i < plan->event_count; i++) {
@@ -79,7 +101,7 @@ void plan_inherit(struct plan *plan, bool keep_papi)
 
 static void pack_group(struct plan_group *group, struct packer *packer)
 {
-    PACK(packer, group->on_each_core_type);
+    PACK(packer, group->core_kind);
     PACK_ARRAY(packer, group->counters, group->counter_count);
     for (size_t i = 0; i < group->counter_count; i++) {
         struct counter_spec *spec = &group->counters[i];
@@ -97,6 +119,19 @@ static void pack_group(struct plan_group *group, struct packer *packer)
     }
 }
 
+static void pack_part(struct plan_event *part, struct packer *packer)
+{
+    PACK(packer, part->group);
+    PACK_STRING(packer, part->postfix);
+    PACK_BELOW(packer, part->term_count, EVENT_MAX_TERMS + 1);
+    for (size_t i = 0; i < part->term_count; i++)
+        PACK(packer, part->terms[i]);
+    bool has_next = part->other_core;
+    PACK(packer, has_next);
+    if (has_next && !part->other_core)
+        packer->failed |= !(part->other_core = arena_alloc(packer->arena, sizeof(*part)));
+}
+
 static void pack_event(struct plan *plan, size_t index, struct packer *packer)
 {
     struct plan_event *event = &plan->events[index];
@@ -111,11 +146,9 @@ static void pack_event(struct plan *plan, size_t index, struct packer *packer)
     event->missing =
         twin < index ? plan->events[twin].missing : pack_string(packer, event->missing);
 
-    PACK(packer, event->group);
-    PACK_STRING(packer, event->postfix);
-    PACK_BELOW(packer, event->term_count, EVENT_MAX_TERMS + 1);
-    for (size_t i = 0; i < event->term_count; i++)
-        PACK(packer, event->terms[i]);
+    PACK(packer, event->one_kind_of_core);
+    for (struct plan_event *part = event; part && !packer->failed; part = part->other_core)
+        pack_part(part, packer);
 }
 
 void plan_pack(struct plan *plan, const struct settings *settings, struct packer *packer)
@@ -123,9 +156,7 @@ void plan_pack(struct plan *plan, const struct settings *settings, struct packer
     PACK(packer, plan->seccomp_filters);
     PACK(packer, plan->uses_papi);
     PACK_STRING(packer, plan->note);
-    PACK_BELOW(packer, plan->core_type_count, PLAN_MAX_CORE_TYPES + 1);
-    for (size_t i = 0; i < plan->core_type_count; i++)
-        PACK(packer, plan->core_types[i]);
+    PACK_BELOW(packer, plan->core_kind_count, MAX_CORE_TYPES + 1);
     PACK_ARRAY(packer, plan->groups, plan->group_count);
     for (size_t i = 0; i < plan->group_count; i++)
         pack_group(&plan->groups[i], packer);

@@ -6,7 +6,7 @@
 #include "config/settings.h"
 #include "counters/spec.h"
 
-enum { GROUP_MAX_COUNTERS = 24, PLAN_MAX_CORE_TYPES = MAX_CORE_TYPES };
+enum { GROUP_MAX_COUNTERS = 24 };
 
 /* A group's slots in a reading. */
 enum { GROUP_ENABLED_NS, GROUP_RUNNING_NS, GROUP_FIRST_COUNT };
@@ -15,16 +15,16 @@ enum source {
     SOURCE_NONE,
     SOURCE_PAPI,
     SOURCE_KERNEL,
-    SOURCE_OS,        /* the OS columns hold the same count, and perf_event was denied */
+    SOURCE_OS,        /* the sum of some OS columns */
     SOURCE_COMPONENT, /* another PAPI component: once for the process, and in no reading */
     SOURCE_COUNT
 };
 
-/* Counters that run, and are read, together. */
+/* One perf_event group: counters that run, and are read, together. */
 struct plan_group {
     struct counter_spec *counters;
     size_t counter_count;
-    bool on_each_core_type; /* opened once for each, and added up */
+    unsigned core_kind; /* on a hybrid CPU, the kind that it runs on, from 1; or 0 for any */
     bool through_papi;
     /* The first counter is task-clock and is never opened: the others' time running equals it. */
     bool clock_is_time;
@@ -58,7 +58,10 @@ struct plan_event {
     uint8_t terms[EVENT_MAX_TERMS]; /* counters of the group, or OS columns */
     const char *postfix;
     const struct formula *formula;
-    size_t papi_slot; /* of the value that PAPI derives */
+    size_t papi_slot;      /* of the value that PAPI derives */
+    bool one_kind_of_core; /* as in struct event_recipe */
+    /* The next part, as in struct event_recipe. It has only a group, terms and a formula. */
+    struct plan_event *other_core;
 };
 
 /* `reason` is NULL if there was no memory for it. */
@@ -73,11 +76,11 @@ struct plan {
     size_t event_count;
     struct plan_group *groups;
     size_t group_count;
-    uint32_t core_types[PLAN_MAX_CORE_TYPES]; /* the PMUs of a hybrid CPU */
-    size_t core_type_count;
+    size_t core_kind_count;   /* 0 unless there are hardware events and the CPU is hybrid */
     unsigned seccomp_filters; /* under which the plan was tried */
     bool uses_papi;           /* in the process that resolved it */
     const char *note;         /* why `engine = papi` was not followed, or NULL */
+    bool reads_io;            /* so the OS_IO columns have slots */
     size_t slot_count;
     size_t first_papi_slot;
     size_t descriptor_count;
@@ -85,7 +88,8 @@ struct plan {
 
 static inline size_t group_copy_count(const struct plan *plan, const struct plan_group *group)
 {
-    return group->on_each_core_type ? plan->core_type_count : 1;
+    (void)plan, (void)group;
+    return 1;
 }
 
 /* Writes or reads a plan for the same settings. What is read has no need of PAPI. */

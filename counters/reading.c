@@ -1,9 +1,12 @@
 #include "counters/reading.h"
 
+#include "counters/core_times.h"
+
 static void merge_gaps(struct reading *result, const struct reading *other)
 {
     result->os_unread |= other->os_unread;
     result->os_failed |= other->os_failed;
+    result->user_mode_only |= other->user_mode_only;
     if (!result->failure)
         result->failure = other->failure;
 }
@@ -46,7 +49,7 @@ static uint64_t clamp(uint64_t difference, uint64_t most)
 static struct value os_value(const struct reading *reading, size_t column)
 {
     const uint64_t *slots = reading->slots;
-    if (reading->os_unread & OS_BIT(column))
+    if (column >= OS_SLOT_LIMIT || reading->os_unread & OS_BIT(column))
         return (struct value){.state = VALUE_UNREAD};
     if (reading->os_failed & OS_BIT(column))
         return missing(column == OS_CPU_NS ? "the thread vanished by a raw system call"
@@ -64,11 +67,22 @@ static struct value os_value(const struct reading *reading, size_t column)
     }
 }
 
+static struct value blocked_time(const struct reading *reading)
+{
+    struct value queued = os_value(reading, OS_RUN_QUEUE_NS);
+    const uint64_t *slots = reading->slots;
+    return queued.state == VALUE_EXACT
+               ? exact(
+                     clamp(slots[OS_WALL_NS] - slots[OS_CPU_NS] - queued.count, slots[OS_WALL_NS]))
+               : queued;
+}
+
 static struct value sum_of_os_columns(const struct plan_event *event, const struct reading *reading)
 {
     uint64_t sum = 0;
     for (size_t i = 0; i < event->term_count; i++) {
-        struct value term = os_value(reading, event->terms[i]);
+        struct value term = event->terms[i] == OS_BLOCKED_NS ? blocked_time(reading)
+                                                             : os_value(reading, event->terms[i]);
         if (term.state != VALUE_EXACT)
             return term;
         sum += term.count;
@@ -94,30 +108,111 @@ static int64_t derive(const struct plan_event *event, const uint64_t *counts)
     return sensible ? (int64_t)result : -1;
 }
 
+static uint64_t scale(uint64_t count, uint64_t to_ns, uint64_t from_ns)
+{
+    return from_ns && to_ns > from_ns ? (uint64_t)((__uint128_t)count * to_ns / from_ns) : count;
+}
+
+static const uint64_t *slots_of_part(const struct plan *plan, const struct plan_event *part,
+                                     const struct reading *reading)
+{
+    return reading->slots + plan->groups[part->group].first_slot;
+}
+
+static int64_t raw_count(const struct plan *plan, const struct plan_event *part,
+                         const struct reading *reading)
+{
+    return part->source == SOURCE_PAPI
+               ? (int64_t)reading->slots[part->papi_slot]
+               : derive(part, slots_of_part(plan, part, reading) + GROUP_FIRST_COUNT);
+}
+
+static const char no_counter[] = "it never had a counter: other events or tools held the PMU";
+static const char no_result[] = "the preset's formula gave a negative or undefined result";
+
+/*
+ * The sum of the event's parts on one kind of core, each scaled to the time there. Kind 0 is every
+ * core, where each group knows that time itself. The sum has the times of the part that ran least.
+ */
+static struct value value_on_kind(const struct plan *plan, const struct plan_event *event,
+                                  const struct reading *reading, unsigned kind, uint64_t on_kind_ns)
+{
+    struct value sum = {.state = VALUE_UNREAD};
+    for (const struct plan_event *part = event; part; part = part->other_core) {
+        if (plan->groups[part->group].core_kind != kind)
+            continue;
+        const uint64_t *group = slots_of_part(plan, part, reading);
+        uint64_t enabled_ns = group[GROUP_ENABLED_NS];
+        uint64_t running_ns = group[GROUP_RUNNING_NS];
+        if (kind && running_ns < enabled_ns)
+            enabled_ns = on_kind_ns;
+        if (!running_ns && enabled_ns)
+            return missing(no_counter);
+        int64_t raw = raw_count(plan, part, reading);
+        if (raw < 0)
+            return missing(no_result);
+        sum.raw += (uint64_t)raw;
+        sum.count += scale((uint64_t)raw, enabled_ns, running_ns);
+        if (sum.state == VALUE_UNREAD ||
+            enabled_ns + sum.running_ns > sum.enabled_ns + running_ns) {
+            sum.enabled_ns = enabled_ns;
+            sum.running_ns = running_ns;
+        }
+        sum.state = sum.running_ns < sum.enabled_ns ? VALUE_ESTIMATED : VALUE_EXACT;
+    }
+    return sum;
+}
+
+/*
+ * The kinds differ in speed, so each is scaled to its own time first. Only then does their sum
+ * stand in for the time on kinds where nothing was counted.
+ */
+static struct value value_on_all_kinds(const struct plan *plan, const struct plan_event *event,
+                                       const struct reading *reading)
+{
+    const uint64_t *first_group = slots_of_part(plan, event, reading);
+    uint64_t whole_ns = first_group[GROUP_ENABLED_NS];
+    struct core_times times = core_times_of(plan, reading->slots, whole_ns);
+    struct value sum = exact(0);
+    uint64_t covered_ns = 0;
+    uint64_t starved_ns = 0;
+    for (unsigned kind = 1; kind <= plan->core_kind_count; kind++) {
+        struct value share = value_on_kind(plan, event, reading, kind, times.on_kind_ns[kind]);
+        if (share.missing == no_result)
+            return share;
+        starved_ns += share.missing ? times.on_kind_ns[kind] : 0;
+        sum.count += share.count;
+        sum.raw += share.raw;
+        sum.running_ns += share.running_ns;
+        covered_ns += share.enabled_ns;
+    }
+    if (!sum.running_ns && (starved_ns || times.guessed))
+        return missing(no_counter);
+    if (!sum.running_ns && whole_ns && !event->one_kind_of_core)
+        return missing("the kind of core that the thread ran on cannot count it");
+
+    bool stayed = times.stayed_on_one && covered_ns;
+    sum.enabled_ns = event->one_kind_of_core || stayed ? covered_ns + starved_ns : whole_ns;
+    if (sum.running_ns + times.skew_ns >= sum.enabled_ns) {
+        sum.count = sum.raw;
+        sum.enabled_ns = sum.running_ns;
+    } else {
+        sum.state = VALUE_ESTIMATED;
+        sum.count = scale(sum.count, sum.enabled_ns, covered_ns);
+    }
+    return sum;
+}
+
 static struct value counter_value(const struct plan *plan, const struct plan_event *event,
                                   const struct reading *reading)
 {
     if (reading->failure)
         return missing(reading->failure);
-    const uint64_t *group = reading->slots + plan->groups[event->group].first_slot;
-    uint64_t enabled_ns = group[GROUP_ENABLED_NS];
-    uint64_t running_ns = group[GROUP_RUNNING_NS];
-    if (!running_ns && enabled_ns)
-        return missing(plan->core_type_count
-                           ? "it never had a counter on the kind of core that the thread ran on"
-                           : "it never had a counter: other events or tools held the PMU");
-    int64_t raw = event->source == SOURCE_PAPI ? (int64_t)reading->slots[event->papi_slot]
-                                               : derive(event, group + GROUP_FIRST_COUNT);
-    if (raw < 0)
-        return missing("the preset's formula gave a negative or undefined result");
-
-    struct value value = exact((uint64_t)raw);
-    value.enabled_ns = enabled_ns;
-    value.running_ns = running_ns;
-    if (running_ns < enabled_ns) {
-        value.state = VALUE_ESTIMATED;
-        value.count = (uint64_t)((__uint128_t)value.raw * enabled_ns / running_ns);
-    }
+    if (plan->groups[event->group].core_kind)
+        return value_on_all_kinds(plan, event, reading);
+    struct value value = value_on_kind(plan, event, reading, 0, 0);
+    if (plan->core_kind_count && value.missing == no_counter)
+        value.missing = "it never had a counter on the kind of core that the thread ran on";
     return value;
 }
 

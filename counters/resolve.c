@@ -2,6 +2,7 @@
 
 #include <errno.h>
 
+#include "base/spelling.h"
 #include "config/columns.h"
 #include "counters/components.h"
 #include "counters/event_names.h"
@@ -30,49 +31,110 @@ static bool wants_papi_sets(const struct resolver *resolver)
     return engine == ENGINE_PAPI || (engine == ENGINE_AUTO && resolver->purpose != PLAN_FOR_CHILD);
 }
 
-/* The kernel's clocks ignore the mode, so a clock of one mode is that part of the CPU time. */
-static bool take_part_of_cpu_time(struct plan_event *event, const struct event_recipe *recipe)
+static void take_os_column(struct plan_event *event, int column)
+{
+    event->source = SOURCE_OS;
+    event->term_count = 1;
+    event->terms[0] = (uint8_t)column;
+}
+
+/* Returns false if the name is not one of the optional OS columns. */
+static bool take_optional_column(const struct resolver *resolver, struct plan_event *event)
+{
+    int column = os_column_find_optional(event->name);
+    if (column < 0)
+        return false;
+    bool in_shim =
+        resolver->purpose == PLAN_FOR_FIRST_PROCESS || resolver->purpose == PLAN_FOR_CHILD;
+    if (os_column_is_wait(column) && in_shim && !resolver->settings->watcher)
+        plan_event_set_missing(
+            event, "only `threadstat run` and `attach` can see what a thread waits for");
+    else
+        take_os_column(event, column);
+    return true;
+}
+
+static bool is_in_one_mode(const struct event_recipe *recipe)
+{
+    return recipe->domain_given && recipe->terms[0].exclude_user != recipe->terms[0].exclude_kernel;
+}
+
+static bool is_plain(const struct event_recipe *recipe)
+{
+    return recipe->term_count == 1 && !recipe->postfix && !recipe->other_core;
+}
+
+/* Returns false if no OS columns hold the same count. */
+static bool take_os_twins(struct plan_event *event, const struct event_recipe *recipe)
 {
     const struct counter_spec *spec = &recipe->terms[0];
-    if (recipe->term_count != 1 || recipe->postfix || !recipe->domain_given ||
-        !counter_spec_is_clock(spec) || spec->exclude_user == spec->exclude_kernel)
-        return false;
-    event->source = SOURCE_OS;
-    event->terms[event->term_count++] = spec->exclude_user ? OS_SYSTEM_NS : OS_USER_NS;
-    return true;
+    if (is_plain(recipe) && (counter_spec_is_clock(spec) || !is_in_one_mode(recipe)))
+        event->term_count = perf_names_os_columns(spec, event->terms);
+    if (event->term_count)
+        event->source = SOURCE_OS;
+    return event->term_count;
+}
+
+/*
+ * The OS columns are read anyway, so they cost a thread nothing more. But they are slow to read for
+ * another thread, as samples and the watcher do. PAPI's names stay with PAPI.
+ */
+static bool prefers_os_twins(const struct resolver *resolver, size_t index)
+{
+    const struct settings *settings = resolver->settings;
+    return settings->engine == ENGINE_AUTO && resolver->purpose != PLAN_FOR_WATCHER &&
+           !settings->interval_ns && !settings->signal &&
+           !spelling_starts_with(settings->events[index].name, PAPI_PERF_PREFIX) &&
+           !resolver->papi_codes[index];
 }
 
 static void try_event(struct resolver *resolver, size_t index)
 {
     struct plan_event *event = &resolver->plan->events[index];
     struct event_recipe *recipe = &resolver->recipes[index];
-    if (take_part_of_cpu_time(event, recipe))
-        return;
-    struct trial trial = trial_of_recipe(recipe, resolver->settings->domain);
-    if (!trial.error) {
-        event->postfix = recipe->postfix;
+    enum domain domain = resolver->settings->domain;
+    if (recipe->is_duration) {
+        take_os_column(event, OS_WALL_NS);
         return;
     }
-    const struct counter_spec *spec = trial.refused;
-    bool whole = counter_spec_is_clock(spec) || !(spec->exclude_user || spec->exclude_kernel);
-    if (whole && recipe->term_count == 1 && !recipe->postfix)
-        event->term_count = perf_names_os_columns(spec, event->terms);
-    if (event->term_count)
-        event->source = SOURCE_OS;
-    else
-        plan_event_set_missing(event, machine_explain(resolver->arena, spec, trial.error));
+    /* The kernel's clocks ignore the mode, so a clock of one mode is that part of the CPU time. */
+    if (is_plain(recipe) && counter_spec_is_clock(&recipe->terms[0]) && is_in_one_mode(recipe)) {
+        take_os_column(event, recipe->terms[0].exclude_user ? OS_SYSTEM_NS : OS_USER_NS);
+        return;
+    }
+    if ((prefers_os_twins(resolver, index) && take_os_twins(event, recipe)) ||
+        trial_spread_over_cores(recipe, domain, resolver->arena))
+        return;
+    struct trial trial = trial_of_recipe(recipe, domain);
+    if (trial.error && !take_os_twins(event, recipe))
+        plan_event_set_missing(event, machine_explain(resolver->arena, trial.refused, trial.error));
 }
 
-static void learn_core_types(struct resolver *resolver)
+static void find_event(struct resolver *resolver, size_t index)
 {
-    struct plan *plan = resolver->plan;
-    for (size_t i = 0; i < plan->event_count; i++) {
-        if (plan->events[i].source == SOURCE_KERNEL &&
-            counter_spec_is_hardware(&resolver->recipes[i].terms[0])) {
-            plan->core_type_count = machine_pmu()->core_type_count;
-            memcpy(plan->core_types, machine_pmu()->core_types, sizeof(plan->core_types));
+    struct plan_event *event = &resolver->plan->events[index];
+    event->name = resolver->settings->events[index].name;
+    event->group_name = resolver->settings->events[index].group;
+    if (take_optional_column(resolver, event))
+        return;
+    struct name_search search = {resolver->arena, resolver->settings, wants_papi_sets(resolver),
+                                 resolver->purpose == PLAN_TO_INSPECT};
+    resolver->papi_codes[index] = event_names_find(&search, event, &resolver->recipes[index]);
+    if (event->source == SOURCE_KERNEL)
+        try_event(resolver, index);
+}
+
+static bool has_hardware_event(const struct resolver *resolver)
+{
+    for (size_t i = 0; i < resolver->plan->event_count; i++) {
+        const struct event_recipe *recipe = &resolver->recipes[i];
+        for (size_t term = 0; term < recipe->term_count; term++) {
+            if (resolver->plan->events[i].source == SOURCE_KERNEL &&
+                counter_spec_is_hardware(&recipe->terms[term]))
+                return true;
         }
     }
+    return false;
 }
 
 static void change_sources(struct plan *plan, enum source from, enum source to)
@@ -83,21 +145,34 @@ static void change_sources(struct plan *plan, enum source from, enum source to)
     }
 }
 
+/*
+ * A PAPI set is one group, so on a hybrid CPU all of it stops when the thread leaves one kind of
+ * core. It then takes only the events that the first kind alone can count.
+ */
+static bool suits_papi_set(const struct schedule *schedule, const struct event_recipe *recipe)
+{
+    const struct counter_spec *spec = &recipe->terms[0];
+    return !recipe->other_core && (!schedule->plan->core_kind_count || spec->type == PERF_TYPE_RAW);
+}
+
 /* Returns why some events must go to the kernel instead, or NULL. */
 static const char *give_events_to_papi(struct resolver *resolver, struct schedule *schedule)
 {
     struct plan *plan = resolver->plan;
-    size_t chosen = 0;
-    size_t left = 0;
+    const char *problem = NULL;
+    bool any = false;
     for (size_t i = 0; i < plan->event_count; i++) {
         if (plan->events[i].source != SOURCE_KERNEL)
             continue;
-        if (resolver->papi_codes[i])
+        if (!suits_papi_set(schedule, &resolver->recipes[i]))
+            problem = "a PAPI set counts on only one of this CPU's kinds of core";
+        else if (!resolver->papi_codes[i])
+            problem = "PAPI does not know this CPU, or not these events";
+        else
             plan->events[i].source = SOURCE_PAPI;
-        ++*(resolver->papi_codes[i] ? &chosen : &left);
+        any |= plan->events[i].source == SOURCE_PAPI;
     }
-    const char *problem = left ? "PAPI does not know this CPU, or not these events" : NULL;
-    if (!chosen)
+    if (!any)
         return problem;
 
     struct plan_group *group = NULL;
@@ -112,8 +187,7 @@ static const char *give_events_to_papi(struct resolver *resolver, struct schedul
 
     if (!plan->uses_papi) {
         change_sources(plan, SOURCE_PAPI, SOURCE_KERNEL);
-        memset(schedule->placed, 0, sizeof(schedule->placed));
-        plan->group_count = 0;
+        schedule_undo(schedule);
     }
     return problem;
 }
@@ -136,32 +210,29 @@ int plan_resolve(struct plan *plan, struct arena *arena, const struct settings *
                  enum plan_purpose purpose)
 {
     size_t count = settings->event_count;
-    *plan = (struct plan){.events = arena_alloc(arena, count * sizeof(*plan->events)),
-                          .groups = arena_alloc(arena, (count + 1) * sizeof(*plan->groups))};
+    *plan = (struct plan){.events = arena_alloc(arena, count * sizeof(*plan->events))};
     struct resolver resolver = {plan,
                                 arena,
                                 settings,
                                 purpose,
                                 arena_alloc(arena, count * sizeof(*resolver.recipes)),
                                 arena_alloc(arena, count * sizeof(*resolver.papi_codes))};
-    if (!plan->events || !plan->groups || !resolver.recipes || !resolver.papi_codes)
+    if (!plan->events || !resolver.recipes || !resolver.papi_codes)
         return -ENOMEM;
     plan->event_count = count;
     plan->seccomp_filters = count ? machine_seccomp_filters() : 0;
     if (plan->seccomp_filters)
         machine_heed_seccomp();
 
-    struct name_search search = {arena, settings, wants_papi_sets(&resolver),
-                                 purpose == PLAN_TO_INSPECT};
-    for (size_t i = 0; i < count; i++) {
-        plan->events[i].name = settings->events[i].name;
-        plan->events[i].group_name = settings->events[i].group;
-        resolver.papi_codes[i] = event_names_find(&search, &plan->events[i], &resolver.recipes[i]);
-        if (plan->events[i].source == SOURCE_KERNEL)
-            try_event(&resolver, i);
-    }
-    learn_core_types(&resolver);
-    struct schedule schedule = {plan, arena, resolver.recipes, kernel_try_group, {false}};
+    for (size_t i = 0; i < count; i++)
+        find_event(&resolver, i);
+    struct schedule schedule = {.plan = plan,
+                                .arena = arena,
+                                .recipes = resolver.recipes,
+                                .pmu = has_hardware_event(&resolver) ? machine_pmu() : NULL,
+                                .try_group = trial_of_group};
+    if (!schedule_start(&schedule))
+        return -ENOMEM;
     const char *problem =
         wants_papi_sets(&resolver) ? give_events_to_papi(&resolver, &schedule) : NULL;
     plan->note = settings->engine == ENGINE_PAPI ? problem : NULL;

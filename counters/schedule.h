@@ -2,22 +2,31 @@
 #ifndef THREADSTAT_SCHEDULE_H
 #define THREADSTAT_SCHEDULE_H
 
+#include "counters/machine.h"
 #include "counters/plan.h"
 
-/* The plan's `groups` has room for a group for each event, and one more. */
+/* The caller fills all but `parts` and `part_count`. */
 struct schedule {
     struct plan *plan;
     struct arena *arena;
-    const struct event_recipe *recipes; /* for each event of the plan */
-    /* As kernel_try_group: -EBUSY if it opens but does not run. */
-    int (*try_group)(const struct plan *plan, const struct plan_group *group);
-    bool placed[SETTINGS_MAX_EVENTS];
+    const struct event_recipe *recipes;               /* for each event of the plan */
+    const struct machine_pmu *pmu;                    /* NULL if no event needs it */
+    int (*try_group)(const struct plan_group *group); /* as trial_of_group */
+    struct schedule_part *parts;
+    size_t part_count;
 };
 
-/* Puts all SOURCE_PAPI events into one new group. Returns it, or NULL if they do not fit. */
-struct plan_group *schedule_papi_events(struct schedule *schedule);
+/* Takes in the SOURCE_KERNEL events, and makes room for the plan's groups. False without memory. */
+bool schedule_start(struct schedule *schedule);
 
-/* Places the SOURCE_KERNEL events, each metric's together if it can. What fits nowhere is missing.
+/* Puts all SOURCE_PAPI events into the first group. Returns it, or NULL if they do not fit. */
+struct plan_group *schedule_papi_events(struct schedule *schedule);
+/* Takes that group away again. */
+void schedule_undo(struct schedule *schedule);
+
+/*
+ * Places the SOURCE_KERNEL events. Those in one pair of braces or in one metric run together if
+ * they fit. What fits nowhere becomes missing.
  */
 void schedule_kernel_events(struct schedule *schedule, const struct settings *settings);
 

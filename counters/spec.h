@@ -65,6 +65,24 @@ static inline bool counter_spec_is_generic(const struct counter_spec *spec)
     return spec->type == PERF_TYPE_HARDWARE || spec->type == PERF_TYPE_HW_CACHE;
 }
 
+/* On a hybrid CPU, a generic event names the PMU of one kind of core in its upper half. */
+enum { GENERIC_PMU_SHIFT = 32 };
+
+/* The perf type of the PMU that counts a hardware event, or 0 if the kernel may choose. */
+static inline uint32_t counter_spec_pmu(const struct counter_spec *spec)
+{
+    return counter_spec_is_generic(spec) ? (uint32_t)(spec->config >> GENERIC_PMU_SHIFT)
+                                         : spec->type;
+}
+
+/* A generic event in user mode, on the PMU of this type or, with 0, on any. */
+static inline struct counter_spec counter_spec_generic(uint64_t event, uint32_t pmu)
+{
+    return (struct counter_spec){.type = PERF_TYPE_HARDWARE,
+                                 .exclude_kernel = true,
+                                 .config = event | (uint64_t)pmu << GENERIC_PMU_SHIFT};
+}
+
 enum { EVENT_MAX_TERMS = 12, MAX_CORE_TYPES = 4 };
 
 /* What an event's name stands for. */
@@ -76,7 +94,8 @@ struct event_recipe {
     bool
         one_kind_of_core; /* the name chose a kind, so the time on other kinds is not its concern */
     bool is_duration;     /* real time, which needs no terms */
-    /* On a hybrid CPU, the recipe for the next kind of core, or NULL. Their values are added. */
+    uint32_t core_type;   /* on a hybrid CPU, the PMU for its generic terms; or 0 */
+    /* NULL, or a part that is added to this one: for another kind of core, or in another group. */
     struct event_recipe *other_core;
 };
 

@@ -1,6 +1,7 @@
 #include "counters/trial.h"
 
 #include "counters/kernel.h"
+#include "counters/machine.h"
 
 /* Without the kernel these would read zero, whatever happened. */
 static bool happens_only_in_kernel(const struct counter_spec *spec)
@@ -49,13 +50,28 @@ static int try_behind_leader(const struct event_recipe *recipe)
 {
     struct event_recipe copy = *recipe;
     struct plan_group group = {.counters = copy.terms, .counter_count = copy.term_count};
-    int error = kernel_try_group(&(struct plan){0}, &group);
+    int error = kernel_try_group(&group);
     return error == -EBUSY ? 0 : error;
+}
+
+/* A generic term is counted on the same kind of core as the native ones beside it. */
+static void follow_natives(struct event_recipe *part)
+{
+    uint64_t pmu = part->core_type;
+    for (size_t i = 0; i < part->term_count && !pmu; i++)
+        pmu = counter_spec_is_hardware(&part->terms[i]) ? counter_spec_pmu(&part->terms[i]) : 0;
+    if (!pmu || !machine_core_kind(machine_pmu(), (uint32_t)pmu))
+        return;
+    for (size_t i = 0; i < part->term_count; i++) {
+        if (counter_spec_is_generic(&part->terms[i]) && !counter_spec_pmu(&part->terms[i]))
+            part->terms[i].config |= pmu << GENERIC_PMU_SHIFT;
+    }
 }
 
 struct trial trial_of_recipe(struct event_recipe *recipe, enum domain domain)
 {
     for (struct event_recipe *part = recipe; part; part = part->other_core) {
+        follow_natives(part);
         bool has_leader = part->terms[0].leads_group;
         for (size_t i = 0; i < part->term_count; i++) {
             struct counter_spec *spec = &part->terms[i];
@@ -70,4 +86,62 @@ struct trial trial_of_recipe(struct event_recipe *recipe, enum domain domain)
             return (struct trial){error, &part->terms[part->term_count - 1]};
     }
     return (struct trial){0};
+}
+
+static bool is_for_any_core(const struct event_recipe *recipe)
+{
+    for (size_t i = 0; i < recipe->term_count; i++) {
+        if (!counter_spec_is_generic(&recipe->terms[i]) || counter_spec_pmu(&recipe->terms[i]))
+            return false;
+    }
+    return !recipe->other_core && !recipe->core_type;
+}
+
+bool trial_spread_over_cores(struct event_recipe *recipe, enum domain domain, struct arena *arena)
+{
+    if (!is_for_any_core(recipe))
+        return false;
+    const struct machine_pmu *pmu = machine_pmu();
+    struct event_recipe *parts = NULL;
+    for (size_t kind = pmu->core_type_count; kind--;) {
+        struct event_recipe *part = arena_alloc(arena, sizeof(*part));
+        if (!part)
+            return false;
+        *part = *recipe;
+        for (size_t i = 0; i < part->term_count; i++)
+            part->terms[i].config |= (uint64_t)pmu->core_types[kind] << GENERIC_PMU_SHIFT;
+        if (!trial_of_recipe(part, domain).error) {
+            part->other_core = parts;
+            parts = part;
+        }
+    }
+    if (parts)
+        *recipe = *parts;
+    return parts;
+}
+
+/*
+ * We may be on another kind of core than the group's, and must not move the program's thread to
+ * find out whether it runs there. But each kind's PMU refuses to open a group that it could not
+ * hold. So the trial takes a further counter, in place of the one that the NMI watchdog holds.
+ */
+static int try_beside_watchdog(const struct plan_group *group)
+{
+    struct counter_spec counters[GROUP_MAX_COUNTERS];
+    struct plan_group larger = {.counters = counters, .counter_count = group->counter_count};
+    memcpy(counters, group->counters, group->counter_count * sizeof(*counters));
+    if (larger.counter_count < GROUP_MAX_COUNTERS && machine_has_watchdog())
+        counters[larger.counter_count++] = counter_spec_generic(
+            PERF_COUNT_HW_CPU_CYCLES, group->core_kind ? counter_spec_pmu(&counters[0]) : 0);
+    int error = kernel_try_group(&larger);
+    return error && error != -EBUSY ? -EBUSY : 0;
+}
+
+int trial_of_group(const struct plan_group *group)
+{
+    int error = kernel_try_group(group);
+    if (error && error != -EBUSY)
+        return error;
+    bool is_hardware = counter_spec_is_hardware(&group->counters[0]);
+    return is_hardware && machine_pmu()->core_type_count ? try_beside_watchdog(group) : error;
 }

@@ -13,8 +13,7 @@ struct mapped_counter {
 };
 
 struct user_pages {
-    struct mapped_counter
-        of_descriptor[SETTINGS_MAX_EVENTS * EVENT_MAX_TERMS * PLAN_MAX_CORE_TYPES];
+    struct mapped_counter of_descriptor[SETTINGS_MAX_EVENTS * EVENT_MAX_TERMS * MAX_CORE_TYPES];
 };
 
 #if defined(__x86_64__)
@@ -129,9 +128,15 @@ static void unmap_counters(struct mapped_counter *counters, size_t count)
     }
 }
 
-static bool is_readable(const struct plan_group *group)
+/*
+ * On a hybrid CPU, the thread may move just before the instruction to a core that lacks the
+ * counter, and would die there. Intel's top-down events are shares of one register, which the
+ * kernel works out.
+ */
+static bool is_readable(const struct plan *plan, const struct plan_group *group)
 {
-    return counter_spec_is_hardware(&group->counters[0]) && !group->on_each_core_type;
+    const struct counter_spec *leader = &group->counters[0];
+    return counter_spec_is_hardware(leader) && !plan->core_kind_count && !leader->leads_group;
 }
 
 static bool map_group(const struct plan_group *group, struct descriptor *descriptors,
@@ -176,7 +181,7 @@ struct user_pages *user_pages_map(struct counter_set *set, const struct reading 
     bool any = false;
     for (size_t i = 0; i < plan->group_count && !latest->failure; i++) {
         const struct plan_group *group = &plan->groups[i];
-        if (is_readable(group) && (pages || (pages = map_list(plan))))
+        if (is_readable(plan, group) && (pages || (pages = map_list(plan))))
             any |= map_group(group, set->descriptors + group->first_descriptor,
                              latest->slots + group->first_slot + GROUP_FIRST_COUNT,
                              pages->of_descriptor + group->first_descriptor);

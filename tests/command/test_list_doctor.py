@@ -21,7 +21,9 @@ def test_what_is_listed_is_counted_and_the_rest_is_not(user):
     refused = [name for name in names(user, "--all") if name not in listed]
     assert "cpu_ns" in listed and refused
     # Both ends, so that each vocabulary has its turn.
-    for name in {*listed[9:21], *listed[-3:], *refused[:3], *refused[-3:]}:
+    first = listed.index("peak_rss_bytes") + 1
+    chosen = ["read_bytes", *listed[first:first + 12], *listed[-3:]]
+    for name in {*chosen, *refused[:3], *refused[-3:]}:
         record = user.measure(["true"], events=name, output=re.sub(r"\W", "_", name)).record
         [event] = [event for line in record.of_type("process") for event in line["events"]
                    if event["name"] == name]

@@ -74,15 +74,30 @@ def test_sources_agree_and_never_give_a_false_zero(user, engine_name):
                  marks=pytest.mark.needs_papi)])
 def test_task_clock_needs_no_counter_beside_other_software_events(tmp_path, events):
     name = {event.lower().removeprefix("perf::")[:4]: event for event in events.split(",")}
+    settings = {"events": events, "engine": "auto" if "perf::" in events else "kernel"}
     run = measure(tmp_path, [CREW, "w,cpu=30,nap=100,pages=500", "s,cpu=30,pages=500,stay"],
-                  events=events)
+                  **settings)
     for thread in run.record.thread("w"), run.record.thread("s"):
         counts = thread["counts"]
         assert "estimated" not in thread and 500 <= counts[name["page"]] <= 500 + FEW
         assert counts[name["task"]] > 29e6
         assert counts[name["task"]] == pytest.approx(counts[name["cpu-"]], rel=0.05)
-    listing = measure(tmp_path / "fds", ["ls", "-l", "/proc/self/fd/"], events=events).stdout
+    listing = measure(tmp_path / "fds", ["ls", "-l", "/proc/self/fd/"], **settings).stdout
     assert listing.count("[perf_event]") == 2
+
+
+@pytest.mark.needs_perf_events
+def test_events_that_the_os_columns_hold_need_no_counter(tmp_path):
+    events = "task-clock,page-faults,context-switches"
+    run = measure(tmp_path, [CREW, "w,sleeps=50,cpu=30,pages=500"], events=events)
+    counts = run.record.thread("w")["counts"]
+    assert {run.record.event(name)["source"] for name in events.split(",")} == {"os"}
+    assert counts["task-clock"] >= 30e6 and counts["context-switches"] >= 45
+    assert 500 <= counts["page-faults"] <= 500 + FEW
+    listing = measure(tmp_path / "fds", ["ls", "-l", "/proc/self/fd/"], events=events).stdout
+    assert "/proc" in listing and "[perf_event]" not in listing
+    sampled = measure(tmp_path / "sampled", ["true"], events=events, interval="1s")
+    assert sampled.record.event("task-clock")["source"] == "kernel"
 
 
 @pytest.mark.needs_perf_events
@@ -107,8 +122,9 @@ def test_a_clock_of_one_mode_is_that_part_of_the_time(tmp_path):
     counts = run.record.thread("w")["counts"]
     assert (counts["task-clock:u"], counts["task-clock:k"]) == (counts["user_ns"],
                                                                 counts["system_ns"])
-    cells = next(line for line in run.stderr.splitlines() if line.startswith("w ")).split()
-    assert all(cell.endswith("s") or cell == "0" for cell in cells[4:6])
+    heading, cells = (next(line for line in run.stderr.splitlines() if word in line).split()
+                      for word in ("task-clock:u", "w  "))
+    assert cells[heading.index("task-clock:u")].endswith("s")
 
 
 def test_a_time_namespace_adds_no_time(tmp_path):
@@ -241,14 +257,15 @@ def test_runs_share_a_directory_without_mixing(tmp_path):
 
 
 def test_a_plan_from_another_host_is_not_trusted(tmp_path):
-    first = measure(tmp_path / "a", ["env", "-0"], events="page-faults", output=tmp_path / "out")
+    first = measure(tmp_path / "a", ["env", "-0"], events="page-faults", engine="kernel",
+                    output=tmp_path / "out")
     inherited = dict(entry.split("=", 1) for entry in first.stdout.split("\0") if entry)
     host = os.uname().nodename
     inherited["THREADSTAT_RUN"] = inherited["THREADSTAT_RUN"].replace(
         f"{len(host) + 1},{host}", "6,other", 1)
     # The same plan, but for counter 1, the task clock, in place of counter 2.
     plan = inherited["THREADSTAT_PLAN"]
-    inherited["THREADSTAT_PLAN"] = plan.replace("1,0,0,1,2,0,0,", "1,0,0,1,1,0,0,")
+    inherited["THREADSTAT_PLAN"] = plan.replace("1,0,0,1,0,0,0,0,2,", "1,0,0,1,0,0,0,0,1,")
     if inherited["THREADSTAT_PLAN"] == plan:
         pytest.skip("page faults come from the OS columns here, on any host")
     assert execute([CREW, "w,pages=1000"], inherited).stderr == ""

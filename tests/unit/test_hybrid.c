@@ -1,106 +1,143 @@
-/* CPUs with several kinds of core, which the emulator cannot show. */
+/* CPUs with several kinds of core: the grouping of events, and the arithmetic of their times. */
 #include <errno.h>
 #include <setjmp.h>
 #include <stdarg.h>
 #include <stddef.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <sys/stat.h>
+#include <string.h>
 
 #include <cmocka.h>
 
-#include "counters/kernel.h"
 #include "counters/machine.h"
 #include "counters/reading.h"
 #include "counters/schedule.h"
 
-enum { MS = 1000000, P_CORES = 4, E_CORES = 10 };
+enum { MS = 1000000, P_CORES = 4, E_CORES = 10, P_KIND = 1, E_KIND = 2, MOST_GROUPS = 3 };
 
-static const struct event_recipe generic = {
-    {{.type = PERF_TYPE_HARDWARE, .config = PERF_COUNT_HW_INSTRUCTIONS}}, .term_count = 1};
-static const struct event_recipe native = {{{.type = P_CORES, .config = 0x8d1}}, .term_count = 1};
-
+static const struct machine_pmu hybrid = {.core_types = {P_CORES, E_CORES}, .core_type_count = 2};
 static struct arena arena;
 
-static int new_kernel(const struct plan *plan, const struct plan_group *group)
+static struct event_recipe native(uint32_t pmu, uint64_t code, bool one_kind_of_core)
 {
-    (void)plan, (void)group;
-    return 0;
+    return (struct event_recipe){
+        {{.type = pmu, .config = code}}, .term_count = 1, .one_kind_of_core = one_kind_of_core};
 }
 
-/* Before 5.13, a generic event cannot name a kind of core. */
-static int old_kernel(const struct plan *plan, const struct plan_group *group)
+static struct event_recipe on_both_kinds(uint64_t code)
 {
-    (void)plan;
-    return group->on_each_core_type ? -EINVAL : 0;
+    struct event_recipe first = native(P_CORES, code, false);
+    first.other_core = arena_alloc(&arena, sizeof(first));
+    *first.other_core = native(E_CORES, code, false);
+    return first;
 }
 
-static struct plan schedule_two(struct event_recipe first, struct event_recipe second,
-                                int (*kernel)(const struct plan *, const struct plan_group *))
+/* P-cores have two counters, and E-cores one. */
+static int small_pmu(const struct plan_group *group)
 {
-    struct plan plan = {.events = arena_alloc(&arena, 2 * sizeof(*plan.events)),
-                        .event_count = 2,
-                        .groups = arena_alloc(&arena, 3 * sizeof(*plan.groups)),
-                        .core_types = {P_CORES, E_CORES},
-                        .core_type_count = 2};
-    plan.events[0].source = plan.events[1].source = SOURCE_KERNEL;
-    struct event_recipe recipes[] = {first, second};
-    schedule_kernel_events(&(struct schedule){&plan, &arena, recipes, kernel, {false}},
-                           &(struct settings){0});
+    return group->counter_count > (group->core_kind == P_KIND ? 2U : 1U) ? -EINVAL : 0;
+}
+
+static struct plan schedule(const struct event_recipe *recipes, size_t count)
+{
+    struct plan plan = {.events = arena_alloc(&arena, count * sizeof(*plan.events)),
+                        .event_count = count};
+    struct event_request *requests = arena_alloc(&arena, count * sizeof(*requests));
+    for (size_t i = 0; i < count; i++)
+        plan.events[i].source = SOURCE_KERNEL;
+    struct schedule schedule = {
+        .plan = &plan, .arena = &arena, .recipes = recipes, .pmu = &hybrid, .try_group = small_pmu};
+    assert_true(schedule_start(&schedule));
+    schedule_kernel_events(&schedule, &(struct settings){.events = requests, .event_count = count});
     assert_true(plan_lay_out(&plan, &arena));
     return plan;
 }
 
-static void generic_events_open_on_each_kind_and_native_ones_apart(void **state)
-{
-    (void)state;
-    for (size_t place = 0; place < 2; place++) {
-        struct plan plan = place ? schedule_two(native, generic, new_kernel)
-                                 : schedule_two(generic, native, new_kernel);
-        assert_true(plan.groups[plan.events[place].group].on_each_core_type);
-        assert_false(plan.groups[plan.events[!place].group].on_each_core_type);
-        assert_int_equal(plan.descriptor_count, 3);
-    }
-}
+struct turn {
+    uint64_t running_ns, count;
+};
 
-/* The first event's value, for a thread of 10 ms with these times and counts on each kind. */
-static struct value value_of(const struct plan *plan, uint64_t p_ns, uint64_t p_count,
-                             uint64_t e_ns, uint64_t e_count)
+/* The first event's value for a thread of 10 ms, given each group's time and first count. */
+static struct value value_of(const struct plan *plan, const struct turn turns[MOST_GROUPS])
 {
     struct reading *reading = arena_alloc(&arena, reading_size(plan));
-    uint64_t *slots = reading->slots + plan->groups[0].first_slot;
-    slots[GROUP_ENABLED_NS] = 10 * MS;
-    slots[GROUP_RUNNING_NS] = p_ns;
-    slots[GROUP_FIRST_COUNT] = p_count;
-    if (plan->groups[0].on_each_core_type)
-        kernel_add_core_type(slots, (uint64_t[]){10 * MS + 900, e_ns, e_count}, 1);
+    for (size_t i = 0; i < plan->group_count && i < MOST_GROUPS; i++) {
+        uint64_t *slots = reading->slots + plan->groups[i].first_slot;
+        slots[GROUP_ENABLED_NS] = 10 * MS - i * 900;
+        slots[GROUP_RUNNING_NS] = turns[i].running_ns;
+        slots[GROUP_FIRST_COUNT] = turns[i].count;
+    }
     return reading_value(plan, reading, OS_COLUMN_COUNT);
+}
+
+static void assert_value(struct value value, enum value_state state, uint64_t count)
+{
+    assert_int_equal(value.state, state);
+    assert_int_equal(value.count, count);
 }
 
 static void the_kinds_add_up_to_an_exact_count(void **state)
 {
     (void)state;
-    struct plan plan = schedule_two(generic, native, new_kernel);
-    struct value value = value_of(&plan, 6 * MS, 6000, 4 * MS - 900, 1000);
-    assert_int_equal(value.state, VALUE_EXACT);
-    assert_int_equal(value.count, 7000);
-    assert_int_equal(value_of(&plan, 0, 0, 10 * MS, 1000).count, 1000);
-    assert_int_equal(value_of(&plan, 3 * MS, 3000, 2 * MS, 500).state, VALUE_ESTIMATED);
+    struct plan plan = schedule((struct event_recipe[]){on_both_kinds(1)}, 1);
+    assert_value(value_of(&plan, (struct turn[MOST_GROUPS]){{6 * MS, 6000}, {4 * MS - 9000, 1000}}),
+                 VALUE_EXACT, 7000);
+    assert_value(value_of(&plan, (struct turn[MOST_GROUPS]){{0, 0}, {10 * MS - 900, 1000}}),
+                 VALUE_EXACT, 1000);
+    assert_value(value_of(&plan, (struct turn[MOST_GROUPS]){{3 * MS, 3000}, {2 * MS, 500}}),
+                 VALUE_ESTIMATED, 7000);
 }
 
-static void a_count_from_one_kind_shows_its_coverage(void **state)
+static void each_kind_is_scaled_to_its_own_time(void **state)
 {
     (void)state;
-    const struct plan plans[] = {schedule_two(native, native, new_kernel),
-                                 schedule_two(generic, generic, old_kernel)};
-    for (size_t i = 0; i < 2; i++) {
-        struct value value = value_of(&plans[i], 6 * MS, 6000, 0, 0);
-        assert_int_equal(value.state, VALUE_ESTIMATED);
-        assert_int_equal(value.raw, 6000);
-        assert_int_equal(value.running_ns, 6 * MS);
-        assert_int_equal(value.enabled_ns, 10 * MS);
-        assert_int_equal(value_of(&plans[i], 0, 0, 0, 0).state, VALUE_MISSING);
-    }
+    struct plan plan = schedule((struct event_recipe[]){on_both_kinds(1), on_both_kinds(2)}, 2);
+    assert_int_equal(plan.group_count, 3);
+    struct value value =
+        value_of(&plan, (struct turn[MOST_GROUPS]){{6 * MS, 24000}, {2 * MS, 500}, {2 * MS, 0}});
+    assert_value(value, VALUE_ESTIMATED, 25000);
+    assert_int_equal(value.running_ns, 8 * MS);
+}
+
+static void an_event_that_one_kind_lacks_shows_its_coverage(void **state)
+{
+    (void)state;
+    struct plan plan =
+        schedule((struct event_recipe[]){native(P_CORES, 1, false), on_both_kinds(2)}, 2);
+    struct value value = value_of(&plan, (struct turn[MOST_GROUPS]){{6 * MS, 6000}, {4 * MS, 0}});
+    assert_value(value, VALUE_ESTIMATED, 10000);
+    assert_int_equal(value.raw, 6000);
+    assert_int_equal(value.running_ns, 6 * MS);
+    value = value_of(&plan, (struct turn[MOST_GROUPS]){{0, 0}, {10 * MS - 900, 0}});
+    assert_non_null(strstr(value.missing, "kind of core"));
+}
+
+static void an_event_of_one_kind_counts_only_there(void **state)
+{
+    (void)state;
+    struct plan plan = schedule((struct event_recipe[]){native(P_CORES, 1, true)}, 1);
+    assert_int_equal(plan.groups[1].core_kind, E_KIND);
+    assert_value(value_of(&plan, (struct turn[MOST_GROUPS]){{6 * MS, 6000}, {4 * MS, 0}}),
+                 VALUE_EXACT, 6000);
+    assert_value(value_of(&plan, (struct turn[MOST_GROUPS]){{0, 0}, {10 * MS - 900, 0}}),
+                 VALUE_EXACT, 0);
+    /* Another user may have held the P-cores' PMU for the other half. */
+    assert_int_equal(value_of(&plan, (struct turn[MOST_GROUPS]){{0, 0}, {5 * MS, 0}}).state,
+                     VALUE_MISSING);
+}
+
+static void parts_on_one_kind_are_scaled_apart(void **state)
+{
+    (void)state;
+    struct event_recipe first = native(E_CORES, 1, false);
+    struct event_recipe second = native(E_CORES, 2, false);
+    first.other_core = &second;
+    struct plan plan = schedule(&first, 1);
+    struct value value = value_of(&plan, (struct turn[MOST_GROUPS]){{8 * MS, 800}, {2 * MS, 20}});
+    assert_value(value, VALUE_ESTIMATED, 1100);
+    assert_int_equal(value.running_ns, 2 * MS);
+    assert_int_equal(value_of(&plan, (struct turn[MOST_GROUPS]){{10 * MS, 800}}).state,
+                     VALUE_MISSING);
 }
 
 static void add_pmu(const char *directory, const char *name, int type, const char *cpus_file)
@@ -116,12 +153,12 @@ static void kinds_of_core_are_found_in_sysfs(void **state)
     (void)state;
     char directory[] = "/tmp/threadstat-pmus.XXXXXX";
     assert_non_null(mkdtemp(directory));
-    uint32_t types[PLAN_MAX_CORE_TYPES] = {0};
+    uint32_t types[MAX_CORE_TYPES] = {0};
     add_pmu(directory, "uncore_imc_0", 20, "cpumask");
     add_pmu(directory, "cpu_core", P_CORES, "cpus");
-    assert_int_equal(machine_core_types(directory, types, PLAN_MAX_CORE_TYPES), 0);
+    assert_int_equal(machine_core_types(directory, types, MAX_CORE_TYPES), 0);
     add_pmu(directory, "cpu_atom", E_CORES, "cpus");
-    assert_int_equal(machine_core_types(directory, types, PLAN_MAX_CORE_TYPES), 2);
+    assert_int_equal(machine_core_types(directory, types, MAX_CORE_TYPES), 2);
     assert_int_equal(1U << types[0] | 1U << types[1], 1U << P_CORES | 1U << E_CORES);
     assert_int_equal(system(arena_printf(&arena, "rm -r %s", directory)), 0);
 }
@@ -129,9 +166,11 @@ static void kinds_of_core_are_found_in_sysfs(void **state)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(generic_events_open_on_each_kind_and_native_ones_apart),
         cmocka_unit_test(the_kinds_add_up_to_an_exact_count),
-        cmocka_unit_test(a_count_from_one_kind_shows_its_coverage),
+        cmocka_unit_test(each_kind_is_scaled_to_its_own_time),
+        cmocka_unit_test(an_event_that_one_kind_lacks_shows_its_coverage),
+        cmocka_unit_test(an_event_of_one_kind_counts_only_there),
+        cmocka_unit_test(parts_on_one_kind_are_scaled_apart),
         cmocka_unit_test(kinds_of_core_are_found_in_sysfs),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

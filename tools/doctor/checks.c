@@ -133,7 +133,7 @@ static void check_seccomp(struct checkup *checkup, const struct trials *trials)
 
 static void check_watchdog(struct checkup *checkup, const struct trials *trials)
 {
-    bool on = machine_read_number("/proc/sys/kernel/nmi_watchdog") > 0;
+    bool on = machine_has_watchdog();
     if (on && !trials->hardware) {
         checkup_say(checkup, VERDICT_NOTE, "NMI watchdog", "on, and may hold one of the counters");
         checkup_remedy(checkup, "as root, `sysctl kernel.nmi_watchdog=0`");

@@ -149,6 +149,16 @@ static void keep_candidate(void *context, const char *name, const char *descript
             (struct candidate){must_copy(name), must_copy(description)};
 }
 
+static void list_os_columns(struct listing *listing, const char *heading, size_t first,
+                            size_t limit)
+{
+    listing->heading = heading;
+    for (size_t i = first; i < limit; i++) {
+        if (matches(listing, os_columns[i].name, os_columns[i].description))
+            print_row(listing, os_columns[i].name, "os", os_columns[i].description, STYLE_PLAIN);
+    }
+}
+
 static void list_everything(struct listing *listing)
 {
     /* First, so that PAPI starts with all of its components. */
@@ -159,11 +169,8 @@ static void list_everything(struct listing *listing)
         if (matches(listing, settings_group(i)->name, settings_group(i)->description))
             list_group(listing, settings_group(i));
     }
-    listing->heading = "OS columns (always recorded)";
-    for (size_t i = 0; i < OS_COLUMN_COUNT; i++) {
-        if (matches(listing, os_columns[i].name, os_columns[i].description))
-            print_row(listing, os_columns[i].name, "os", os_columns[i].description, STYLE_PLAIN);
-    }
+    list_os_columns(listing, "OS columns (always recorded)", 0, OS_COLUMN_COUNT);
+    list_os_columns(listing, "OS columns on request (--events)", OS_COLUMN_COUNT, OS_COLUMN_LIMIT);
     listing->heading = "Events (--events)";
     for (size_t i = 0; i < listing->candidate_count; i++) {
         list_event(listing, &listing->candidates[i]);

@@ -170,6 +170,8 @@ void descriptors_become_keeper(void)
         .borrow_end = descriptors_borrow_end,
         .adopt = descriptor_adopt,
         .verify = descriptor_verify,
+        .mark = descriptor_mark,
+        .note_progress = state_lock_note_progress,
         .close = descriptor_close,
         .disown = descriptor_disown,
         .run_with_room = numbers_run_with_room,

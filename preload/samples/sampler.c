@@ -5,6 +5,7 @@
 #include <signal.h>
 #include <sys/prctl.h>
 
+#include "preload/guard/numbers.h"
 #include "preload/guard/real.h"
 #include "preload/guard/state_lock.h"
 #include "preload/guard/workspace.h"

@@ -18,7 +18,8 @@ struct thread {
     uint64_t created_ns;
     char name[THREAD_NAME_SIZE]; /* as last seen */
     unsigned destructor_rounds;
-    bool has_left; /* but is kept live for exit handlers; `paused_at` holds its last reading */
+    bool has_samples; /* in the record, so that it needs a last line of its own */
+    bool has_left;    /* but is kept live for exit handlers; `paused_at` holds its last reading */
 
     struct usage entered;      /* when the shim began to set the thread up */
     struct usage began;        /* the baseline as first read */

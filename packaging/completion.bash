@@ -103,7 +103,11 @@ _threadstat() {
         _threadstat_offer_value "$program" "$subcommand" "$flag" "${word#=}"
     elif [[ $word == -* ]]; then
         _threadstat_offer -W "$(grep -oE -e '--[a-z-]+' <<<"$options")" -- "$word"
-    elif [[ $subcommand != list && $subcommand != doctor ]]; then
+    elif [[ $subcommand == compare ]]; then
+        _threadstat_offer -c -- "$word"
+    elif [[ $subcommand == attach ]]; then
+        _threadstat_offer -W "$(cd /proc && echo [0-9]*)" -- "$word"
+    elif [[ $subcommand != list && $subcommand != doctor && $subcommand != clean ]]; then
         _threadstat_offer_files "$word"
     fi
 }

@@ -5,19 +5,42 @@
 
 #include "base/array.h"
 #include "base/spelling.h"
-#include "tools/commands.h"
+#include "tools/compare/compare.h"
 #include "tools/diff/diff.h"
+#include "tools/doctor/doctor.h"
+#include "tools/html/pages.h"
+#include "tools/list/list.h"
+#include "tools/report/report.h"
 #include "tools/run/run.h"
+#include "tools/top/top.h"
 #include "tools/util/cli.h"
 
+/* The pages are built on these three subcommands, which therefore cannot name them themselves. */
+static int report(int argc, char **argv)
+{
+    return report_command(argc, argv, &report_as_html);
+}
+
+static int diff(int argc, char **argv)
+{
+    return command_diff(argc, argv, diff_print_html);
+}
+
+static int compare(int argc, char **argv)
+{
+    return command_compare(argc, argv, diff_print_html);
+}
+
+/* Each gets its own name as argv[0], and returns the exit status. */
 static const struct command {
     const char *name;
     int (*run)(int argc, char **argv);
     const char *summary;
 } commands[] = {
     {"run", command_run, "Measure a command and its children, and report"},
-    {"report", command_report, "Show a record by thread, role, process, rank or region"},
-    {"diff", command_diff, "Compare two records, and fail on a regression"},
+    {"report", report, "Show a record by thread, role, process, rank or region"},
+    {"compare", compare, "Time commands against each other, or over the values of a variable"},
+    {"diff", diff, "Compare two records, and fail on a regression"},
     {"top", command_top, "Watch the threads of a running program"},
     {"list", command_list, "Show the events and groups that can be counted here"},
     {"doctor", command_doctor, "Check this machine, with remedies and a self-test"},
@@ -41,7 +64,7 @@ static void print_help(FILE *stream)
           "Examples:\n"
           "  threadstat run -- xz -T4 -k big.file     Measure a command and report on it\n"
           "  threadstat report --by thread --top 10   The busiest threads of the newest record\n"
-          "  threadstat diff old new --fail-if 'cpu_ns>5%'\n",
+          "  threadstat compare ./old ./new           Which is faster, and in which threads\n",
           stream);
 }
 

@@ -42,9 +42,7 @@ threadstat report --by thread --top 5
 Fail if a new build runs over 2% more instructions:
 
 ```
-threadstat run --repeat 5 --output old -- ./app-old
-threadstat run --repeat 5 --output new -- ./app-new
-threadstat diff old new --fail-if 'PAPI_TOT_INS>2%'
+threadstat compare --fail-if 'PAPI_TOT_INS>2%' ./app-old ./app-new
 ```
 
 # SEE ALSO

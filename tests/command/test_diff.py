@@ -137,6 +137,75 @@ def test_unlike_runs_do_not_pass(tmp_path, was, now, message):
     assert message in threadstat("diff", old, new, "--fail-if", "INS>2%", status=2).stderr
 
 
+def test_a_command_that_failed_on_both_sides_does_not_pass(tmp_path):
+    pair = sides(tmp_path, [100], [100])
+    for file in tmp_path.glob("*/*.jsonl"):
+        file.write_text(file.read_text().replace('"status":0', '"status":127'))
+    assert "both sides" in threadstat("diff", *pair, "--fail-if", "INS>2%", status=2).stderr
+
+
+def timed_side(directory, times_ms, first_second=0, step=2):
+    for number, ms in enumerate(times_ms):
+        run = Run(f"{directory.name}{number}",
+                  origin=ORIGIN + (first_second + number * step) * SECOND)
+        elapsed = round(ms * MS)
+        run.process().main({"cpu_ns": MS}, time_ns=elapsed).exit(time_ns=elapsed)
+        run.command({"wall_ns": elapsed}, series=directory.name, repeat=number + 1)
+        run.write(directory)
+    return directory
+
+
+@pytest.mark.parametrize("old, new, headline", [
+    # Each side's deviation is 10% of its mean, so the noise is t(4) * sqrt(2 * 0.01 / 3).
+    ([180, 200, 220], [90, 100, 110], "new is 2.00 ± 0.45 times faster than old"),
+    ([90, 100, 110], [180, 200, 220], "old is 2.00 ± 0.45 times faster than new"),
+    ([90, 100, 110], [99, 110, 121],
+     "No difference beyond the noise: new takes 1.10 ± 0.25 times as long as old"),
+])
+def test_interleaved_series_get_a_headline(tmp_path, old, new, headline):
+    pair = timed_side(tmp_path / "old", old), timed_side(tmp_path / "new", new, first_second=1)
+    assert threadstat("diff", *pair).stdout.startswith(headline + "\n")
+    assert not findings(as_json("diff", *pair), "drift")
+
+
+def test_series_taken_apart_get_a_note_on_drift_and_no_headline(tmp_path):
+    pair = timed_side(tmp_path / "old", [200, 201]), timed_side(tmp_path / "new", [100, 101], 60)
+    for records in pair, pair[::-1]:
+        document = as_json("diff", *records)
+        assert document["headline"] is None and "compare" in findings(document, "drift")[0]
+
+
+def test_the_headlines_interval_holds_the_true_ratio_19_times_in_20(tmp_path):
+    chance = random.Random(5)
+    misses = 0
+    for trial in range(200):
+        pair = [timed_side(tmp_path / f"{name}{trial}",
+                           [mean * chance.lognormvariate(0, 0.1) for _ in range(5)], start)
+                for name, mean, start in (("old", 300, 0), ("new", 100, 1))]
+        headline = as_json("diff", *pair, "--columns", "elapsed")["headline"]
+        misses += abs(headline["speedup"] - 3) > headline["speedup"] * headline["noise"]
+    assert 2 <= misses <= 17
+
+
+def test_a_region_is_compared_by_its_elapsed_time(tmp_path):
+    def side(name, threads, ms):
+        run = Run(name)
+        process = run.process()
+        for tid in range(100, 100 + threads):
+            counts = {"wall_ns": ms * MS, "cpu_ns": ms * MS}
+            process.region("solve", tid, counts, kind="openmp", wait={"wall_ns": 0})
+            process.thread("worker", counts, tid=tid)
+        process.exit()
+        return run.write(tmp_path / name)
+
+    pair = side("old", 1, 1000), side("new", 4, 420)
+    table = threadstat("diff", *pair, "--fail-if", "wall_ns@solve>5%",
+                       "--fail-if", "elapsed_ns@solve>5%").stdout
+    assert cells(table[table.index("elapsed by region"):], "solve") == ["1.00s", "420ms", "-58.0%"]
+    assert "wall by region" not in table
+    threadstat("diff", *pair[::-1], "--fail-if", "wall_ns@solve>5%", status=1)
+
+
 def test_two_runs_of_one_record(tmp_path):
     record = write_side(tmp_path / "r", {"w": 100}, {"w": 150})
     document = as_json("diff", record, record, "--old-run", "r1", "--new-run", "r2")

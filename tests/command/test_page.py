@@ -79,8 +79,8 @@ def test_a_real_run_shows_its_known_work(page, tmp_path):
 
 
 def test_findings_come_first_and_nothing_is_fetched(page):
-    page.report(one_process(("hog", {"cpu_ns": SECOND}, {}),
-                            *[(f"idle-{n}", {"cpu_ns": MS}, {}) for n in range(4)]))
+    page.report(one_process(("hog-0", {"cpu_ns": SECOND}, {}),
+                            *[(f"hog-{n}", {"cpu_ns": 200 * MS}, {}) for n in range(1, 4)]))
     assert page.each("section", "e.id") == ["findings", "bars", "time", "lifetimes", "table"]
     assert "hog" in page.each("#findings li")[0]
     assert page.each("[src], [href], link, iframe") == []

@@ -2,42 +2,8 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include "base/array.h"
 #include "tools/diff/comparison.h"
 #include "tools/util/cli.h"
-
-/* Student's t at 97.5%, to within 1%. */
-static double t_quantile(double freedom)
-{
-    static const double exact[] = {12.706, 4.303, 3.182, 2.776, 2.571, 2.447};
-    size_t below = freedom < 1 ? 1 : (size_t)freedom;
-    if (below >= ARRAY_LENGTH(exact))
-        return 1.96 + 2.37 / freedom + 3.2 / (freedom * freedom);
-    /* Its logarithm is nearly linear in 1 / freedom. */
-    double share = (1 - (double)below / freedom) * (double)(below + 1);
-    return exact[below - 1] * pow(exact[below] / exact[below - 1], share);
-}
-
-/* Welch's interval. A side with one run is taken to vary as much as the other. */
-static struct figure noise_of(const struct summary sides[SIDES])
-{
-    bool varied[SIDES] = {sides[OLD].deviation.present, sides[NEW].deviation.present};
-    if (!varied[OLD] && !varied[NEW])
-        return (struct figure){0};
-    double variance = 0;
-    double weight = 0;
-    double freedom = 1;
-    for (size_t side = 0; side < SIDES; side++) {
-        const struct summary *known = &sides[varied[side] ? side : 1 - side];
-        double part = known->deviation.number * known->deviation.number / (double)sides[side].runs;
-        freedom = (double)known->runs - 1;
-        variance += part;
-        weight += part * part / freedom;
-    }
-    if (varied[OLD] && varied[NEW] && weight > 0)
-        freedom = variance * variance / weight;
-    return figure_real(t_quantile(freedom) * sqrt(variance), 0);
-}
 
 static struct figure subtract(struct figure new, struct figure old)
 {
@@ -59,8 +25,8 @@ static struct sided_quantity find_sides(const struct comparison *comparison,
 {
     return (struct sided_quantity){
         quantity,
-        {repeats_quantity(&comparison->sides[OLD].repeats, quantity->name),
-         repeats_quantity(&comparison->sides[NEW].repeats, quantity->name)}};
+        {repeats_quantity(&comparison->sides[OLD]->repeats, quantity->name),
+         repeats_quantity(&comparison->sides[NEW]->repeats, quantity->name)}};
 }
 
 /* Fills the sides and their difference. */
@@ -69,7 +35,7 @@ static void find_difference(const struct comparison *comparison, const struct pa
 {
     struct figure means[SIDES];
     for (size_t side = 0; side < SIDES; side++) {
-        const struct repeats *repeats = &comparison->sides[side].repeats;
+        const struct repeats *repeats = &comparison->sides[side]->repeats;
         change->sides[side] = repeats_summary(repeats, pair->subjects[side], quantity->sides[side]);
         means[side] = change->sides[side].mean;
         if (!pair->subjects[side] && pair->kind >= SUBJECT_ROW && !quantity->either->is_metric)
@@ -89,7 +55,7 @@ struct change comparison_change(const struct comparison *comparison, const struc
     struct figure base = figure_real(fabs(change.sides[OLD].mean.number), 0);
     change.relative = change.difference.number == 0 ? figure_real(0, change.difference.marks)
                                                     : figure_ratio(change.difference, base);
-    change.noise = noise_of(change.sides);
+    change.noise = noise_of_difference(&change.sides[OLD], &change.sides[NEW]);
     change.relative_noise = figure_ratio(change.noise, base);
     change.beyond_noise = fabs(change.difference.number) > change.noise.number;
     return change;
@@ -121,17 +87,22 @@ bool comparison_shows_total(const struct comparison *comparison, const struct qu
            quantity_is_usual(quantity, &change->sides[NEW]);
 }
 
+bool quantity_misleads(const struct quantity *quantity, enum subject_kind kind)
+{
+    return kind == SUBJECT_REGION && strcmp(quantity->name, os_columns[OS_WALL_NS].name) == 0;
+}
+
 double comparison_unrecorded_share(const struct comparison *comparison)
 {
-    return fmax(comparison->sides[OLD].repeats.unrecorded_share,
-                comparison->sides[NEW].repeats.unrecorded_share);
+    return fmax(comparison->sides[OLD]->repeats.unrecorded_share,
+                comparison->sides[NEW]->repeats.unrecorded_share);
 }
 
 bool comparison_shows_totals_of(const struct comparison *comparison, const struct pair *pair)
 {
     /* The kernel's totals say something new only where threads are absent. */
-    bool has_gaps = comparison->sides[OLD].repeats.gap_marks ||
-                    comparison->sides[NEW].repeats.gap_marks ||
+    bool has_gaps = comparison->sides[OLD]->repeats.gap_marks ||
+                    comparison->sides[NEW]->repeats.gap_marks ||
                     comparison_unrecorded_share(comparison) > 0;
     return pair->kind == SUBJECT_TOTAL || (pair->kind == SUBJECT_COMMAND && has_gaps);
 }
@@ -167,4 +138,20 @@ struct ranked_pairs comparison_rank(const struct comparison *comparison, enum su
     ranked.shown_count = top < ranked.count ? top : ranked.count;
     ranking_sort(ranked.items, ranked.count, ranked.shown_count, compare_labels, NULL);
     return ranked;
+}
+
+void comparison_visit(const struct comparison *comparison, change_visitor *visit, void *context)
+{
+    for (enum subject_kind kind = SUBJECT_TOTAL; kind <= SUBJECT_FUNCTION; kind++) {
+        for (size_t i = 0; i < comparison->quantity_count; i++) {
+            const struct quantity *quantity = &comparison->quantities[i];
+            struct ranked_pairs ranked = comparison_rank(comparison, kind, quantity, TOP_ALL);
+            for (size_t each = 0; each < ranked.shown_count; each++) {
+                const struct pair *pair = ranked.items[each].item;
+                struct change change = comparison_change(comparison, pair, quantity);
+                visit(context, comparison, quantity, pair, &change);
+            }
+            free(ranked.items);
+        }
+    }
 }

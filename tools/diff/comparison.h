@@ -1,20 +1,14 @@
-/* Two measurements side by side, for the formats to print. */
+/* Two sides, with their rows and regions matched. */
 #ifndef THREADSTAT_COMPARISON_H
 #define THREADSTAT_COMPARISON_H
 
-#include "tools/output/parts.h"
-#include "tools/report/request.h"
+#include "tools/diff/noise.h"
+#include "tools/diff/side.h"
+#include "tools/report/printing.h"
 #include "tools/util/ranking.h"
 
 enum { OLD, NEW, SIDES };
 extern const char *const side_names[SIDES];
-
-struct side {
-    int64_t delay_ns;
-    struct catalog catalog;
-    struct repeats repeats;
-    char *command, *domain; /* or NULL */
-};
 
 /* A total, a row or a region, as each side has it. One of the two may be NULL. */
 struct pair {
@@ -32,55 +26,47 @@ struct change {
     bool beyond_noise; /* also if there is a difference, and no repeats to judge it by */
 };
 
-/* One --fail-if. */
-struct gate {
-    const char *text;
-    char *quantity_name;
-    char *row_name; /* NULL for the total */
-    bool on_fall;
-    double limit; /* a fraction, negative for a fall */
-    /* After gate_judge. */
-    const struct pair *pair;
-    const struct quantity *quantity;
-    struct change change;
-    bool failed;
-    char *verdict;
-};
-
-/* Set `request` and the gates, and zero the rest. */
 struct comparison {
     const struct request *request;
-    struct gate *gates;
-    size_t gate_count;
-
-    struct side sides[SIDES];
+    const struct side *sides[SIDES];
     struct pair *pairs; /* the total first */
     size_t pair_count;
+    char *programs_label;        /* of the pair of two programs that differ in name, or NULL */
     struct quantity *quantities; /* of either side; only those of --columns, if it was given */
     size_t quantity_count;
-    struct findings findings;
+    struct findings findings; /* about how the sides fit together; each has its own warnings */
+    struct speedup speedup;   /* of the elapsed time */
+    char *headline;           /* or NULL: only sides whose runs took turns get a verdict */
 };
 
-/* `runs` choose as for catalog_choose. Returns 0, or -1 after a message. Release it either way. */
-int comparison_build(struct comparison *comparison, const char *const paths[SIDES],
-                     const char *const runs[SIDES]);
+/* Returns 0, or -1 after a message. Release it either way. */
+int comparison_build(struct comparison *comparison, const struct request *request,
+                     const struct side *old, const struct side *new);
 void comparison_release(struct comparison *comparison);
+/* Fills `pairs`. */
+void comparison_match(struct comparison *comparison);
+
 /* By name or heading as a user types it. Returns NULL after a message that starts with `place`. */
 const struct quantity *comparison_require(const struct comparison *comparison, const char *typed,
                                           const char *place);
 struct change comparison_change(const struct comparison *comparison, const struct pair *pair,
                                 const struct quantity *quantity);
 double comparison_unrecorded_share(const struct comparison *comparison);
+bool comparison_has_repeats(const struct comparison *comparison);
 bool comparison_domains_differ(const struct comparison *comparison);
 /* Whether both sides have a metric of this name, but define it differently. */
 bool comparison_formulas_differ(const struct comparison *comparison, const char *name);
 /* "total", "command", "region", or the grouping's name. */
 const char *pair_kind_name(const struct comparison *comparison, const struct pair *pair);
+/* What stays the same from run to run: `worker-*` rather than `worker-0..7`. */
+const char *pair_key(const struct pair *pair);
 
 /* What the formats for people show, and how. */
 bool comparison_shows_totals_of(const struct comparison *comparison, const struct pair *pair);
 bool comparison_shows_total(const struct comparison *comparison, const struct quantity *quantity,
                             const struct change *change);
+/* A region's wall_ns is a sum over its threads, which grows when more threads make it faster. */
+bool quantity_misleads(const struct quantity *quantity, enum subject_kind kind);
 /* "higher", "lower", "only in old", "only in new" or "" */
 const char *change_remark(const struct change *change, const struct pair *pair);
 enum style change_style(const struct change *change, const struct quantity *quantity);
@@ -97,17 +83,10 @@ struct ranked_pairs {
 struct ranked_pairs comparison_rank(const struct comparison *comparison, enum subject_kind kind,
                                     const struct quantity *quantity, size_t default_top);
 
-/* Fills `pairs`. */
-void comparison_match(struct comparison *comparison);
-
-/* Each returns false after a message. */
-bool gate_parse(struct gate *gate, const char *text);
-bool gate_judge(struct gate *gate, const struct comparison *comparison);
-void gate_release(struct gate *gate);
-
-void diff_print_table(const struct comparison *comparison, FILE *stream);
-void diff_print_json(const struct comparison *comparison, FILE *stream);
-void diff_print_html(const struct comparison *comparison, FILE *page);
-void diff_print_csv(const struct comparison *comparison, FILE *stream);
+typedef void change_visitor(void *context, const struct comparison *comparison,
+                            const struct quantity *quantity, const struct pair *pair,
+                            const struct change *change);
+/* Every change, by kind and quantity, and then the largest first. --top applies. */
+void comparison_visit(const struct comparison *comparison, change_visitor *visit, void *context);
 
 #endif

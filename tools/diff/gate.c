@@ -1,14 +1,14 @@
-/* --fail-if: `COUNT[@ROW]>LIMIT%` and `COUNT[@ROW]<-LIMIT%`. */
+#include "tools/diff/gate.h"
+
 #include <math.h>
 #include <stdlib.h>
 
 #include "base/spelling.h"
-#include "tools/diff/comparison.h"
 #include "tools/util/cli.h"
 
-bool gate_parse(struct gate *gate, const char *text)
+bool gate_rule_parse(struct gate_rule *rule, const char *text)
 {
-    gate->text = text;
+    rule->text = text;
     const char *sign = text + strlen(text);
     while (sign > text && *sign != '>' && *sign != '<')
         sign--;
@@ -19,16 +19,37 @@ bool gate_parse(struct gate *gate, const char *text)
         return !cli_usage_error("--fail-if takes COUNT>LIMIT%% in quotes, such as 'cpu_ns>5%%' or "
                                 "'cpu_ns@worker>5%%', not '%s'",
                                 text);
-    gate->on_fall = *sign == '<';
-    gate->limit = percent / 100;
-    if (gate->on_fall ? percent > 0 : percent < 0)
+    rule->on_fall = *sign == '<';
+    rule->limit = percent / 100;
+    if (rule->on_fall ? percent > 0 : percent < 0)
         return !cli_usage_error("--fail-if '%s': write >%g%% for a rise, or <-%g%% for a fall",
                                 text, fabs(percent), fabs(percent));
     const char *at = memchr(text, '@', (size_t)(sign - text));
-    gate->quantity_name = trimmed_copy(text, (size_t)((at ? at : sign) - text));
+    rule->quantity_name = trimmed_copy(text, (size_t)((at ? at : sign) - text));
     if (at)
-        gate->row_name = trimmed_copy(at + 1, (size_t)(sign - at - 1));
+        rule->row_name = trimmed_copy(at + 1, (size_t)(sign - at - 1));
     return true;
+}
+
+void gate_rule_release(struct gate_rule *rule)
+{
+    free(rule->quantity_name);
+    free(rule->row_name);
+}
+
+/* Says why the rule cannot be judged. */
+PRINTF_LIKE(2) static void refuse(const struct gate *gate, const char *format, ...)
+{
+    va_list list;
+    va_start(list, format);
+    char *reason = must_format_list(format, list);
+    va_end(list);
+    if (gate->names_new_side)
+        cli_warn("--fail-if '%s' for %s: %s", gate->rule->text, gate->comparison->sides[NEW]->name,
+                 reason);
+    else
+        cli_warn("--fail-if '%s': %s", gate->rule->text, reason);
+    free(reason);
 }
 
 enum closeness { BY_KEY, BY_LABEL, BY_MEMBER, CLOSENESS_COUNT };
@@ -48,21 +69,23 @@ static bool is_called(const struct subject *subject, const char *name, enum clos
            strchr(rest, '*') && !rest[strspn(rest, "*-_#:/. ")];
 }
 
-static const struct pair *find_pair(const struct gate *gate, const struct comparison *comparison)
+static const struct pair *find_pair(const struct gate *gate)
 {
-    struct spelling spelling = {.typed = gate->row_name};
+    const struct comparison *comparison = gate->comparison;
+    const char *name = gate->rule->row_name;
+    struct spelling spelling = {.typed = name};
     for (enum closeness closeness = BY_KEY; closeness < CLOSENESS_COUNT; closeness++) {
         const struct pair *found = NULL;
         for (size_t i = 0; i < comparison->pair_count; i++) {
             const struct pair *pair = &comparison->pairs[i];
             spelling_offer(&spelling, pair->label);
-            if (!is_called(pair->subjects[OLD], gate->row_name, closeness) &&
-                !is_called(pair->subjects[NEW], gate->row_name, closeness))
+            if (!is_called(pair->subjects[OLD], name, closeness) &&
+                !is_called(pair->subjects[NEW], name, closeness))
                 continue;
             if (found) {
-                cli_warn("--fail-if '%s': that names both the %s '%s' and the %s '%s'", gate->text,
-                         pair_kind_name(comparison, found), found->label,
-                         pair_kind_name(comparison, pair), pair->label);
+                refuse(gate, "that names both the %s '%s' and the %s '%s'",
+                       pair_kind_name(comparison, found), found->label,
+                       pair_kind_name(comparison, pair), pair->label);
                 return NULL;
             }
             found = pair;
@@ -70,15 +93,18 @@ static const struct pair *find_pair(const struct gate *gate, const struct compar
         if (found)
             return found;
     }
-    cli_warn("--fail-if '%s': neither side has a row or region '%s'%s%s%s", gate->text,
-             gate->row_name, *spelling.nearest ? "; did you mean '" : "", spelling.nearest,
-             *spelling.nearest ? "'?" : "");
+    if (*spelling.nearest)
+        refuse(gate, "neither side has a row or region '%s'; did you mean '%s'?", name,
+               spelling.nearest);
+    else
+        refuse(gate, "neither side has a row or region '%s'", name);
     return NULL;
 }
 
 /* The threads' total would hide a regression in a program that left no counts. */
-static const struct pair *find_total(const struct gate *gate, const struct comparison *comparison)
+static const struct pair *find_total(const struct gate *gate)
 {
+    const struct comparison *comparison = gate->comparison;
     double unrecorded = comparison_unrecorded_share(comparison);
     bool kernel_sums_it = os_column_find(gate->quantity->name) > OS_WALL_NS;
     for (size_t i = 0; unrecorded > 0 && kernel_sums_it && i < comparison->pair_count; i++) {
@@ -87,19 +113,19 @@ static const struct pair *find_total(const struct gate *gate, const struct compa
             comparison_change(comparison, pair, gate->quantity).difference.present)
             return pair;
     }
-    if (unrecorded <= 0.5 || strcmp(gate->quantity->name, QUANTITY_ELAPSED) == 0)
+    if (unrecorded == 0 || strcmp(gate->quantity->name, QUANTITY_ELAPSED) == 0)
         return &comparison->pairs[0];
-    cli_warn("--fail-if '%s': the total lacks what used %s of the command's CPU time; name a role, "
-             "as in '%s@ROLE'",
-             gate->text, words_percent(unrecorded).text, gate->quantity->name);
+    refuse(gate,
+           "the total lacks what used %s of the command's CPU time; name a role, as in "
+           "'%s@ROLE'",
+           words_percent(unrecorded).text, gate->quantity->name);
     return NULL;
 }
 
-static bool side_can_be_judged(const struct gate *gate, const struct comparison *comparison,
-                               size_t side)
+static bool side_can_be_judged(const struct gate *gate, size_t side)
 {
     const struct quantity *quantity =
-        repeats_quantity(&comparison->sides[side].repeats, gate->quantity->name);
+        repeats_quantity(&gate->comparison->sides[side]->repeats, gate->quantity->name);
     const char *reason = quantity ? quantity->reason : NULL;
     struct figure mean = gate->change.sides[side].mean;
     const char *lack = !mean.present                  ? "has no value of"
@@ -107,33 +133,32 @@ static bool side_can_be_judged(const struct gate *gate, const struct comparison 
                        : mean.marks & MARK_PARTIAL    ? "has threads or runs without"
                                                       : NULL;
     if (!gate->pair->subjects[side])
-        cli_warn("--fail-if '%s': the %s side has no '%s'", gate->text, side_names[side],
-                 gate->pair->label);
+        refuse(gate, "the %s side has no '%s'", side_names[side], gate->pair->label);
     else if (lack)
-        cli_warn("--fail-if '%s': the %s side %s %s%s%s", gate->text, side_names[side], lack,
-                 gate->quantity->name, reason ? ": " : "", reason ? reason : "");
+        refuse(gate, "the %s side %s %s%s%s", side_names[side], lack, gate->quantity->name,
+               reason ? ": " : "", reason ? reason : "");
     return !lack;
 }
 
 /* A command that gave up early, or was counted in another way, would pass for a faster one. */
-static bool sides_are_alike(const struct gate *gate, const struct comparison *comparison)
+static const char *find_unfairness(const struct gate *gate)
 {
-    const struct side *sides = comparison->sides;
-    if (!sides[OLD].repeats.failed_runs != !sides[NEW].repeats.failed_runs)
-        return !cli_error("--fail-if '%s': the command failed on the %s side only", gate->text,
-                          side_names[sides[OLD].repeats.failed_runs ? OLD : NEW]);
-    if (sides[OLD].delay_ns != sides[NEW].delay_ns)
-        return !cli_error("--fail-if '%s': the sides were counted with different delays",
-                          gate->text);
+    const struct comparison *comparison = gate->comparison;
+    const struct side *const *sides = comparison->sides;
+    if (sides[OLD]->repeats.failed_runs && sides[NEW]->repeats.failed_runs)
+        return "the command failed on both sides";
+    if (sides[OLD]->repeats.failed_runs)
+        return "the command failed on the old side only";
+    if (sides[NEW]->repeats.failed_runs)
+        return "the command failed on the new side only";
+    if (sides[OLD]->delay_ns != sides[NEW]->delay_ns)
+        return "the sides were counted with different delays";
     if (comparison_formulas_differ(comparison, gate->quantity->name))
-        return !cli_error("--fail-if '%s': the sides have different formulas for it; --metric "
-                          "defines it for both",
-                          gate->text);
+        return "the sides have different formulas for it; --metric defines it for both";
     if (comparison_domains_differ(comparison) &&
         (gate->quantity->is_event || gate->quantity->is_metric))
-        return !cli_error("--fail-if '%s': the sides were counted in different domains",
-                          gate->text);
-    return true;
+        return "the sides were counted in different domains";
+    return NULL;
 }
 
 static char *describe(const struct gate *gate, bool past_limit)
@@ -147,31 +172,44 @@ static char *describe(const struct gate *gate, bool past_limit)
     if (change->relative_noise.present)
         TEXT_ADD(&how_much, " ", words_value(change->relative_noise, UNIT_NOISE).text);
     return must_format(
-        "%s: %s went from %s to %s%s%s", gate->text, gate->pair->label,
+        "%s%s%s: %s went from %s to %s%s%s", gate->rule->text, gate->names_new_side ? " for " : "",
+        gate->names_new_side ? gate->comparison->sides[NEW]->name : "", gate->pair->label,
         words_value(change->sides[OLD].mean, unit).text,
         words_value(change->sides[NEW].mean, unit).text, buffer,
         past_limit && !gate->failed ? ", which is within the noise; more repeats would tell" : "");
 }
 
-bool gate_judge(struct gate *gate, const struct comparison *comparison)
+/* Finds the quantity and the row that the rule means. */
+static bool find_subject(struct gate *gate)
 {
-    char *place = must_format("--fail-if '%s'", gate->text);
-    gate->quantity = comparison_require(comparison, gate->quantity_name, place);
+    char *place = must_format("--fail-if '%s'", gate->rule->text);
+    gate->quantity = comparison_require(gate->comparison, gate->rule->quantity_name, place);
+    if (gate->quantity)
+        gate->pair = gate->rule->row_name ? find_pair(gate) : find_total(gate);
+    if (gate->pair && quantity_misleads(gate->quantity, gate->pair->kind))
+        gate->quantity = comparison_require(gate->comparison, QUANTITY_ELAPSED, place);
     free(place);
-    if (!gate->quantity)
+    return gate->quantity && gate->pair;
+}
+
+bool gate_judge(struct gate *gate)
+{
+    if (!find_subject(gate))
         return false;
-    gate->pair = gate->row_name ? find_pair(gate, comparison) : find_total(gate, comparison);
-    if (!gate->pair)
+    gate->change = comparison_change(gate->comparison, gate->pair, gate->quantity);
+    if (!side_can_be_judged(gate, OLD) || !side_can_be_judged(gate, NEW))
         return false;
-    gate->change = comparison_change(comparison, gate->pair, gate->quantity);
-    if (!side_can_be_judged(gate, comparison, OLD) || !side_can_be_judged(gate, comparison, NEW) ||
-        !sides_are_alike(gate, comparison))
+    const char *unfairness = find_unfairness(gate);
+    if (unfairness) {
+        refuse(gate, "%s", unfairness);
         return false;
+    }
+    const struct gate_rule *rule = gate->rule;
     const struct change *change = &gate->change;
     /* From zero, any rise is past any limit. */
     double relative = change->relative.present ? change->relative.number
                                                : copysign(INFINITY, change->difference.number);
-    bool past_limit = gate->on_fall ? relative < gate->limit : relative > gate->limit;
+    bool past_limit = rule->on_fall ? relative < rule->limit : relative > rule->limit;
     gate->failed = past_limit && change->beyond_noise;
     gate->verdict = describe(gate, past_limit);
     return true;
@@ -179,7 +217,5 @@ bool gate_judge(struct gate *gate, const struct comparison *comparison)
 
 void gate_release(struct gate *gate)
 {
-    free(gate->quantity_name);
-    free(gate->row_name);
     free(gate->verdict);
 }

@@ -45,7 +45,7 @@ static void match_by_function(struct comparison *comparison, bool *const paired[
 {
     struct map functions = {0};
     for (size_t side = 0; side < SIDES; side++) {
-        const struct repeats *repeats = &comparison->sides[side].repeats;
+        const struct repeats *repeats = &comparison->sides[side]->repeats;
         for (size_t i = 0; i < repeats->subject_count; i++) {
             const struct subject *subject = repeats->subjects[i];
             if (!subject->function)
@@ -69,14 +69,36 @@ static void match_by_function(struct comparison *comparison, bool *const paired[
     map_clear(&functions, free_siblings);
 }
 
+/* The row that is named after a side's program, unless the other side has that row too. */
+static const struct subject *own_program_row(const struct comparison *comparison, size_t side)
+{
+    const char *program = comparison->sides[side]->catalog.chosen[0]->program;
+    if (!program || repeats_subject(&comparison->sides[1 - side]->repeats, SUBJECT_ROW, program))
+        return NULL;
+    return repeats_subject(&comparison->sides[side]->repeats, SUBJECT_ROW, program);
+}
+
+/* Two builds of a program are often `app-old` and `app-new`, and name their main threads so. */
+static void match_programs(struct comparison *comparison, bool *const paired[SIDES])
+{
+    const struct subject *rows[SIDES] = {own_program_row(comparison, OLD),
+                                         own_program_row(comparison, NEW)};
+    if (!rows[OLD] || !rows[NEW])
+        return;
+    add_pair(comparison, paired, rows[OLD], rows[NEW]);
+    comparison->programs_label = must_format("%s -> %s", rows[OLD]->label, rows[NEW]->label);
+    comparison->pairs[comparison->pair_count - 1].label = comparison->programs_label;
+}
+
 void comparison_match(struct comparison *comparison)
 {
-    const struct repeats *old = &comparison->sides[OLD].repeats;
-    const struct repeats *new = &comparison->sides[NEW].repeats;
+    const struct repeats *old = &comparison->sides[OLD]->repeats;
+    const struct repeats *new = &comparison->sides[NEW]->repeats;
     bool *const paired[SIDES] = {must_allocate(old->subject_count, sizeof(bool)),
                                  must_allocate(new->subject_count, sizeof(bool))};
     add_pair(comparison, paired, old->subjects[0], new->subjects[0]);
     match_by_function(comparison, paired);
+    match_programs(comparison, paired);
     for (size_t i = 0; i < old->subject_count; i++) {
         const struct subject *subject = old->subjects[i];
         if (!paired[OLD][i])

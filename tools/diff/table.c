@@ -1,23 +1,30 @@
 /* The comparison for people. */
 #include <stdlib.h>
 
-#include "tools/diff/comparison.h"
-#include "tools/output/sheet.h"
+#include "record/table.h"
+#include "tools/diff/formats.h"
 #include "tools/util/cli.h"
 
 enum { DEFAULT_ROWS = 10 };
 
-static void print_heading(const struct comparison *comparison, const struct page *page)
+static void print_headline(const struct comparison *comparison, const struct page *page)
+{
+    if (comparison->headline)
+        page_print_paragraph(page, STYLE_BOLD, "", comparison->headline);
+}
+
+static void print_sides(const struct comparison *comparison, const struct page *page)
 {
     for (size_t i = 0; i < SIDES; i++) {
-        const struct side *side = &comparison->sides[i];
-        char *text = must_format("%s: %s (%s of %s)", side_names[i], side->catalog.place,
-                                 words_count(side->repeats.run_count, "run").text,
-                                 side->command ? side->command : "?");
+        const struct side *side = comparison->sides[i];
+        struct words runs = words_count(side->repeats.run_count, "run");
+        char *text = side->typed_command
+                         ? must_format("%s: %s of %s", side_names[i], runs.text, side->command)
+                         : must_format("%s: %s (%s of %s)", side_names[i], side->catalog.place,
+                                       runs.text, side->command ? side->command : "?");
         page_print_line(page, STYLE_PLAIN, text);
         free(text);
     }
-    request_print_selection(comparison->request, page);
 }
 
 static void start_sheet(struct sheet *sheet, const char *heading)
@@ -58,19 +65,22 @@ static void print_totals(const struct comparison *comparison, const struct pair 
     sheet_print(&sheet, page);
 }
 
-static bool is_broken_down(const struct comparison *comparison, enum subject_kind kind,
+static bool is_broken_down(const struct experiment *experiment, enum subject_kind kind,
                            const struct quantity *quantity)
 {
     const char *name = quantity->name;
-    for (size_t i = 0; i < comparison->gate_count; i++) {
-        if (strcmp(comparison->gates[i].quantity->name, name) == 0)
+    if (experiment->request.column_count)
+        return true;
+    if (quantity_misleads(quantity, kind))
+        return false;
+    for (size_t i = 0; i < experiment->gate_count; i++) {
+        if (strcmp(experiment->gates[i].quantity->name, name) == 0)
             return true;
     }
     if (kind == SUBJECT_REGION &&
-        (strcmp(name, os_columns[OS_WALL_NS].name) == 0 || strcmp(name, QUANTITY_WAIT) == 0))
+        (strcmp(name, QUANTITY_ELAPSED) == 0 || strcmp(name, QUANTITY_WAIT) == 0))
         return true;
-    return comparison->request->column_count || quantity->is_event ||
-           strcmp(name, os_columns[OS_CPU_NS].name) == 0;
+    return quantity->is_event || strcmp(name, os_columns[OS_CPU_NS].name) == 0;
 }
 
 static void print_breakdown(const struct comparison *comparison, enum subject_kind kind,
@@ -95,29 +105,76 @@ static void print_breakdown(const struct comparison *comparison, enum subject_ki
     free(ranked.items);
 }
 
-void diff_print_table(const struct comparison *comparison, FILE *stream)
+static void print_comparison(const struct experiment *experiment,
+                             const struct comparison *comparison, struct page *page)
 {
-    struct page page = page_on(stream);
-    print_heading(comparison, &page);
+    print_sides(comparison, page);
     for (size_t i = 0; i < comparison->pair_count; i++) {
         if (comparison_shows_totals_of(comparison, &comparison->pairs[i]))
-            print_totals(comparison, &comparison->pairs[i], &page);
+            print_totals(comparison, &comparison->pairs[i], page);
     }
-    for (enum subject_kind kind = SUBJECT_ROW; kind <= SUBJECT_REGION; kind++) {
+    for (enum subject_kind kind = SUBJECT_ROW; kind <= SUBJECT_FUNCTION; kind++) {
         for (size_t i = 0; i < comparison->quantity_count; i++) {
-            if (is_broken_down(comparison, kind, &comparison->quantities[i]))
-                print_breakdown(comparison, kind, &comparison->quantities[i], &page);
+            if (is_broken_down(experiment, kind, &comparison->quantities[i]))
+                print_breakdown(comparison, kind, &comparison->quantities[i], page);
         }
     }
-    fputc('\n', stream);
-    findings_print(&comparison->findings, &page);
-    if (comparison->sides[OLD].repeats.run_count + comparison->sides[NEW].repeats.run_count > SIDES)
-        page_print_paragraph(
-            &page, STYLE_DIM, "",
-            "Values are means; noise is the 95% confidence interval of the change.");
+    fputc('\n', page->stream);
+}
+
+static void print_scaling(const struct experiment *experiment, const struct scaling *scaling,
+                          struct page *page)
+{
+    char *heading = must_format("%s for each value of %s: %s",
+                                words_count(experiment->sides[0].repeats.run_count, "run").text,
+                                scaling->variable->name, scaling->command);
+    page_print_line(page, STYLE_PLAIN, heading);
+    free(heading);
+    struct sheet total = {0};
+    scaling_fill_total(scaling, &total);
+    sheet_print(&total, page);
+    if (scaling->region_count) {
+        struct sheet regions = {0};
+        size_t top = experiment->request.top;
+        scaling_fill_regions(scaling, &regions, top ? top : DEFAULT_ROWS);
+        sheet_print(&regions, page);
+    }
+    fputc('\n', page->stream);
+}
+
+/* The paths are not cut or wrapped, so that they can be copied. */
+static void print_records(const struct experiment *experiment, const struct page *page)
+{
+    for (size_t i = 0; i < experiment->side_count; i++) {
+        const struct side *side = &experiment->sides[i];
+        if (!side->typed_command || side->is_temporary)
+            continue;
+        char *path = printable_copy(side->path);
+        fprintf(page->stream, "%-9s%s\n", i ? "" : "Records:", path);
+        free(path);
+    }
+}
+
+void diff_print_table(const struct experiment *experiment, FILE *stream)
+{
+    struct page page = page_on(stream);
+    if (experiment_shows_headlines(experiment) && experiment->comparisons[0].headline) {
+        for (size_t i = 0; i < experiment->comparison_count; i++)
+            print_headline(&experiment->comparisons[i], &page);
+        fputc('\n', stream);
+    }
+    request_print_selection(&experiment->request, &page);
+    for (size_t i = 0; i < experiment->scaling_count; i++)
+        print_scaling(experiment, &experiment->scalings[i], &page);
+    for (size_t i = 0; i < experiment->comparison_count && !experiment->scaling_count; i++)
+        print_comparison(experiment, &experiment->comparisons[i], &page);
+    findings_print(&experiment->findings, &page);
+    if (comparison_has_repeats(&experiment->comparisons[0]))
+        page_print_paragraph(&page, STYLE_DIM, "", NOISE_EXPLANATION);
     page_print_legend(&page);
-    for (size_t i = 0; i < comparison->gate_count; i++) {
-        const struct gate *gate = &comparison->gates[i];
+    print_records(experiment, &page);
+    for (size_t i = 0; i < experiment->gate_count; i++) {
+        const struct gate *gate = &experiment->gates[i];
         page_print_paragraph(&page, gate->failed ? STYLE_WORSE : STYLE_BETTER,
                              gate->failed ? "FAIL  " : "pass  ", gate->verdict);
     }

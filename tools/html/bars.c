@@ -112,7 +112,8 @@ static void print_column_bars(const struct pictures *pictures, const struct colu
 {
     const struct report *report = pictures->report;
     enum grouping by = report->request->by;
-    const struct view *groups = by == BY_THREAD || by == BY_REGION ? report->roles : report->view;
+    const struct view *groups =
+        by == BY_THREAD || grouping_breakdown(by) != BREAKDOWN_NONE ? report->roles : report->view;
     const char *meaning = column->kind == COLUMN_OS ? os_columns[column->index].description
                           : column->formula_text    ? column->formula_text
                                                     : column->name;
@@ -167,18 +168,18 @@ static void print_region(const struct pictures *pictures, const struct row *row,
     const struct column *focus = pictures->report->focus;
     print_label(page, view, row);
     html(page, "<td>");
-    html_value(page, figure_whole(row->region->calls, row->sums.marks), UNIT_COUNT);
+    html_value(page, figure_whole(row->part->calls, row->sums.marks), UNIT_COUNT);
     print_amount(page, focus, view_value(view, row, focus), longest, "l0");
     if (row->threads > 1)
-        print_spread(page, sums_spread(&row->sums, focus->index), unit_of_column(focus));
+        print_spread(page, view_spread(row, focus), unit_of_column(focus));
     else
         html(page, "<td class=track><td>");
     html(page, "<td>");
-    if (row->region->is_openmp)
-        html_value(page, sums_value(&row->region->wait, OS_WALL_NS), UNIT_TIME);
+    if (row->part->is_openmp)
+        html_value(page, sums_value(&row->part->wait, OS_WALL_NS), UNIT_TIME);
     html(page, "<td>");
-    if (row->region->is_openmp)
-        html_value(page, row->region->saving_ns, UNIT_TIME);
+    if (row->part->is_openmp)
+        html_value(page, row->part->saving_ns, UNIT_TIME);
     html(page, "\n");
 }
 

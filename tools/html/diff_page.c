@@ -2,8 +2,8 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include "tools/diff/comparison.h"
 #include "tools/html/markup.h"
+#include "tools/html/pages.h"
 
 enum { DEFAULT_ROWS = 50 };
 
@@ -62,9 +62,11 @@ static void print_line(FILE *page, struct line line)
     html(page, "<td class=text>%s\n", change_remark(change, line.pair));
 }
 
-static void print_totals(FILE *page, const struct comparison *comparison, const struct pair *pair)
+/* `suffix` tells the ids of one comparison from those of the next. */
+static void print_totals(FILE *page, const struct comparison *comparison, const struct pair *pair,
+                         const char *suffix)
 {
-    html(page, "<section id=%s><h2>%s</h2>", pair_kind_name(comparison, pair),
+    html(page, "<section id=%s%s><h2>%s</h2>", pair_kind_name(comparison, pair), suffix,
          pair->kind == SUBJECT_TOTAL ? "All threads" : "The whole command, by the kernel");
     begin_table(page, "count");
     for (size_t i = 0; i < comparison->quantity_count; i++) {
@@ -97,19 +99,28 @@ static void print_ranked(FILE *page, const struct comparison *comparison,
     html(page, "</table></div>\n");
 }
 
-static void print_breakdown(FILE *page, const struct comparison *comparison, enum subject_kind kind)
+static void print_breakdown(FILE *page, const struct comparison *comparison, enum subject_kind kind,
+                            const char *suffix)
 {
-    struct tabs tabs = {page, kind == SUBJECT_ROW ? "rows" : "regions", 0};
-    enum grouping by = kind == SUBJECT_ROW ? comparison->request->by : BY_REGION;
+    static const char *const ids[SUBJECT_KINDS] = {
+        [SUBJECT_ROW] = "rows", [SUBJECT_REGION] = "regions", [SUBJECT_FUNCTION] = "functions"};
+    char *id = must_format("%s%s", ids[kind], suffix);
+    struct tabs tabs = {page, id, 0};
+    const char *first_shown =
+        kind == SUBJECT_REGION ? QUANTITY_ELAPSED : os_columns[OS_CPU_NS].name;
+    enum grouping by = kind == SUBJECT_ROW      ? comparison->request->by
+                       : kind == SUBJECT_REGION ? BY_REGION
+                                                : BY_FUNCTION;
     for (size_t i = 0; i < comparison->quantity_count; i++) {
         const struct quantity *quantity = &comparison->quantities[i];
+        if (quantity_misleads(quantity, kind) && !comparison->request->column_count)
+            continue;
         struct ranked_pairs ranked = comparison_rank(comparison, kind, quantity, DEFAULT_ROWS);
         if (ranked.count && (!ranked.all_zero || quantity->is_event || quantity->is_metric)) {
             if (!tabs.count)
                 html(page, "<section id=%s><h2>By %s <small>largest difference first</small></h2>",
                      tabs.id, grouping_heading(by));
-            tabs_add(&tabs, quantity->heading,
-                     strcmp(quantity->name, os_columns[OS_CPU_NS].name) == 0);
+            tabs_add(&tabs, quantity->heading, strcmp(quantity->name, first_shown) == 0);
             print_ranked(page, comparison, quantity, &ranked);
         }
         free(ranked.items);
@@ -117,48 +128,102 @@ static void print_breakdown(FILE *page, const struct comparison *comparison, enu
     tabs_end(&tabs);
     if (tabs.count)
         html(page, "</section>\n");
+    free(id);
 }
 
-static void print_header(FILE *page, const struct comparison *comparison)
+static void print_sides(FILE *page, const struct comparison *comparison)
 {
-    const struct side *sides = comparison->sides;
-    char *title = must_format("%s → %s", sides[OLD].catalog.place, sides[NEW].catalog.place);
-    html_begin(page, "diff", title);
-    free(title);
-    for (size_t i = 0; i < SIDES; i++)
+    for (size_t i = 0; i < SIDES; i++) {
+        const struct side *side = comparison->sides[i];
         html(page, "<p class=origin><b>%s</b> %s of <code>%s</code></p>\n", side_names[i],
-             words_count(sides[i].repeats.run_count, "run").text,
-             sides[i].command ? sides[i].command : "?");
-    html(page, "<p class=origin>%s</p>",
-         sides[OLD].repeats.run_count + sides[NEW].repeats.run_count > SIDES
-             ? "Values are means; noise is the 95% confidence interval of the change."
-             : "One run on each side cannot tell a change from noise; --repeat can.");
-    html_end_header(page, comparison->request);
+             words_count(side->repeats.run_count, "run").text, side->command ? side->command : "?");
+    }
 }
 
-static void print_gates(FILE *page, const struct comparison *comparison)
+static void print_comparison(FILE *page, const struct experiment *experiment, size_t index)
 {
-    if (!comparison->gate_count)
+    const struct comparison *comparison = &experiment->comparisons[index];
+    char *suffix = index ? must_format("-%zu", index + 1) : must_copy("");
+    if (experiment->comparison_count > 1) {
+        html(page, "<section class=sides>");
+        print_sides(page, comparison);
+        html(page, "</section>\n");
+    }
+    for (size_t i = 0; i < comparison->pair_count; i++) {
+        if (comparison_shows_totals_of(comparison, &comparison->pairs[i]))
+            print_totals(page, comparison, &comparison->pairs[i], suffix);
+    }
+    for (enum subject_kind kind = SUBJECT_ROW; kind <= SUBJECT_FUNCTION; kind++)
+        print_breakdown(page, comparison, kind, suffix);
+    free(suffix);
+}
+
+static void print_scaling(FILE *page, const struct experiment *experiment,
+                          const struct scaling *scaling)
+{
+    html(page, "<section class=scaling><h2>Scaling of <code>%s</code></h2>", scaling->command);
+    struct sheet total = {.keeps_values = true};
+    scaling_fill_total(scaling, &total);
+    html_sheet(page, &total, total.row_count);
+    if (scaling->region_count) {
+        size_t top = experiment->request.top ? experiment->request.top : DEFAULT_ROWS;
+        struct sheet regions = {.keeps_values = true};
+        scaling_fill_regions(scaling, &regions, top);
+        html(page, "<h3>By region</h3>");
+        html_sheet(page, &regions, regions.row_count - (scaling->region_count > top));
+    }
+    html(page, "</section>\n");
+}
+
+static char *make_title(const struct experiment *experiment)
+{
+    const struct side *sides = experiment->sides;
+    if (experiment->variable.name)
+        return must_format("Scaling with %s", experiment->variable.name);
+    if (experiment->side_count > SIDES)
+        return must_format("%zu commands", experiment->side_count);
+    if (sides[OLD].typed_command)
+        return must_format("%s → %s", sides[OLD].command, sides[NEW].command);
+    return must_format("%s → %s", sides[OLD].catalog.place, sides[NEW].catalog.place);
+}
+
+static void print_header(FILE *page, const struct experiment *experiment)
+{
+    char *title = make_title(experiment);
+    html_begin(page, experiment->subcommand, title);
+    free(title);
+    if (experiment->comparison_count == 1 && !experiment->scaling_count)
+        print_sides(page, &experiment->comparisons[0]);
+    if (comparison_has_repeats(&experiment->comparisons[0]))
+        html(page, "<p class=origin>%s</p>", NOISE_EXPLANATION);
+    for (size_t i = 0; i < experiment->comparison_count; i++) {
+        if (experiment->comparisons[i].headline && experiment_shows_headlines(experiment))
+            html(page, "<p class=headline>%s</p>\n", experiment->comparisons[i].headline);
+    }
+    html_end_header(page, &experiment->request);
+}
+
+static void print_gates(FILE *page, const struct experiment *experiment)
+{
+    if (!experiment->gate_count)
         return;
     html(page, "<section id=gates><ul>\n");
-    for (size_t i = 0; i < comparison->gate_count; i++) {
-        const struct gate *gate = &comparison->gates[i];
+    for (size_t i = 0; i < experiment->gate_count; i++) {
+        const struct gate *gate = &experiment->gates[i];
         html(page, "<li class=%s><b>%s</b><span>%s</span>\n", gate->failed ? "failed" : "passed",
              gate->failed ? "Fail" : "Pass", gate->verdict);
     }
     html(page, "</ul></section>\n");
 }
 
-void diff_print_html(const struct comparison *comparison, FILE *page)
+void diff_print_html(const struct experiment *experiment, FILE *page)
 {
-    print_header(page, comparison);
-    print_gates(page, comparison);
-    html_findings(page, &comparison->findings);
-    for (size_t i = 0; i < comparison->pair_count; i++) {
-        if (comparison_shows_totals_of(comparison, &comparison->pairs[i]))
-            print_totals(page, comparison, &comparison->pairs[i]);
-    }
-    print_breakdown(page, comparison, SUBJECT_ROW);
-    print_breakdown(page, comparison, SUBJECT_REGION);
+    print_header(page, experiment);
+    print_gates(page, experiment);
+    html_findings(page, &experiment->findings);
+    for (size_t i = 0; i < experiment->scaling_count; i++)
+        print_scaling(page, experiment, &experiment->scalings[i]);
+    for (size_t i = 0; i < experiment->comparison_count && !experiment->scaling_count; i++)
+        print_comparison(page, experiment, i);
     html_end(page);
 }

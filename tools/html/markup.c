@@ -96,6 +96,7 @@ void html_end(FILE *page)
     html(page, "</span><b>~</b> estimated<li><span class=key>");
     html_bar(page, 0.7, MARK_INCOMPLETE, "");
     html(page, "</span><b>+</b> incomplete: there may be more"
+               "<li><b>?</b> from incomplete counts: it may be higher or lower"
                "<li><b>*</b> partial: some threads have no value<li><b>-</b> not counted</ul>"
                "<p>threadstat " THREADSTAT_VERSION "</p></footer>\n<script>\n");
     fputs(page_js, page);

@@ -2,8 +2,8 @@
 #ifndef THREADSTAT_MARKUP_H
 #define THREADSTAT_MARKUP_H
 
+#include "record/table.h"
 #include "tools/findings/findings.h"
-#include "tools/output/sheet.h"
 #include "tools/report/request.h"
 #include "tools/util/cli.h"
 

@@ -5,6 +5,7 @@
 #include "base/array.h"
 #include "base/system.h"
 #include "tools/html/lanes.h"
+#include "tools/html/pages.h"
 #include "tools/html/plot.h"
 #include "tools/report/rows_table.h"
 
@@ -37,7 +38,7 @@ static void prepare(struct report *report)
     state->views[BY_RANK] = report->ranks;
     state->views[BY_REGION] = report->regions;
     state->views[report->request->by] = report->view;
-    for (enum grouping by = 0; by <= BY_REGION; by++) {
+    for (enum grouping by = 0; by <= BY_LIBRARY; by++) {
         if (!state->views[by])
             state->views[by] = add_view(report, by, top);
         state->views[by]->options.top = top;
@@ -189,7 +190,7 @@ static bool has_table(const struct report *report, const struct view *view)
 {
     enum grouping by = view->options.by;
     return view == report->view || view->row_count > 1 ||
-           (view->row_count && (by == BY_NAME || by == BY_REGION));
+           (view->row_count && (by == BY_NAME || grouping_breakdown(by) != BREAKDOWN_NONE));
 }
 
 static void print_other_table(struct tabs *tabs, const char *label, struct sheet *sheet)
@@ -203,13 +204,14 @@ static void print_other_table(struct tabs *tabs, const char *label, struct sheet
 
 static void print_tables(FILE *page, const struct report *report)
 {
-    static const char *const labels[GROUPING_COUNT] = {"threads", "roles", "processes", "programs",
-                                                       "ranks",   "hosts", "regions"};
+    static const char *const labels[GROUPING_COUNT] = {
+        "threads", "roles",   "processes", "programs",  "ranks",
+        "hosts",   "regions", "MPI calls", "functions", "libraries"};
     const struct page_state *state = report->state;
     html(page, "<section id=table><h2>All counts</h2>\n");
     struct tabs tabs = {page, "table", 0};
     struct sheet sheet = {.keeps_values = true};
-    for (enum grouping by = 0; by <= BY_REGION; by++) {
+    for (enum grouping by = 0; by <= BY_LIBRARY; by++) {
         const struct view *view = state->views[by];
         if (!has_table(report, view))
             continue;
@@ -236,7 +238,8 @@ static void print(const struct report *report, FILE *page)
     struct pictures pictures = {.page = page, .report = report, .threads = state->busiest_threads};
     choose_columns(&pictures);
     choose_lanes(state, report);
-    timeline_build(&pictures.timeline, report, (struct gain_observer){state, add_to_lanes, NULL});
+    timeline_read(&pictures.timeline, report->run, report->roles, report->focus,
+                  (struct gain_observer){state, add_to_lanes, NULL});
 
     print_header(page, report);
     html_findings(page, &report->findings);

@@ -3,6 +3,7 @@
 #define THREADSTAT_SECTIONS_H
 
 #include "tools/html/markup.h"
+#include "tools/report/contents.h"
 #include "tools/timeline/timeline.h"
 
 enum { MOST_PICTURED_COLUMNS = 32 };

@@ -73,10 +73,17 @@ bool choices_take_option(struct choices *choices, int option, const char *value)
 
 void choices_print_help(FILE *stream)
 {
+    choices_print_help_without(stream, "");
+}
+
+void choices_print_help_without(FILE *stream, const char *left_out)
+{
     fprintf(stream, "%-*s%s\n", HELP_INDENT, "  -c, --config FILE",
             "Read settings from an INI file");
     for (int key = 0; key < KEY_COUNT; key++) {
         const struct setting_info *info = &keys[key].info;
+        if (strcmp(info->key, left_out) == 0)
+            continue;
         int option = option_of(key);
         int width = option < FIRST_LONG_OPTION ? fprintf(stream, "  -%c, ", option)
                                                : fprintf(stream, "      ");
@@ -138,6 +145,15 @@ void choices_export(const struct choices *choices)
     }
     if (choices->config_path)
         must_set_variable(config_variable, choices->config_path);
+}
+
+struct choices choices_copy(const struct choices *choices)
+{
+    struct choices copy = {.config_path =
+                               choices->config_path ? must_copy(choices->config_path) : NULL};
+    for (int key = 0; key < KEY_COUNT; key++)
+        copy.flags[key] = choices->flags[key] ? must_copy(choices->flags[key]) : NULL;
+    return copy;
 }
 
 void choices_release(struct choices *choices)

@@ -22,6 +22,8 @@ void choices_add_options(struct option *options);
 /* Returns false if the option is not one of those. */
 bool choices_take_option(struct choices *choices, int option, const char *value);
 void choices_print_help(FILE *stream);
+/* For a subcommand that has no use for the setting with this key. */
+void choices_print_help_without(FILE *stream, const char *left_out);
 
 /* As a flag would. A list grows, and any other value is replaced. */
 void choices_set(struct choices *choices, const char *key, const char *value);
@@ -30,6 +32,7 @@ void choices_set(struct choices *choices, const char *key, const char *value);
 bool choices_load(struct choices *choices, struct settings *settings, struct arena *arena);
 /* Puts them into the environment, for the shim. */
 void choices_export(const struct choices *choices);
+struct choices choices_copy(const struct choices *choices);
 void choices_release(struct choices *choices);
 
 #endif

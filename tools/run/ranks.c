@@ -7,6 +7,8 @@
 #include "base/array.h"
 #include "base/system.h"
 #include "base/text.h"
+#include "record/fields.h"
+#include "record/head.h"
 #include "tools/reader/reader.h"
 #include "tools/run/job_record.h"
 #include "tools/util/cli.h"
@@ -49,22 +51,20 @@ static void extend(struct roll *roll, size_t size)
 static bool skips_line(void *context, const struct input_file *file, const char *text,
                        size_t length)
 {
-    static const char process[] = "{\"type\":\"process\"";
-    static const char command[] = "{\"type\":\"command\"";
     (void)context, (void)file;
-    return length < strlen(process) || (memcmp(text, process, strlen(process)) != 0 &&
-                                        memcmp(text, command, strlen(command)) != 0);
+    enum line_type type = head_type(text, length);
+    return type != LINE_PROCESS && type != LINE_COMMAND && type != LINE_UNKNOWN;
 }
 
 static const char *note_line(void *context, const struct input_file *file, const struct json *line)
 {
     (void)file;
     struct roll *roll = context;
-    int64_t rank = json_whole(line, "rank", -1);
+    int64_t rank = json_whole(line, FIELD_RANK, -1);
     if (rank < 0 || rank >= MAX_RANKS)
         return NULL;
     extend(roll, (size_t)rank + 1);
-    if (strcmp(json_text(line, "type", ""), "command") == 0 && !roll->ended[rank]) {
+    if (line_type_named(json_text(line, FIELD_TYPE, "")) == LINE_COMMAND && !roll->ended[rank]) {
         roll->ended[rank] = true;
         roll->ended_count++;
     }

@@ -2,7 +2,7 @@
 #ifndef THREADSTAT_RUN_RANKS_H
 #define THREADSTAT_RUN_RANKS_H
 
-#include "tools/run/job.h"
+#include "tools/run/job_state.h"
 
 /* Whether a launcher started this process as a rank, which cannot start its program twice. */
 bool ranks_launcher_allows_one_run(void);

@@ -4,10 +4,9 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "tools/output/words.h"
 #include "tools/run/job.h"
+#include "tools/run/progress.h"
 #include "tools/run/ranks.h"
-#include "tools/run/stragglers.h"
 #include "tools/util/cli.h"
 
 enum { MAX_REPEATS = 100000 };
@@ -74,27 +73,12 @@ static bool read_arguments(int argc, char **argv, struct series *series)
     return true;
 }
 
-/* The cursor is left at the start, so whatever the command prints takes the line's place. */
-static void show_progress(const struct series *series, uint64_t spent_ns)
-{
-    long done = (long)series->run_count;
-    fprintf(stderr, "\033[Kthreadstat: run %ld of %ld", done + 1, series->repeats);
-    if (done)
-        fprintf(
-            stderr, ", about %s to go",
-            words_time((double)spent_ns / (double)done * (double)(series->repeats - done)).text);
-    fputc('\r', stderr);
-}
-
 static int run_once(struct series *series)
 {
     struct job *job = &series->job;
-    int status = job_start(job);
+    int status = job_run(job);
     if (status != 0)
         return status;
-    child_wait(&job->child, CHILD_WAIT_FOREVER);
-    stragglers_wait(job);
-    job_finish(job);
     *APPEND(series->run_ids, series->run_count) = must_copy(job->run_id);
     if (!series->wait_status || WIFSIGNALED(job->child.wait_status))
         series->wait_status = job->child.wait_status;
@@ -103,9 +87,8 @@ static int run_once(struct series *series)
 
 static int run_repeats(struct series *series)
 {
-    bool shows_progress = isatty(STDERR_FILENO);
+    struct progress progress = progress_start(series->repeats);
     off_t input_start = lseek(STDIN_FILENO, 0, SEEK_CUR);
-    uint64_t spent_ns = 0;
     int status = 0;
     while (status == 0 && (long)series->run_count < series->repeats &&
            !WIFSIGNALED(series->wait_status)) {
@@ -114,16 +97,13 @@ static int run_repeats(struct series *series)
             series->wait_status = W_EXITCODE(0, signals_request_to_end());
             break;
         }
-        if (shows_progress)
-            show_progress(series, spent_ns);
+        progress_show_next(&progress, "");
         /* Each run must have the same work to do. */
         if (input_start >= 0)
             lseek(STDIN_FILENO, input_start, SEEK_SET);
         status = run_once(series);
-        spent_ns += series->job.child.wall_ns;
     }
-    if (shows_progress)
-        fputs("\033[K", stderr);
+    progress_clear(&progress);
     if (series->run_count && (long)series->run_count < series->repeats)
         cli_warn("stopped after %zu of %ld runs", series->run_count, series->repeats);
     return status;

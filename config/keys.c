@@ -58,13 +58,3 @@ int key_find(const char *name)
     }
     return -1;
 }
-
-size_t settings_key_count(void)
-{
-    return KEY_COUNT;
-}
-
-const struct setting_info *settings_key(size_t index)
-{
-    return &keys[index].info;
-}

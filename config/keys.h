@@ -8,6 +8,14 @@
 enum key_list { KEY_EVENTS, KEY_GROUPS, KEY_INCLUDE, KEY_EXCLUDE, KEY_FUNCTIONS, KEY_LIST_COUNT };
 enum { KEY_COUNT = 17 };
 
+struct setting_info {
+    const char *key;
+    const char *variable;
+    const char *value_name; /* for the help, such as "LIST" */
+    const char *default_text;
+    const char *help;
+};
+
 struct key {
     struct setting_info info;
     const char *(*set)(struct settings *settings, const char *text); /* NULL for a list */

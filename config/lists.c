@@ -1,10 +1,10 @@
-/* The settings that are lists: events, groups and patterns. */
+#include "config/lists.h"
+
 #include <fcntl.h>
 #include <string.h>
 #include <unistd.h>
 
 #include "base/system.h"
-#include "config/loader.h"
 #include "config/scan.h"
 #include "config/text_file.h"
 
@@ -132,11 +132,11 @@ static bool names_one_file(struct loader *loader, const char *text, struct place
 void loader_select(struct loader *loader, const struct list lists[KEY_LIST_COUNT],
                    const char *group)
 {
-    for (struct list_line *line = lists[KEY_EVENTS].first; line; line = line->next) {
+    for (struct value_line *line = lists[KEY_EVENTS].first; line; line = line->next) {
         for (char *name; (name = next_event(&line->text));)
             selection_add_event(&loader->selection, name, group, line->place);
     }
-    for (struct list_line *line = lists[KEY_GROUPS].first; line; line = line->next) {
+    for (struct value_line *line = lists[KEY_GROUPS].first; line; line = line->next) {
         for (char *part; (part = next_item(&line->text, PUNCTUATION));) {
             part = trim_blanks(part);
             const char *separators = names_one_file(loader, part, line->place) ? "" : SEPARATORS;
@@ -150,12 +150,12 @@ struct string_list loader_split_patterns(struct loader *loader, const struct lis
 {
     struct string_list patterns = {0};
     size_t most = 0;
-    for (const struct list_line *line = list->first; line; line = line->next)
+    for (const struct value_line *line = list->first; line; line = line->next)
         most += strlen(line->text) / 2 + 1;
     if (most)
         patterns.items = mistakes_check_memory(
             &loader->mistakes, arena_alloc(loader->arena, most * sizeof(*patterns.items)));
-    for (struct list_line *line = list->first; line && patterns.items; line = line->next) {
+    for (struct value_line *line = list->first; line && patterns.items; line = line->next) {
         for (char *pattern; (pattern = next_item(&line->text, SEPARATORS));) {
             if (strchr(pattern, '/'))
                 MISTAKE(&loader->mistakes, line->place, "the pattern '", pattern,

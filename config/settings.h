@@ -68,17 +68,6 @@ struct settings {
     const char *watcher; /* the socket of `threadstat run`, from THREADSTAT_WATCHER; or NULL */
 };
 
-struct setting_info {
-    const char *key;
-    const char *variable;
-    const char *value_name; /* for the help, such as "LIST" */
-    const char *default_text;
-    const char *help;
-};
-
-size_t settings_key_count(void);
-const struct setting_info *settings_key(size_t index);
-
 struct settings_sources {
     char *const *environment;
     const char *config_path;  /* overrides THREADSTAT_CONFIG, if not NULL */

@@ -7,32 +7,15 @@
 #include <sys/stat.h>
 #include <sys/sysmacros.h>
 
+#include "base/errors.h"
 #include "base/system.h"
 #include "config/settings.h"
 
 enum { PIPE_PATIENCE_SECONDS = 5 };
 
-/* strerror translates, and may allocate to do so. */
 static const char *describe(long negative_errno)
 {
     switch (-negative_errno) {
-    case ENOENT:
-    case ENOTDIR:
-        return "there is no such file";
-    case EACCES:
-    case EPERM:
-        return "permission denied";
-    case EISDIR:
-        return "it is a directory";
-    case ELOOP:
-        return "too many symbolic links";
-    case ENAMETOOLONG:
-        return "its name is too long";
-    case EMFILE:
-    case ENFILE:
-        return "too many files are open";
-    case ENOMEM:
-        return "out of memory";
     case EFBIG:
         return "it is larger than the limit of 1 MiB";
     case ETIMEDOUT:
@@ -43,8 +26,10 @@ static const char *describe(long negative_errno)
         return "it is a device or a socket";
     case EILSEQ:
         return "it holds NUL bytes, as UTF-16 and binary files do; save it as UTF-8";
-    default:
-        return "input/output error";
+    default: {
+        const char *meaning = error_meaning((int)negative_errno);
+        return meaning ? meaning : "input/output error";
+    }
     }
 }
 

@@ -68,7 +68,7 @@ static void a_bad_group_costs_only_itself(void **state)
     write_file("g.ini", "events = A\nengine = papi");
     assert_int_equal(load_group("brnch, absent.ini g.ini"), 3);
     assert_contains(complaints, "a.ini:1: unknown group 'brnch'; did you mean 'branch'?");
-    assert_contains(complaints, "a.ini:1: cannot read the group 'absent.ini': there is no such");
+    assert_contains(complaints, "a.ini:1: cannot read the group 'absent.ini': no such file");
     assert_contains(complaints, "g.ini:2: a group holds");
     assert_string_equal(selected(), "A@g.ini");
     assert_int_equal(settings.engine, ENGINE_AUTO);

@@ -43,8 +43,8 @@ static void a_flag_beats_a_variable_beats_the_file(void **state)
 static void each_variable_is_named_for_its_key(void **state)
 {
     (void)state;
-    for (size_t i = 0; i < settings_key_count(); i++) {
-        const char *rest = skip_prefix(settings_key(i)->variable, "THREADSTAT_");
+    for (size_t i = 0; i < KEY_COUNT; i++) {
+        const char *rest = skip_prefix(keys[i].info.variable, "THREADSTAT_");
         assert_non_null(rest);
         assert_int_equal(key_find(rest), i);
     }

@@ -81,6 +81,22 @@ static void a_long_line_stays_one_line(void **state)
     assert_int_equal(strlen(settings.output), 3000);
 }
 
+/* Wherever the line is folded for inih, no blank, `;` or `%` may be lost. */
+static void a_quoted_value_of_any_length_comes_through_whole(void **state)
+{
+    (void)state;
+    unsigned seed = 1;
+    for (int round = 0; round < 2000; round++) {
+        char value[700] = "/", ini[1024];
+        for (int i = 1, length = rand_r(&seed) % 690; i < length; i++)
+            value[i] = " \t;#%=:[]x\\"[rand_r(&seed) % 11];
+        snprintf(ini, sizeof(ini), "output =%*s\"%s\" ; c\nengine = papi", round % 250, "", value);
+        assert_int_equal(load_ini(ini), 0);
+        assert_string_equal(settings.output, value);
+        assert_int_equal(settings.engine, ENGINE_PAPI);
+    }
+}
+
 static void each_mistake_is_placed_and_costs_only_itself(void **state)
 {
     (void)state;
@@ -174,6 +190,7 @@ int main(void)
         cmocka_unit_test(a_value_keeps_what_only_looks_like_syntax),
         cmocka_unit_test(random_layouts_keep_every_event),
         cmocka_unit_test(a_long_line_stays_one_line),
+        cmocka_unit_test(a_quoted_value_of_any_length_comes_through_whole),
         cmocka_unit_test(each_mistake_is_placed_and_costs_only_itself),
         cmocka_unit_test(a_flood_of_mistakes_is_cut_short),
         cmocka_unit_test(what_cannot_be_read_is_refused_with_the_cause),

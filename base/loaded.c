@@ -2,6 +2,9 @@
 
 #include <string.h>
 #include <sys/auxv.h>
+#include <sys/mman.h>
+
+#include "base/system.h"
 
 #if defined(__x86_64__)
 enum { CALL_SLOT = R_X86_64_JUMP_SLOT, ADDRESS_SLOT = R_X86_64_GLOB_DAT };
@@ -53,7 +56,7 @@ void loaded_add_build_id(struct text *text, const struct dl_phdr_info *segments)
     }
 }
 
-static uintptr_t dynamic_value(const struct loaded *module, Elf64_Sxword tag)
+uintptr_t loaded_dynamic_value(const struct loaded *module, Elf64_Sxword tag)
 {
     for (const Elf64_Dyn *entry = module->dynamic; entry && entry->d_tag != DT_NULL; entry++) {
         if (entry->d_tag == tag)
@@ -68,9 +71,9 @@ static uintptr_t distance(uintptr_t a, uintptr_t b)
 }
 
 /* The loader adds the base to these in place, unless the section is read-only. */
-static const void *dynamic_pointer(const struct loaded *module, Elf64_Sxword tag)
+const void *loaded_dynamic_pointer(const struct loaded *module, Elf64_Sxword tag)
 {
-    uintptr_t value = dynamic_value(module, tag);
+    uintptr_t value = loaded_dynamic_value(module, tag);
     uintptr_t near = (uintptr_t)module->dynamic;
     bool is_final = !value || distance(value, near) < distance(module->base + value, near);
     return (const void *)(is_final ? value : module->base + value);
@@ -81,11 +84,11 @@ static struct loaded describe(uintptr_t base, const Elf64_Dyn *dynamic)
     const struct loaded bare = {.base = base, .dynamic = dynamic};
     return (struct loaded){base,
                            dynamic,
-                           dynamic_pointer(&bare, DT_SYMTAB),
-                           dynamic_pointer(&bare, DT_STRTAB),
-                           dynamic_pointer(&bare, DT_VERSYM),
-                           dynamic_pointer(&bare, DT_GNU_HASH),
-                           dynamic_pointer(&bare, DT_HASH)};
+                           loaded_dynamic_pointer(&bare, DT_SYMTAB),
+                           loaded_dynamic_pointer(&bare, DT_STRTAB),
+                           loaded_dynamic_pointer(&bare, DT_VERSYM),
+                           loaded_dynamic_pointer(&bare, DT_GNU_HASH),
+                           loaded_dynamic_pointer(&bare, DT_HASH)};
 }
 
 struct loaded loaded_from_map(const struct link_map *map)
@@ -145,8 +148,16 @@ static size_t search_old_table(const struct loaded *module, const char *name)
     return index;
 }
 
-static void *address_of(const struct loaded *module, const Elf64_Sym *symbol)
+size_t loaded_symbol_index(const struct loaded *module, const char *name)
 {
+    if (module->gnu_hash)
+        return search_gnu_table(module, name);
+    return module->old_hash ? search_old_table(module, name) : 0;
+}
+
+void *loaded_symbol_address(const struct loaded *module, size_t index)
+{
+    const Elf64_Sym *symbol = &module->symbols[index];
     uintptr_t address = module->base + symbol->st_value;
     if (ELF64_ST_TYPE(symbol->st_info) != STT_GNU_IFUNC)
         return (void *)address;
@@ -155,10 +166,24 @@ static void *address_of(const struct loaded *module, const Elf64_Sym *symbol)
 
 void *loaded_function(const struct loaded *module, const char *name)
 {
-    size_t index = module->gnu_hash   ? search_gnu_table(module, name)
-                   : module->old_hash ? search_old_table(module, name)
-                                      : 0;
-    return index ? address_of(module, &module->symbols[index]) : NULL;
+    size_t index = loaded_symbol_index(module, name);
+    return index ? loaded_symbol_address(module, index) : NULL;
+}
+
+bool loaded_unseal(const struct dl_phdr_info *segments, bool writable)
+{
+    uintptr_t page_mask = ~(getauxval(AT_PAGESZ) - 1);
+    for (size_t i = 0; i < segments->dlpi_phnum; i++) {
+        const Elf64_Phdr *segment = &segments->dlpi_phdr[i];
+        if (segment->p_type != PT_GNU_RELRO)
+            continue;
+        uintptr_t start = segments->dlpi_addr + segment->p_vaddr;
+        uintptr_t end = (start + segment->p_memsz) & page_mask;
+        start &= page_mask;
+        return SYSTEM_CALL(SYS_mprotect, start, end - start,
+                           writable ? PROT_READ | PROT_WRITE : PROT_READ) == 0;
+    }
+    return true;
 }
 
 void loaded_visit_imports(const struct loaded *module, import_visitor *visit, void *context)
@@ -168,8 +193,9 @@ void loaded_visit_imports(const struct loaded *module, import_visitor *visit, vo
     const Elf64_Sym *symbols = module->symbols;
     const char *names = module->names;
     for (size_t table = 0; symbols && names && table < 2; table++) {
-        const Elf64_Rela *entries = dynamic_pointer(module, tables[table][0]);
-        size_t count = entries ? dynamic_value(module, tables[table][1]) / sizeof(*entries) : 0;
+        const Elf64_Rela *entries = loaded_dynamic_pointer(module, tables[table][0]);
+        size_t count =
+            entries ? loaded_dynamic_value(module, tables[table][1]) / sizeof(*entries) : 0;
         for (size_t i = 0; i < count; i++) {
             uint64_t type = ELF64_R_TYPE(entries[i].r_info);
             if ((type == CALL_SLOT || type == ADDRESS_SLOT) &&

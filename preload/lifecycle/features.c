@@ -37,6 +37,11 @@ void features_end_process(void)
     CALL_EACH(end_process)
 }
 
+void features_resume_process(void)
+{
+    CALL_EACH(resume_process)
+}
+
 void features_create_thread(struct thread *thread)
 {
     CALL_EACH(create_thread, thread)
@@ -55,6 +60,11 @@ void features_restart_thread(struct thread *thread)
 void features_write_thread(const struct thread *thread, const struct thread_sink *sink)
 {
     CALL_EACH(write_thread, thread, sink)
+}
+
+void features_describe_thread(const struct thread *thread, struct thread_line *line)
+{
+    CALL_EACH(describe_thread, thread, line)
 }
 
 void features_end_thread(struct thread *thread)

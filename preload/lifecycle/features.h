@@ -8,6 +8,7 @@
 #include "base/text.h"
 #include "preload/state/accounts.h"
 #include "preload/state/thread.h"
+#include "record/encode.h"
 #include "record/tally.h"
 
 /* Where a thread's last counts go, besides the record. */
@@ -33,8 +34,10 @@ struct feature {
     void (*become_child)(void);
     /* Before an exec or a spawn, with or without the lock. It may be in a child of vfork. */
     void (*prepare_exec)(bool keeps_shim, uint64_t *signal_mask);
-    /* The last thread is leaving, or a sandbox is about to shut us out. Without the lock. */
+    /* Before the process's last lines, or as its last thread leaves. Without the lock. */
     void (*end_process)(void);
+    /* The exec for which the process was ended has failed. Without the lock. */
+    void (*resume_process)(void);
 
     /* By the creator, without the lock. */
     void (*create_thread)(struct thread *thread);
@@ -47,6 +50,8 @@ struct feature {
      * `thread->latest`. It changes nothing, since a failed exec takes the lines back.
      */
     void (*write_thread)(const struct thread *thread, const struct thread_sink *sink);
+    /* Adds the feature's own columns to a thread's line or sample, as of the raw `latest`. */
+    void (*describe_thread)(const struct thread *thread, struct thread_line *line);
     /* By the thread itself, after its last line. */
     void (*end_thread)(struct thread *thread);
 
@@ -76,10 +81,12 @@ void features_start_process(uint64_t *signal_mask);
 void features_become_child(void);
 void features_prepare_exec(bool keeps_shim, uint64_t *signal_mask);
 void features_end_process(void);
+void features_resume_process(void);
 void features_create_thread(struct thread *thread);
 void features_start_thread(struct thread *thread, uint64_t *signal_mask);
 void features_restart_thread(struct thread *thread);
 void features_write_thread(const struct thread *thread, const struct thread_sink *sink);
+void features_describe_thread(const struct thread *thread, struct thread_line *line);
 void features_end_thread(struct thread *thread);
 bool features_take_signal(int number);
 void features_note_handler(int number);

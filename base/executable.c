@@ -140,17 +140,11 @@ static uint64_t read_glibc_version(const struct file *loader, const char *path)
     return text_read_unsigned(&digits);
 }
 
-static const char *last_part(const char *path)
-{
-    const char *slash = strrchr(path, '/');
-    return slash ? slash + 1 : path;
-}
-
 static enum executable_kind judge_loader(const struct file *loader, const char *path)
 {
     if (!loader->head_length || is_our_loader(loader))
         return EXECUTABLE_ORDINARY;
-    if (strstr(last_part(path), "musl"))
+    if (strstr(path_last_part(path), "musl"))
         return EXECUTABLE_MUSL;
     return read_glibc_version(loader, path) >= __GLIBC_MINOR__ ? EXECUTABLE_ORDINARY
                                                                : EXECUTABLE_OLDER_GLIBC;
@@ -158,7 +152,8 @@ static enum executable_kind judge_loader(const struct file *loader, const char *
 
 static bool is_named_like_a_loader(const char *path)
 {
-    return strncmp(last_part(path), "ld-", 3) == 0 || strcmp(last_part(path), "ld.so") == 0;
+    return strncmp(path_last_part(path), "ld-", 3) == 0 ||
+           strcmp(path_last_part(path), "ld.so") == 0;
 }
 
 /* Goes on to open the program's loader in `file`. */
@@ -212,6 +207,17 @@ static bool read_interpreter(struct file *file, char interpreter[EXECUTABLE_HEAD
     return text.length > 0;
 }
 
+static enum executable_kind judge(struct file *file, const char *path, long error)
+{
+    if (error)
+        return error == -ENOENT ? EXECUTABLE_ABSENT : EXECUTABLE_ORDINARY;
+    if (!S_ISREG(file->status.st_mode) || !(file->status.st_mode & (S_IXUSR | S_IXGRP | S_IXOTH)))
+        return EXECUTABLE_ABSENT;
+    enum executable_kind kind = judge_privilege(&file->status, path);
+    bool is_elf = memcmp(file->head.bytes, ELFMAG, SELFMAG) == 0;
+    return kind == EXECUTABLE_ORDINARY && is_elf ? judge_elf(file, path) : kind;
+}
+
 void executable_inspect(struct executable *executable, const char *path)
 {
     struct file file;
@@ -223,20 +229,14 @@ void executable_inspect(struct executable *executable, const char *path)
         path = executable->interpreter;
         error = file_open(&file, path);
     }
-    if (error) {
-        executable->kind = error == -ENOENT ? EXECUTABLE_ABSENT : EXECUTABLE_ORDINARY;
-        return;
-    }
-    executable->kind = judge_privilege(&file.status, path);
-    if (executable->kind == EXECUTABLE_ORDINARY && memcmp(&file.head, ELFMAG, SELFMAG) == 0)
-        executable->kind = judge_elf(&file, path);
+    executable->kind = judge(&file, path, error);
     file_close(&file);
 }
 
 const char *executable_describe(enum executable_kind kind)
 {
     static const char *const descriptions[] = {
-        [EXECUTABLE_ABSENT] = "does not exist",
+        [EXECUTABLE_ABSENT] = "is not an executable file",
         [EXECUTABLE_ORDINARY] = "is an ordinary program",
         [EXECUTABLE_GO] = "is a Go program",
         [EXECUTABLE_STATIC] = "is statically linked",

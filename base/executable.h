@@ -9,7 +9,7 @@
 #include <stddef.h>
 
 enum executable_kind {
-    EXECUTABLE_ABSENT,
+    EXECUTABLE_ABSENT,   /* or not a file that anyone may execute */
     EXECUTABLE_ORDINARY, /* or one that we cannot read */
     /* This one loads the shim, but starts its threads and exits without libc. */
     EXECUTABLE_GO,

@@ -42,6 +42,13 @@ static inline void text_add(struct text *text, const char *string)
 #define TEXT_ADD(text, ...) text_add_all(text, (const char *const[]){__VA_ARGS__, NULL})
 void text_add_all(struct text *text, const char *const *strings);
 
+/* What follows the last slash. */
+static inline const char *path_last_part(const char *path)
+{
+    const char *slash = strrchr(path, '/');
+    return slash ? slash + 1 : path;
+}
+
 /* Reads the decimal digits at the cursor, if any, and steps over them. */
 uint64_t text_read_unsigned(const char **cursor);
 

@@ -23,15 +23,27 @@ static bool search_modules(const struct link_map *from, const struct link_map *e
     return complete;
 }
 
+static const struct link_map *find_own_map(void)
+{
+    const struct link_map *ours = _r_debug.r_map;
+    while (ours && ours->l_ld != _DYNAMIC)
+        ours = ours->l_next;
+    return ours;
+}
+
+const char *real_own_path(void)
+{
+    const struct link_map *ours = find_own_map();
+    return ours ? ours->l_name : "";
+}
+
 /* As dlsym with RTLD_NEXT, in a quarter of its time: the loader's list is in order of search. */
 void real_functions_find(void)
 {
     static atomic_bool sought;
     if (sought)
         return;
-    const struct link_map *ours = _r_debug.r_map;
-    while (ours && ours->l_ld != _DYNAMIC)
-        ours = ours->l_next;
+    const struct link_map *ours = find_own_map();
     /* After a dlopen of the shim, libc comes before it. */
     if (!ours || !search_modules(ours->l_next, NULL))
         search_modules(_r_debug.r_map, ours);

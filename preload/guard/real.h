@@ -15,6 +15,9 @@ struct real_function {
     __attribute__((section("real_functions"), used, \
                    aligned(16))) static struct real_function real_##name = {#name, NULL}
 
+/* The shim's file, as the loader found it. */
+const char *real_own_path(void);
+
 /* Finds them all, the first time. Later, the search would be charged to the program. */
 void real_functions_find(void);
 

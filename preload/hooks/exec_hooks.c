@@ -61,8 +61,8 @@ static int run_listed(struct exec_call call, char *first, va_list rest, bool env
     {                                                                                         \
         va_list rest;                                                                         \
         va_start(rest, first);                                                                \
-        int result = run_listed((struct exec_call){.kind = (exec_kind), .path = path}, first, \
-                                rest, environment_follows);                                   \
+        int result = run_listed((struct exec_call){exec_kind, -1, .path = path}, first, rest, \
+                                environment_follows);                                         \
         va_end(rest);                                                                         \
         return result;                                                                        \
     }
@@ -71,13 +71,13 @@ LISTED_HOOK(execl, EXEC_PATH, false)
 LISTED_HOOK(execle, EXEC_PATH, true)
 LISTED_HOOK(execlp, EXEC_SEARCH, false)
 
-#define SPAWN_HOOK(name)                                                                        \
-    REAL_FUNCTION(name);                                                                        \
-    HOOK(int, name, pid_t *pid, const char *file, const void *actions,                          \
+#define SPAWN_HOOK(name, kind)                                                                  \
+    HOOK(int, name, pid_t *pid, const char *file, const posix_spawn_file_actions_t *actions,    \
          const posix_spawnattr_t *attributes, char *const *arguments, char *const *environment) \
     {                                                                                           \
-        return execs_spawn(NEXT(name), pid, file, actions, attributes, arguments, environment); \
+        struct exec_call call = {kind, -1, file, arguments, environment, 0};                    \
+        return execs_spawn(&call, pid, actions, attributes);                                    \
     }
 
-SPAWN_HOOK(posix_spawn)
-SPAWN_HOOK(posix_spawnp)
+SPAWN_HOOK(posix_spawn, EXEC_PATH)
+SPAWN_HOOK(posix_spawnp, EXEC_SEARCH)

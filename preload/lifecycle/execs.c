@@ -2,7 +2,6 @@
 
 #include <alloca.h>
 #include <errno.h>
-#include <fcntl.h>
 #include <signal.h>
 #include <unistd.h>
 
@@ -14,16 +13,128 @@
 #include "preload/lifecycle/features.h"
 #include "preload/lifecycle/handover.h"
 #include "preload/lifecycle/sandbox.h"
+#include "preload/lifecycle/watcher_link.h"
 #include "preload/state/process.h"
 
 REAL_FUNCTION(execve);
 REAL_FUNCTION(execvpe);
 REAL_FUNCTION(fexecve);
+REAL_FUNCTION(posix_spawn);
+REAL_FUNCTION(posix_spawnp);
 
-static bool keeps_the_shim(char *const *environment)
+#define PRELOAD_VARIABLE "LD_PRELOAD"
+
+/* A program that passes on LD_PRELOAD but drops the rest would otherwise start a second run. */
+static bool has_dropped_the_run(char *const *environment)
 {
-    const char *preload = environment_get(environment, "LD_PRELOAD");
-    return preload && strstr(preload, "threadstat");
+    return run.plan_entry && !environment_get(environment, RUN_VARIABLE) &&
+           !environment_get(environment, "THREADSTAT_RUN_ID");
+}
+
+static size_t entries_size(char *const *environment)
+{
+    enum { MOST_ADDED = 3 };
+    return (environment_count(environment) + MOST_ADDED + 1) * sizeof(*environment);
+}
+
+static size_t preload_entry_size(char *const *environment)
+{
+    const char *preloads = environment_get(environment, PRELOAD_VARIABLE);
+    return sizeof(PRELOAD_VARIABLE "=") + (preloads ? strlen(preloads) : 0);
+}
+
+/* Room for a changed environment. In a child of vfork, any but the stack would leak into the
+ * parent. */
+#define ENVIRONMENT_ON_STACK(given) alloca(entries_size(given) + preload_entry_size(given))
+
+static void copy_except(char **entries, char *const *given, const char *name)
+{
+    for (; *given; given++) {
+        if (!environment_entry_value(*given, name))
+            *entries++ = *given;
+    }
+    *entries = NULL;
+}
+
+static void copy_without_shim(char **entries, char *const *given)
+{
+    struct text entry = text_in((char *)entries + entries_size(given), preload_entry_size(given));
+    text_add(&entry, PRELOAD_VARIABLE "=");
+    size_t empty_length = entry.length;
+    next_program_add_other_preloads(&entry, environment_get(given, PRELOAD_VARIABLE));
+    if (entry.length > empty_length)
+        *entries++ = entry.data;
+    copy_except(entries, given, PRELOAD_VARIABLE);
+}
+
+static void copy_with_run(char **entries, char *const *given, char *handover)
+{
+    if (handover)
+        *entries++ = handover;
+    if (has_dropped_the_run(given)) {
+        *entries++ = run.run_entry;
+        *entries++ = run.plan_entry;
+    }
+    copy_except(entries, given, PROCESS_VARIABLE);
+}
+
+/* Returns `given` itself if `room` is NULL. */
+static char *const *environment_for(const struct next_program *next, char *const *given,
+                                    char **room, char *handover)
+{
+    if (!room)
+        return given;
+    if (next->shim == SHIM_REMOVED)
+        copy_without_shim(room, given);
+    else
+        copy_with_run(room, given, handover);
+    return room;
+}
+
+/* The watcher counts the program's descendants too, so the shim must not. */
+static void leave_to_watcher(struct next_program *next)
+{
+    if (next->shim != SHIM_ABSENT)
+        next->shim = SHIM_REMOVED;
+}
+
+static void prepare_spawn_mask(posix_spawnattr_t *attributes)
+{
+    sigset_t mask;
+    uint64_t bits = 0;
+    posix_spawnattr_getsigmask(attributes, &mask);
+    memcpy(&bits, &mask, sizeof(bits));
+    features_prepare_exec(true, &bits);
+    memcpy(&mask, &bits, sizeof(bits));
+    posix_spawnattr_setsigmask(attributes, &mask);
+}
+
+int execs_spawn(const struct exec_call *call, pid_t *pid, const posix_spawn_file_actions_t *actions,
+                const posix_spawnattr_t *attributes)
+{
+    struct next_program next = next_program_inspect(call);
+    bool watched = next.loss && !next.cannot_run && watcher_link_is_possible();
+    if (watched)
+        leave_to_watcher(&next);
+    char *const *given = call->environment;
+    /* The caller's stack may be small, so the environment is copied only if it has to be. */
+    bool changes =
+        next.shim == SHIM_REMOVED || (next.shim == SHIM_KEPT && has_dropped_the_run(given));
+    char **room = changes ? ENVIRONMENT_ON_STACK(given) : NULL;
+    posix_spawnattr_t changed;
+    if (attributes && next.shim == SHIM_KEPT) {
+        changed = *attributes;
+        prepare_spawn_mask(&changed);
+        attributes = &changed;
+    }
+    pid_t child = 0;
+    pid = pid ? pid : &child;
+    int error = (call->kind == EXEC_SEARCH ? REAL(posix_spawnp) : REAL(posix_spawn))(
+        pid, call->path, actions, attributes, call->arguments,
+        environment_for(&next, given, room, sandbox_handover()));
+    if (!error && watched)
+        watcher_link_spawned(*pid);
+    return error;
 }
 
 static void call_libc(const struct exec_call *call, char *const *environment)
@@ -44,134 +155,58 @@ static void call_libc(const struct exec_call *call, char *const *environment)
     }
 }
 
-/* `entries` is the environment for a program that keeps the shim, or else NULL. */
-static int call_real(const struct exec_call *call, char *const *entries)
+/*
+ * `handover` is NULL if this process has no lines in the record. The next program inherits `mask`,
+ * as changed by the features, and that is still set if the exec fails.
+ */
+static void start_next(const struct exec_call *call, struct next_program next, char *handover,
+                       uint64_t mask)
 {
-    /* In a sandbox, even asking for the mask could kill. */
-    if (process.sandboxed) {
-        call_libc(call, entries ? entries : call->environment);
-        return -1;
-    }
-    uint64_t own_mask = signal_mask_change(SIG_BLOCK, 0);
-    uint64_t next_mask = own_mask;
-    features_prepare_exec(entries, &next_mask);
-    if (next_mask != own_mask)
-        signal_mask_set(next_mask);
-    call_libc(call, entries ? entries : call->environment);
-    if (next_mask != own_mask)
-        signal_mask_set(own_mask);
-    return -1;
+    bool is_lost = next.loss && !next.cannot_run;
+    int watcher = is_lost ? watcher_link_begin(handover != NULL) : -1;
+    if (watcher >= 0)
+        leave_to_watcher(&next);
+
+    char *const *given = call->environment;
+    char **room = next.shim == SHIM_ABSENT ? NULL : ENVIRONMENT_ON_STACK(given);
+    features_prepare_exec(next.shim == SHIM_KEPT, &mask);
+    signal_mask_set(mask);
+    call_libc(call, environment_for(&next, given, room, handover));
+    if (watcher >= 0)
+        watcher_link_cancel(watcher);
 }
 
-static bool is_absent(const char *path)
+/* Ends this program's record, and takes that back if the exec fails. */
+static void end_and_start_next(const struct exec_call *call, struct next_program next)
 {
-    return SYSTEM_CALL(SYS_faccessat, AT_FDCWD, path, F_OK) == -ENOENT;
-}
-
-static bool is_absent_from_path(const char *file)
-{
-    const char *rest = environment_get(environ, "PATH");
-    for (rest = rest ? rest : "/bin:/usr/bin";; rest++) {
-        char path[512];
-        struct text text = TEXT_IN(path);
-        size_t length = strcspn(rest, ":");
-        text_add_bytes(&text, rest, length);
-        TEXT_ADD(&text, length ? "/" : "", file);
-        if (text.overflowed || !is_absent(path))
-            return false;
-        if (!*(rest += length))
-            return true;
-    }
-}
-
-/* Shells and runtimes try each directory of PATH in turn, and a table cannot be retracted. */
-static bool is_sure_to_fail(const struct exec_call *call)
-{
-    if (call->kind == EXEC_SEARCH && !strchr(call->path, '/'))
-        return is_absent_from_path(call->path);
-    return (call->kind == EXEC_PATH || call->kind == EXEC_SEARCH) && is_absent(call->path);
-}
-
-static size_t size_with_additions(char *const *environment)
-{
-    enum { MOST_ADDED = 3 };
-    return (environment_count(environment) + MOST_ADDED + 1) * sizeof(*environment);
-}
-
-/* A program that passes on LD_PRELOAD but drops the rest would otherwise start a second run. */
-static bool has_dropped_the_run(char *const *environment)
-{
-    return run.plan_entry && !environment_get(environment, RUN_VARIABLE) &&
-           !environment_get(environment, "THREADSTAT_RUN_ID");
-}
-
-static void fill_environment(char **entries, char *const *given, char *handover)
-{
-    if (handover)
-        *entries++ = handover;
-    if (has_dropped_the_run(given)) {
-        *entries++ = run.run_entry;
-        *entries++ = run.plan_entry;
-    }
-    for (; *given; given++) {
-        if (!environment_entry_value(*given, PROCESS_VARIABLE))
-            *entries++ = *given;
-    }
-    *entries = NULL;
-}
-
-int execs_spawn(spawner *spawn, pid_t *pid, const char *file, const void *actions,
-                const posix_spawnattr_t *attributes, char *const *arguments,
-                char *const *environment)
-{
-    if (!keeps_the_shim(environment))
-        return spawn(pid, file, actions, attributes, arguments, environment);
-    /* The caller's stack may be small, so the environment is copied only if it has to be. */
-    if (has_dropped_the_run(environment)) {
-        char **entries = alloca(size_with_additions(environment));
-        fill_environment(entries, environment, sandbox_handover());
-        environment = entries;
-    }
-    posix_spawnattr_t changed;
-    if (attributes) {
-        sigset_t mask;
-        changed = *attributes;
-        posix_spawnattr_getsigmask(&changed, &mask);
-        uint64_t bits = 0;
-        memcpy(&bits, &mask, sizeof(bits));
-        features_prepare_exec(true, &bits);
-        memcpy(&mask, &bits, sizeof(bits));
-        posix_spawnattr_setsigmask(&changed, &mask);
-        attributes = &changed;
-    }
-    return spawn(pid, file, actions, attributes, arguments, environment);
+    struct lock_scope scope;
+    char handover[384];
+    struct text text = TEXT_IN(handover);
+    features_end_process();
+    ending_attempt((struct ending){.kind = ENDING_EXEC, .continues = next.shim == SHIM_KEPT},
+                   &scope);
+    handover_add_entry(&text);
+    start_next(call, next, handover, scope.signal_mask);
+    scope.saved_errno = errno;
+    signal_mask_block();
+    ending_retract(&scope);
+    features_resume_process();
 }
 
 int execs_run(const struct exec_call *call)
 {
-    char *const *environment = call->environment;
-    bool continues = keeps_the_shim(environment);
-    /* On the stack: in a child of vfork, any other memory would leak into the parent. */
-    char **entries = continues ? alloca(size_with_additions(environment)) : NULL;
-    if (!process_is_running() || is_sure_to_fail(call)) {
-        if (continues)
-            fill_environment(entries, environment, sandbox_handover());
-        return call_real(call, entries);
+    struct next_program next = next_program_inspect(call);
+    if (process.sandboxed) {
+        char *const *given = call->environment;
+        char **room = next.shim == SHIM_KEPT ? ENVIRONMENT_ON_STACK(given) : NULL;
+        call_libc(call, environment_for(&next, given, room, sandbox_handover()));
+    } else if (!next.cannot_run && process_is_running()) {
+        end_and_start_next(call, next);
+    } else {
+        /* Shells try each directory of PATH in turn, so what must fail ends no record. */
+        uint64_t mask = signal_mask_change(SIG_BLOCK, 0);
+        start_next(call, next, NULL, mask);
+        signal_mask_set(mask);
     }
-
-    struct lock_scope scope;
-    char handover[384];
-    ending_attempt((struct ending){.kind = ENDING_EXEC, .continues = continues}, &scope);
-    if (continues) {
-        struct text text = TEXT_IN(handover);
-        handover_add_entry(&text);
-        fill_environment(entries, environment, handover);
-    }
-    /* The next program inherits the mask. */
-    signal_mask_set(scope.signal_mask);
-    call_real(call, entries);
-    scope.saved_errno = errno;
-    scope.signal_mask = signal_mask_block();
-    ending_retract(&scope);
     return -1;
 }

@@ -4,24 +4,13 @@
 
 #include <spawn.h>
 
-struct exec_call {
-    enum { EXEC_PATH, EXEC_SEARCH, EXEC_DESCRIPTOR, EXEC_AT } kind;
-    int fd;
-    const char *path;
-    char *const *arguments;
-    char *const *environment;
-    int flags;
-};
+#include "preload/lifecycle/next_program.h"
 
 /* Returns only on failure, with errno set, and with counting going on as before. */
 int execs_run(const struct exec_call *call);
 
-/* Calls posix_spawn or posix_spawnp so that a child which keeps the shim joins this run. */
-typedef int spawner(pid_t *pid, const char *file, const void *actions,
-                    const posix_spawnattr_t *attributes, char *const *arguments,
-                    char *const *environment);
-int execs_spawn(spawner *spawn, pid_t *pid, const char *file, const void *actions,
-                const posix_spawnattr_t *attributes, char *const *arguments,
-                char *const *environment);
+/* Calls posix_spawn, or posix_spawnp for EXEC_SEARCH. A child that keeps the shim joins the run. */
+int execs_spawn(const struct exec_call *call, pid_t *pid, const posix_spawn_file_actions_t *actions,
+                const posix_spawnattr_t *attributes);
 
 #endif

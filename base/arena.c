@@ -4,6 +4,7 @@
 #include <stdatomic.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/auxv.h>
 #include <sys/mman.h>
 
 #include "base/system.h"
@@ -58,6 +59,16 @@ void *pages_map_thinly(size_t size)
 {
     void *pages = take_from_reserve(size);
     return pages ? pages : map_small_pages(size);
+}
+
+void *pages_map_stack(size_t size)
+{
+    void *pages = pages_map_thinly(size);
+    if (pages && SYSTEM_CALL(SYS_mprotect, pages, getauxval(AT_PAGESZ), PROT_NONE) < 0) {
+        pages_unmap(pages, size);
+        return NULL;
+    }
+    return pages;
 }
 
 void pages_unmap(void *pages, size_t size)

@@ -27,6 +27,8 @@ void arena_release(struct arena *arena);
 void *pages_map(size_t size);
 /* The same, for pages of which few are touched: they never merge into a huge page. */
 void *pages_map_thinly(size_t size);
+/* The same for a stack, whose lowest page is made a guard. */
+void *pages_map_stack(size_t size);
 void pages_unmap(void *pages, size_t size);
 
 #endif

@@ -2,8 +2,6 @@
 
 #include <stdatomic.h>
 #include <stdbool.h>
-#include <sys/auxv.h>
-#include <sys/mman.h>
 #include <sys/resource.h>
 #include <ucontext.h>
 
@@ -54,24 +52,14 @@ static bool address_space_is_limited(void)
     return limit.rlim_cur != RLIM_INFINITY;
 }
 
-/* Its lowest page is a guard. Under `ulimit -v`, only the first thread gets a stack. */
-static char *map_stack(size_t index)
-{
-    char *memory = index && address_space_is_limited() ? NULL : pages_map_thinly(MAPPED_SIZE);
-    if (memory && SYSTEM_CALL(SYS_mprotect, memory, getauxval(AT_PAGESZ), PROT_NONE) < 0) {
-        pages_unmap(memory, MAPPED_SIZE);
-        return NULL;
-    }
-    return memory;
-}
-
 static char *take_stack(size_t *index)
 {
     if (!take_index(index))
         return NULL;
     atomic_uintptr_t *stack = sparse_word(&stacks, *index);
-    if (stack && !*stack)
-        *stack = (uintptr_t)map_stack(*index);
+    /* Under `ulimit -v`, only the first thread gets one. */
+    if (stack && !*stack && (*index == 0 || !address_space_is_limited()))
+        *stack = (uintptr_t)pages_map_stack(MAPPED_SIZE);
     if (stack && *stack)
         return (char *)*stack;
     give_back_index(*index);

@@ -8,7 +8,7 @@
 
 #include "base/system.h"
 
-enum { ALONE_BIT = 1 << 30, GLIBC_SETXID_SIGNAL = 33, TURN_NAPS = 10 };
+enum { ALONE_BIT = 1 << 30, GLIBC_SETXID_SIGNAL = 33, TURN_NAPS = 10, TRY_NAPS = 100 };
 #define PATIENCE_NS (2 * NS_PER_SECOND)
 /* A wait is counted in slices, so that a stop by a debugger or by Ctrl-Z uses up only one. */
 #define SLICE_NS (200 * NS_PER_MS)
@@ -132,6 +132,19 @@ void state_lock_alone(struct lock_scope *scope)
     held = scope->taken = LOCK_ALONE;
     while ((seen = holders) != ALONE_BIT && sleep_while_holders_are(seen))
         ;
+}
+
+bool state_lock_try_alone(struct lock_scope *scope)
+{
+    if (open_scope(scope) && !sleepers && !(atomic_fetch_or(&holders, ALONE_BIT) & ALONE_BIT)) {
+        held = scope->taken = LOCK_ALONE;
+        for (int naps = 0; holders != ALONE_BIT && naps < TRY_NAPS; naps++)
+            state_lock_nap();
+        if (holders == ALONE_BIT)
+            return true;
+    }
+    state_unlock(scope);
+    return false;
 }
 
 void state_unlock(const struct lock_scope *scope)

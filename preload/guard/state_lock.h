@@ -26,6 +26,8 @@ struct lock_scope {
  */
 void state_lock_shared(struct lock_scope *scope);
 void state_lock_alone(struct lock_scope *scope);
+/* Takes it alone if that needs only a short wait. Returns false, holding nothing, if not. */
+bool state_lock_try_alone(struct lock_scope *scope);
 void state_unlock(const struct lock_scope *scope);
 
 /* Tells waiters that a long job under the state lock is still moving. */

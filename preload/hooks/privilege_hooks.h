@@ -4,11 +4,8 @@
 #include <sched.h>
 #include <stdbool.h>
 
-/*
- * With CLONE_FILES the sampler would keep the program's files open. For other flags it stays, since
- * no thread can be started after a new pid namespace.
- */
-static inline bool unshare_minds_threads(long flags)
+/* For other flags the sampler stays, since it cannot start again after a new pid namespace. */
+static inline bool unshare_concerns_sampler(long flags)
 {
     return flags & (CLONE_NEWUSER | CLONE_THREAD | CLONE_SIGHAND | CLONE_VM | CLONE_FILES);
 }

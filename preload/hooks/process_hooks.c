@@ -1,14 +1,19 @@
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include "preload/guard/real.h"
 #include "preload/lifecycle/ending.h"
 #include "preload/lifecycle/forks.h"
+#include "preload/samples/sampler.h"
 
 REAL_FUNCTION(_exit);
 REAL_FUNCTION(quick_exit);
 REAL_FUNCTION(daemon);
 REAL_FUNCTION(_Fork);
 REAL_FUNCTION(__register_atfork);
+REAL_FUNCTION(waitpid);
+REAL_FUNCTION(wait4);
+REAL_FUNCTION(waitid);
 
 HOOK(void, _exit, int status)
 {
@@ -56,6 +61,24 @@ HOOK(int, __register_atfork, void (*prepare)(void), void (*parent)(void), void (
 {
     forks_watch();
     return NEXT(__register_atfork)(prepare, parent, child, library);
+}
+
+HOOK(pid_t, waitpid, pid_t child, int *status, int options)
+{
+    sampler_note_wait(child == -1, options);
+    return NEXT(waitpid)(child, status, options);
+}
+
+HOOK(pid_t, wait4, pid_t child, int *status, int options, void *usage)
+{
+    sampler_note_wait(child == -1, options);
+    return NEXT(wait4)(child, status, options, usage);
+}
+
+HOOK(int, waitid, idtype_t kind, id_t id, siginfo_t *info, int options)
+{
+    sampler_note_wait(kind == P_ALL, options);
+    return NEXT(waitid)(kind, id, info, options);
 }
 
 /* GCC's ASan refuses to run behind a preloaded library, lest it replace malloc. We do not. */

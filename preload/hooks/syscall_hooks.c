@@ -15,6 +15,9 @@
 #ifndef SYS_openat2
 #define SYS_openat2 437
 #endif
+#ifndef SYS_landlock_restrict_self
+#define SYS_landlock_restrict_self 446
+#endif
 #ifndef SYS_pidfd_open
 #define SYS_pidfd_open 434
 #endif
@@ -32,10 +35,22 @@ static int raw_dup3(int fd, int target, int flags)
     return (int)((syscall_function *)REAL_POINTER(syscall))(SYS_dup3, fd, target, flags, 0, 0, 0);
 }
 
+/* For a call that gives up rights. See privilege_hooks.c. */
+static long call_without_sampler(long number, long a, long b, long c, long d, long e)
+{
+    bool paused = sampler_pause();
+    long result = ((syscall_function *)REAL_POINTER(syscall))(number, a, b, c, d, e, 0);
+    if (paused)
+        sampler_resume();
+    return result;
+}
+
 static int control_process(long option, long a, long b, long c, long d)
 {
-    if ((int)option == PR_SET_SECCOMP && (a == SECCOMP_MODE_STRICT || b))
+    if ((int)option == PR_SET_SECCOMP && (a == SECCOMP_MODE_STRICT || b)) {
         sandbox_prepare(a == SECCOMP_MODE_STRICT ? NULL : (const void *)b);
+        return (int)call_without_sampler(SYS_prctl, option, a, b, c, d);
+    }
     int (*control)(int, ...) = REAL(prctl);
     if ((int)option != PR_TASK_PERF_EVENTS_DISABLE)
         return control((int)option, a, b, c, d);
@@ -79,17 +94,18 @@ HOOK(long, syscall, long number, long a, long b, long c, long d, long e, long f)
             &(struct exec_call){EXEC_AT, (int)a, (char *)b, (char **)c, (char **)d, (int)e});
     case SYS_seccomp:
         /* Libraries probe for features with a null filter, or with flags for strict mode. */
-        if ((int)a == SECCOMP_SET_MODE_FILTER ? c != 0
-                                              : (int)a == SECCOMP_SET_MODE_STRICT && !(int)b)
-            sandbox_prepare((const void *)c);
-        break;
-    case SYS_unshare:
-    case SYS_setns:
-        if ((number == SYS_unshare && !unshare_minds_threads(a)) || !sampler_step_aside())
+        if ((int)a == SECCOMP_SET_MODE_FILTER ? !c : (int)a != SECCOMP_SET_MODE_STRICT || (int)b)
             break;
-        long result = NEXT(syscall)(number, a, b, c, d, e, f);
-        sampler_come_back();
-        return result;
+        sandbox_prepare((const void *)c);
+        return call_without_sampler(number, a, b, c, d, e);
+    case SYS_unshare:
+        if (!unshare_concerns_sampler(a))
+            break;
+        return call_without_sampler(number, a, b, c, d, e);
+    case SYS_setns:
+    case SYS_capset:
+    case SYS_landlock_restrict_self:
+        return call_without_sampler(number, a, b, c, d, e);
     case SYS_prctl:
         if ((int)a == PR_SET_SECCOMP || (int)a == PR_TASK_PERF_EVENTS_DISABLE)
             return control_process(a, b, c, d, e);

@@ -8,6 +8,7 @@
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include "base/array.h"
@@ -29,11 +30,12 @@
 #endif
 
 /* Stand-ins for the arguments that vary. */
-enum { FD = 1024, ADDRESS = 0x10000 };
+enum { FD = 1024, ADDRESS = 0x10000, OTHERS_CLOCK = -8194 };
+#define CAREFULLY (O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK | O_NOCTTY)
 
 struct own_call {
     int number;
-    enum verdict bearable;
+    enum verdict worst; /* that the shim can live with */
     long arguments[4];
 };
 
@@ -49,7 +51,9 @@ static const struct own_call own_calls[] = {
     {SYS_futex, VERDICT_ALLOWS, {ADDRESS, FUTEX_WAIT_PRIVATE}},
     {SYS_clock_gettime, VERDICT_ALLOWS, {CLOCK_THREAD_CPUTIME_ID, ADDRESS}},
     {SYS_getrusage, VERDICT_ALLOWS, {RUSAGE_THREAD, ADDRESS}},
-    {SYS_mmap, VERDICT_ALLOWS, {0, ADDRESS, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS}},
+    {SYS_mmap,
+     VERDICT_ALLOWS,
+     {0, ADDRESS, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE}},
     {SYS_read, VERDICT_ALLOWS, {FD, ADDRESS}},
     {SYS_write, VERDICT_ALLOWS, {FD, ADDRESS}},
     {SYS_close, VERDICT_ALLOWS, {FD}},
@@ -57,9 +61,33 @@ static const struct own_call own_calls[] = {
     {SYS_fcntl, VERDICT_ALLOWS, {3, F_DUPFD_CLOEXEC, FD}},
     {SYS_fcntl, VERDICT_ALLOWS, {FD, F_GETSIG}},
     {SYS_prlimit64, VERDICT_ALLOWS, {0, RLIMIT_NOFILE, 0, ADDRESS}},
+    {SYS_prlimit64, VERDICT_REFUSES, {0, RLIMIT_FSIZE, 0, ADDRESS}},
+    {SYS_prlimit64, VERDICT_REFUSES, {0, RLIMIT_AS, 0, ADDRESS}},
+    {SYS_getrusage, VERDICT_ALLOWS, {RUSAGE_SELF, ADDRESS}},
+    {SYS_getrusage, VERDICT_REFUSES, {RUSAGE_CHILDREN, ADDRESS}},
+    {SYS_clock_gettime, VERDICT_ALLOWS, {CLOCK_PROCESS_CPUTIME_ID, ADDRESS}},
+    {SYS_clock_gettime, VERDICT_REFUSES, {OTHERS_CLOCK, ADDRESS}},
+    {SYS_rt_sigprocmask, VERDICT_ALLOWS, {SIG_BLOCK, ADDRESS, ADDRESS}},
+    {SYS_futex, VERDICT_ALLOWS, {ADDRESS, FUTEX_WAKE_PRIVATE}},
     {SYS_openat, VERDICT_REFUSES, {AT_FDCWD, ADDRESS, O_RDONLY | O_CLOEXEC}},
-    {SYS_openat, VERDICT_REFUSES, {3, ADDRESS, O_RDWR | O_CREAT | O_CLOEXEC}},
+    {SYS_openat, VERDICT_REFUSES, {AT_FDCWD, ADDRESS, O_PATH | O_DIRECTORY | CAREFULLY}},
+    {SYS_openat, VERDICT_REFUSES, {3, ADDRESS, O_RDWR | CAREFULLY}},
+    {SYS_openat, VERDICT_REFUSES, {3, ADDRESS, O_WRONLY | O_APPEND | O_CREAT | CAREFULLY}},
     {SYS_fcntl, VERDICT_REFUSES, {FD, F_SETSIG}},
+    {SYS_fcntl, VERDICT_REFUSES, {FD, F_GETFD}},
+    {SYS_ioctl, VERDICT_REFUSES, {FD, PERF_EVENT_IOC_ID, ADDRESS}},
+    {SYS_mmap, VERDICT_REFUSES, {0, ADDRESS, PROT_READ, MAP_SHARED}},
+    {SYS_mprotect, VERDICT_REFUSES, {ADDRESS, ADDRESS, PROT_NONE}},
+    {SYS_mprotect, VERDICT_REFUSES, {ADDRESS, ADDRESS, PROT_READ | PROT_WRITE}},
+    {SYS_madvise, VERDICT_REFUSES, {ADDRESS, ADDRESS, MADV_WIPEONFORK}},
+    {SYS_prctl, VERDICT_REFUSES, {PR_GET_SECCOMP}},
+    {SYS_prctl, VERDICT_REFUSES, {PR_GET_NO_NEW_PRIVS}},
+    {SYS_sched_getaffinity, VERDICT_REFUSES, {0, ADDRESS, ADDRESS}},
+    {SYS_getcpu, VERDICT_REFUSES, {ADDRESS, ADDRESS}},
+    {SYS_getuid, VERDICT_ALLOWS, {0}},
+    {SYS_getgid, VERDICT_ALLOWS, {0}},
+    {SYS_getxattr, VERDICT_REFUSES, {ADDRESS}},
+    {SYS_statfs, VERDICT_REFUSES, {ADDRESS}},
     {SYS_ioctl, VERDICT_REFUSES, {FD, PERF_EVENT_IOC_ENABLE}},
     {SYS_prctl, VERDICT_REFUSES, {PR_GET_NAME, ADDRESS}},
     {SYS_madvise, VERDICT_REFUSES, {ADDRESS, ADDRESS, MADV_NOHUGEPAGE}},
@@ -85,28 +113,30 @@ static const struct own_call own_calls[] = {
     {SYS_readlinkat, VERDICT_REFUSES, {AT_FDCWD}},
 };
 
-#ifndef SYS_clone3
-#define SYS_clone3 435
-#endif
-
-/* What it takes besides to stop the sampler and start it again, as a forked child must. */
+/* What the sampler calls besides. It is started again under the filter. */
 static const struct own_call sampler_calls[] = {
-    {SYS_capget, VERDICT_REFUSES, {ADDRESS, ADDRESS}},
-    {SYS_clone3, VERDICT_REFUSES, {ADDRESS}},
-    {SYS_mprotect, VERDICT_REFUSES, {ADDRESS, ADDRESS, PROT_READ | PROT_WRITE}},
-    {SYS_set_robust_list, VERDICT_REFUSES, {ADDRESS}},
-    {SYS_rseq, VERDICT_ALLOWS, {ADDRESS}},
+    {SYS_clone, VERDICT_REFUSES, {SHARING_CHILD_FLAGS, ADDRESS}},
+    {SYS_clone, VERDICT_REFUSES, {SHARING_THREAD_FLAGS, ADDRESS}},
+    {SYS_prctl, VERDICT_REFUSES, {PR_SET_NAME, ADDRESS}},
+    {SYS_prctl, VERDICT_REFUSES, {PR_SET_PDEATHSIG, 32}},
+    {SYS_setsid, VERDICT_REFUSES, {0}},
+    {SYS_kcmp, VERDICT_REFUSES, {FD, FD, KCMP_VM}},
+    {SYS_rt_sigtimedwait, VERDICT_ALLOWS, {ADDRESS}},
+    {SYS_nanosleep, VERDICT_ALLOWS, {ADDRESS}},
+    {SYS_getppid, VERDICT_ALLOWS, {0}},
+    {SYS_tgkill, VERDICT_ALLOWS, {FD, FD, 0}},
+    {SYS_wait4, VERDICT_ALLOWS, {FD, 0, WNOHANG | __WCLONE}},
     {SYS_exit, VERDICT_ALLOWS, {0}},
 };
 
-static bool can_bear(const struct sock_fprog *filter, const struct own_call *own)
+static bool tolerates(const struct sock_fprog *filter, const struct own_call *own)
 {
     struct seccomp_data call = {.nr = own->number, .arch = OWN_ARCHITECTURE};
     memcpy(call.args, own->arguments, sizeof(own->arguments));
-    return filter && filter_judge(filter, &call) <= own->bearable;
+    return filter && filter_judge(filter, &call) <= own->worst;
 }
 
-static void let_go_of_everything(void)
+static void close_everything(void)
 {
     signals_stop_watching();
     descriptors_close_all(DESCRIPTOR_COUNTER);
@@ -117,7 +147,7 @@ static void let_go_of_everything(void)
     process.sandboxed = true;
 }
 
-static void withdraw(void)
+static void end_measurement(void)
 {
     pid_t pid = (pid_t)SYSTEM_CALL(SYS_getpid);
     if (pid == process.self.owner.pid) {
@@ -125,11 +155,11 @@ static void withdraw(void)
         ending_write_final(ENDING_SANDBOX, 0);
         struct lock_scope scope;
         state_lock_alone(&scope);
-        let_go_of_everything();
+        close_everything();
         state_unlock(&scope);
     } else if (SYSTEM_CALL(SYS_kcmp, pid, process.self.owner.pid, KCMP_VM) != 0) {
         /* A child of a raw clone, with memory of its own and nothing in the record. */
-        let_go_of_everything();
+        close_everything();
     }
 }
 
@@ -137,18 +167,18 @@ void sandbox_prepare(const struct sock_fprog *filter)
 {
     if (process.sandboxed || (filter && !filter->filter))
         return;
-    bool bearable = true;
+    bool tolerable = true;
     for (size_t i = 0; i < ARRAY_LENGTH(own_calls); i++)
-        bearable &= can_bear(filter, &own_calls[i]);
+        tolerable &= tolerates(filter, &own_calls[i]);
     bool samples = run.settings.interval_ns || run.settings.signal || run.settings.delay_ns;
     for (size_t i = 0; samples && i < ARRAY_LENGTH(sampler_calls); i++)
-        bearable &= can_bear(filter, &sampler_calls[i]);
-    if (!can_bear(filter, &(struct own_call){SYS_perf_event_open, VERDICT_REFUSES, {ADDRESS}}))
+        tolerable &= tolerates(filter, &sampler_calls[i]);
+    if (!tolerates(filter, &(struct own_call){SYS_perf_event_open, VERDICT_REFUSES, {ADDRESS}}))
         kernel_stop_opening();
-    if (bearable)
+    if (tolerable)
         return;
     process_start();
-    withdraw();
+    end_measurement();
 }
 
 char *sandbox_handover(void)

@@ -123,7 +123,6 @@ static void write_last_line(void *argument, struct text *scratch)
 /* Under the state lock, as is the next. */
 static void finish(struct thread *thread)
 {
-    thread_lock(thread);
     counter_set_read_own(thread->counters, thread->latest);
     struct usage ended;
     memcpy(ended.of, thread->latest->slots, sizeof(ended));
@@ -137,7 +136,6 @@ static void finish(struct thread *thread)
     features_end_thread(thread);
     counter_set_close(thread->counters);
     signal_stack_take_back();
-    thread_unlock(thread);
 
     struct usage left = {0};
     os_read_self(left.of);
@@ -151,12 +149,10 @@ static void finish(struct thread *thread)
  */
 static void leave_unfinished(struct thread *thread)
 {
-    thread_lock(thread);
     if (!thread->paused)
         counter_set_read_own(thread->counters, thread->paused_at);
     os_read_name(0, thread->name);
     thread->has_left = true;
-    thread_unlock(thread);
 }
 
 /* So that the caller is the last for glibc too. */
@@ -244,7 +240,6 @@ static bool set_paused(bool paused, bool for_us)
         return false;
     struct lock_scope scope;
     state_lock_shared(&scope);
-    thread_lock(thread);
     counter_set_read_own(thread->counters, paused ? thread->paused_at : thread->latest);
     if (!paused) {
         reading_subtract(&run.plan, thread->latest, thread->paused_at);
@@ -253,7 +248,6 @@ static bool set_paused(bool paused, bool for_us)
             book_as_overhead(thread, thread->latest);
     }
     thread->paused = paused;
-    thread_unlock(thread);
     state_unlock(&scope);
     return true;
 }

@@ -1,13 +1,14 @@
 #include "preload/samples/sample_signal.h"
 
 #include "preload/guard/state_lock.h"
-#include "preload/samples/sampler.h"
+#include "preload/samples/task.h"
 #include "preload/state/messages.h"
 #include "preload/state/process.h"
 
-enum loan { LOAN_NOT_BEGUN, LOAN_RUNNING, LOAN_ENDED_BY_HANDLER, LOAN_ENDED_BY_WAIT };
+/* Whose the signal is. */
+enum owner { OWNER_UNDECIDED, OWNER_SAMPLER, OWNER_PROGRAMS_HANDLER, OWNER_PROGRAMS_WAIT };
 
-static _Atomic enum loan loan;
+static _Atomic enum owner owner;
 static THREAD_LOCAL bool hides_block;
 
 static uint64_t signal_bit(void)
@@ -15,20 +16,20 @@ static uint64_t signal_bit(void)
     return SIGNAL_BIT(run.settings.signal);
 }
 
-static bool is_running(void)
+static bool is_ours(void)
 {
-    return loan == LOAN_RUNNING && !process.sandboxed;
+    return owner == OWNER_SAMPLER && !process.sandboxed;
 }
 
 /* The threads of a program that is left out are not followed. There our handler swallows it. */
 static bool wants_block(void)
 {
-    return is_running() && process.measured;
+    return is_ours() && process.measured;
 }
 
 int sample_signal(void)
 {
-    return is_running() ? run.settings.signal : 0;
+    return is_ours() ? run.settings.signal : 0;
 }
 
 /*
@@ -37,7 +38,7 @@ int sample_signal(void)
  */
 bool sample_signal_hides_block(void)
 {
-    return hides_block && loan != LOAN_ENDED_BY_WAIT && !process.sandboxed;
+    return hides_block && owner != OWNER_PROGRAMS_WAIT && !process.sandboxed;
 }
 
 static void decide_block(bool creator_hid_block, uint64_t *mask)
@@ -68,20 +69,20 @@ static void start_process(uint64_t *mask)
 {
     if (!run.settings.signal)
         return;
-    if (loan == LOAN_NOT_BEGUN)
-        loan = LOAN_RUNNING;
+    if (owner == OWNER_UNDECIDED)
+        owner = OWNER_SAMPLER;
     /* A block that comes from another program of the run is taken for ours. */
     bool is_programs_own = !process.joined_run && (*mask & signal_bit());
     *mask |= signal_bit();
     decide_block(!is_programs_own, mask);
 }
 
-static void yield(enum loan how)
+static void give_back(enum owner new_owner)
 {
-    if (loan > LOAN_RUNNING)
+    if (owner > OWNER_SAMPLER)
         return;
-    loan = how;
-    sampler_wake();
+    owner = new_owner;
+    task_wake();
     struct lock_scope scope;
     state_lock_shared(&scope);
     if (process.speaks)
@@ -101,7 +102,7 @@ static void lift_block(void)
 static void prepare_exec(bool keeps_shim, uint64_t *mask)
 {
     /* Until the next program's shim has started, nothing else keeps a request from killing it. */
-    if (keeps_shim && is_running())
+    if (keeps_shim && is_ours())
         *mask |= signal_bit();
     else if (!keeps_shim && sample_signal_hides_block())
         *mask &= ~signal_bit();
@@ -111,14 +112,14 @@ static void yield_to_handler(int number)
 {
     if (number != run.settings.signal)
         return;
-    yield(LOAN_ENDED_BY_HANDLER);
+    give_back(OWNER_PROGRAMS_HANDLER);
     lift_block();
 }
 
 void sample_signal_yield_to_wait(const sigset_t *set)
 {
-    if (is_running() && set && sigismember(set, run.settings.signal) && process_is_running())
-        yield(LOAN_ENDED_BY_WAIT);
+    if (is_ours() && set && sigismember(set, run.settings.signal) && process_is_running())
+        give_back(OWNER_PROGRAMS_WAIT);
 }
 
 int sample_signal_change_mask(mask_changer *change, int how, const sigset_t *set, sigset_t *old)
@@ -149,7 +150,7 @@ static bool take_signal(int number)
 {
     if (number != sample_signal())
         return false;
-    sampler_send(number);
+    task_send(number);
     return true;
 }
 

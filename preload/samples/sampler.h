@@ -1,4 +1,4 @@
-/* A thread of our own, which exists only if `interval`, `signal` or `delay` is set. */
+/* What serves `interval`, `signal` and `delay`, from a task of its own. Async-signal-safe. */
 #ifndef THREADSTAT_SAMPLER_H
 #define THREADSTAT_SAMPLER_H
 
@@ -8,15 +8,14 @@
 
 extern struct feature sampler_feature;
 
-/* Whether there is a sampler, and its capabilities may not be the caller's. */
-bool sampler_has_other_capabilities(void);
-/* These bracket a call that must find no thread of ours. The second follows only on true. */
-bool sampler_step_aside(void);
-void sampler_come_back(void);
+/*
+ * These bracket a call that changes the process's rights or namespaces. The task shares its memory,
+ * so it must not keep what the program gives up. The second follows only on true.
+ */
+bool sampler_pause(void);
+void sampler_resume(void);
 
-/* The rest is async-signal-safe. */
-void sampler_send(int signal);
-/* Makes the sampler ask again which signal is ours. */
-void sampler_wake(void);
+/* Before a wait with these options, which a child of ours could keep from ever ending. */
+void sampler_note_wait(bool for_any_child, int options);
 
 #endif

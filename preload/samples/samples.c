@@ -8,44 +8,32 @@
 enum { BATCH = 32 };
 
 /*
- * A pass may cost about 80 quick samples, or more in proportion at intervals above this one. The OS
- * columns other than the clocks come from /proc, and cost about 10. They get what is left.
+ * A pass may cost about 80 quick samples, or more in proportion at intervals above this one. A
+ * thread's OS columns other than the clocks cost about 10, and get what is left.
  */
 #define BUDGETED_INTERVAL_NS (100 * NS_PER_MS)
 enum { PASS_BUDGET = 80, WHOLE_READ_COST = 10 };
 
 static size_t last_pass_size;
+static uint64_t last_line_ns;
+/* Threads take turns at whole reads. A round ends when none is waiting for its turn. */
+static uint64_t round_start_ns = 1;
+/* The process's CPU time that samples have covered. While there is no more, idle threads still are.
+ */
+static uint64_t covered_cpu_ns;
 
+/* A thread, as of its last sample. */
 struct sampled {
     uint64_t cpu_ns;
-    uint64_t whole_ns; /* when all its OS columns were last read */
+    uint64_t whole_ns;   /* when all its OS columns were last read */
+    uint64_t visited_ns; /* the start of the last pass that looked at it */
     bool partly;
+    bool idle;
 };
 
 static struct sampled *sampled(const struct thread *thread)
 {
     return feature_state(&samples_feature, thread);
-}
-
-struct pass {
-    size_t whole_reads; /* how many threads get all their OS columns */
-    bool idle_too;
-};
-
-/* The threads stay locked until their lines are written, or a last line could overtake a sample. */
-struct batch {
-    struct text lines;
-    struct thread *threads[BATCH];
-    size_t count;
-};
-
-static void flush(struct batch *batch)
-{
-    if (batch->count)
-        record_file_append(&process.record, &batch->lines);
-    while (batch->count)
-        thread_unlock(batch->threads[--batch->count]);
-    batch->lines = text_in(batch->lines.data, batch->lines.capacity);
 }
 
 static bool has_run_since_sample(const struct thread *thread)
@@ -55,75 +43,153 @@ static bool has_run_since_sample(const struct thread *thread)
            now.of[OS_CPU_NS] != sampled(thread)->cpu_ns;
 }
 
-static void sample_threads(void *argument, struct text *scratch)
+/* A hung process would leave no sign of life, so it gets a line after a tenth of its age. */
+static bool has_been_silent(uint64_t now_ns)
 {
-    /* Threads take turns: a round ends when none that ran is still owed its whole read. */
-    static uint64_t round_start_ns = 1;
-    struct pass pass = *(const struct pass *)argument;
-    struct batch batch = {.lines = *scratch};
-    struct thread_cursor cursor = {0};
-    bool any_owed = false;
-    last_pass_size = 0;
-    for (struct thread *thread; (thread = thread_pool_next(&cursor));) {
-        thread_lock(thread);
-        bool ran = thread_is_live(thread) && (pass.idle_too || has_run_since_sample(thread));
-        /* A thread that has fallen idle still gets its turn, once, for the columns it lacks. */
-        bool stale = thread_is_live(thread) && sampled(thread)->partly;
-        bool owed = (ran || stale) && sampled(thread)->whole_ns < round_start_ns;
-        any_owed |= owed && !pass.whole_reads;
-        if (!ran && !(owed && pass.whole_reads)) {
-            thread_unlock(thread);
-            continue;
-        }
-        bool whole = pass.whole_reads == SIZE_MAX || (owed && pass.whole_reads);
-        pass.whole_reads -= whole && pass.whole_reads != SIZE_MAX;
-        sampled(thread)->partly = !whole;
-        counter_set_read_other(thread->counters, thread->latest, whole);
-        sampled(thread)->cpu_ns = thread->latest->slots[OS_CPU_NS];
-        if (whole)
-            sampled(thread)->whole_ns = thread->latest->slots[OS_WALL_NS];
-        thread_line_add_sample(&batch.lines, thread);
-        batch.threads[batch.count++] = thread;
-        last_pass_size++;
-        if (batch.count == BATCH || batch.lines.length > WORKSPACE_TEXT_SIZE / 16)
-            flush(&batch);
+    uint64_t since_ns = last_line_ns > process.start_ns ? last_line_ns : process.start_ns;
+    return now_ns > since_ns && now_ns - since_ns > (now_ns - process.start_ns) / 10;
+}
+
+static void add_sample(struct text *lines, struct thread *thread, bool whole)
+{
+    struct sampled *last = sampled(thread);
+    counter_set_read_other(thread->counters, thread->latest, whole);
+    const uint64_t *slots = thread->latest->slots;
+    if (slots[OS_CPU_NS] > last->cpu_ns)
+        covered_cpu_ns += slots[OS_CPU_NS] - last->cpu_ns;
+    last->cpu_ns = slots[OS_CPU_NS];
+    last->partly = !whole;
+    if (whole)
+        last->whole_ns = slots[OS_WALL_NS];
+    last_line_ns = slots[OS_WALL_NS];
+    thread_line_add_sample(lines, thread);
+}
+
+static void visit(struct sample_pass *pass, struct thread *thread, struct text *lines)
+{
+    if (pass->sweep == SWEEP_ALL) {
+        add_sample(lines, thread, true);
+        return;
     }
-    flush(&batch);
-    if (!any_owed)
+    struct sampled *last = sampled(thread);
+    bool ran = has_run_since_sample(thread);
+    /* A thread that has fallen idle still gets its turn, once, for the columns that it lacks. */
+    bool has_turn = (ran || last->partly) && last->whole_ns < round_start_ns;
+    bool whole = has_turn && pass->whole_reads;
+    pass->some_must_wait |= has_turn && !whole;
+    pass->whole_reads -= whole;
+    if (ran || whole) {
+        add_sample(lines, thread, whole);
+        pass->written++;
+    }
+    last->idle = !ran && !last->partly;
+    last->visited_ns = pass->start_ns;
+}
+
+static struct thread *next_thread(struct sample_pass *pass)
+{
+    for (struct thread *thread; (thread = thread_pool_next(&pass->cursor));) {
+        const struct sampled *last = sampled(thread);
+        if (pass->sweep == SWEEP_ALL || (pass->sweep == SWEEP_BUSY && !last->idle) ||
+            (pass->sweep == SWEEP_IDLE && last->visited_ns != pass->start_ns))
+            return thread;
+    }
+    return NULL;
+}
+
+/* Returns false if the pass is over. */
+static bool next_sweep(struct sample_pass *pass, struct text *lines)
+{
+    pass->cursor = (struct thread_cursor){0};
+    if (pass->sweep == SWEEP_ALL)
+        return false;
+    if (pass->sweep == SWEEP_BUSY && covered_cpu_ns < pass->process_cpu_ns) {
+        pass->sweep = SWEEP_IDLE;
+        return true;
+    }
+    if (pass->sweep == SWEEP_IDLE)
+        covered_cpu_ns = pass->process_cpu_ns;
+    struct thread *any = thread_pool_next(&pass->cursor);
+    if (any && has_been_silent(pass->start_ns))
+        add_sample(lines, any, true);
+    last_pass_size = pass->written;
+    if (!pass->some_must_wait)
         round_start_ns = clock_ns(CLOCK_MONOTONIC);
+    return false;
 }
 
-static void write_samples(struct pass pass, void (*enter)(struct lock_scope *))
+struct batch {
+    struct sample_pass *pass;
+    bool more;
+};
+
+static void write_batch(void *argument, struct text *lines)
 {
-    struct lock_scope scope;
-    enter(&scope);
-    if (process_is_running() && !process.warming_up)
-        workspace_run(sample_threads, &pass);
-    state_unlock(&scope);
+    struct batch *batch = argument;
+    batch->more = true;
+    for (int i = 0; batch->more && i < BATCH && lines->length < WORKSPACE_TEXT_SIZE / 16; i++) {
+        struct thread *thread = next_thread(batch->pass);
+        if (thread)
+            visit(batch->pass, thread, lines);
+        else
+            batch->more = next_sweep(batch->pass, lines);
+    }
+    if (lines->length)
+        record_file_append(&process.record, lines);
 }
 
-static void write_checkpoint(void)
+bool samples_write_batch(struct sample_pass *pass)
 {
-    if (state_lock_held() == LOCK_NOT_HELD && process_is_running())
-        write_samples((struct pass){SIZE_MAX, true}, state_lock_alone);
+    struct batch batch = {pass, false};
+    if (process.phase == PHASE_RUNNING && !process.warming_up)
+        workspace_run(write_batch, &batch);
+    return batch.more;
 }
 
 static size_t affordable_whole_reads(void)
 {
     size_t budgets = run.settings.interval_ns / BUDGETED_INTERVAL_NS;
     size_t budget = PASS_BUDGET * (budgets ? budgets : 1);
-    return last_pass_size + WHOLE_READ_COST < budget ? (budget - last_pass_size) / WHOLE_READ_COST
-                                                     : 1;
+    if (last_pass_size + WHOLE_READ_COST >= budget)
+        return 1;
+    return (budget - last_pass_size) / WHOLE_READ_COST;
 }
 
-void samples_write_busy(void)
+/* The kernel names a process's CPU clock by its inverted pid, above three bits of kind. */
+static uint64_t process_cpu_ns(void)
 {
-    write_samples((struct pass){affordable_whole_reads(), false}, state_lock_shared);
+    enum { KIND_BITS = 3, SCHEDULER_CLOCK = 2 };
+    return clock_ns((clockid_t)(~(unsigned)process.self.owner.pid << KIND_BITS | SCHEDULER_CLOCK));
 }
 
-void samples_write_all(void)
+struct sample_pass samples_of_busy_threads(void)
 {
-    write_samples((struct pass){SIZE_MAX, true}, state_lock_shared);
+    return (struct sample_pass){.sweep = SWEEP_BUSY,
+                                .start_ns = clock_ns(CLOCK_MONOTONIC),
+                                .process_cpu_ns = process_cpu_ns(),
+                                .whole_reads = affordable_whole_reads()};
+}
+
+struct sample_pass samples_of_all_threads(void)
+{
+    return (struct sample_pass){.sweep = SWEEP_ALL};
+}
+
+static void write_checkpoint(void)
+{
+    if (state_lock_held() != LOCK_NOT_HELD || !process_is_running())
+        return;
+    struct lock_scope scope;
+    state_lock_alone(&scope);
+    for (struct sample_pass pass = samples_of_all_threads(); samples_write_batch(&pass);)
+        ;
+    state_unlock(&scope);
+}
+
+static void become_child(void)
+{
+    if (covered_cpu_ns)
+        covered_cpu_ns = 0;
 }
 
 static void restart_thread(struct thread *thread)
@@ -133,6 +199,7 @@ static void restart_thread(struct thread *thread)
 
 struct feature samples_feature = {
     .thread_state_size = sizeof(struct sampled),
+    .become_child = become_child,
     .restart_thread = restart_thread,
     .checkpoint = write_checkpoint,
 };

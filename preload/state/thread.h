@@ -8,7 +8,7 @@
 #include "counters/counter_set.h"
 #include "preload/state/modules.h"
 
-/* Once it is live, it changes only under the state lock: alone, or shared and with its own lock. */
+/* Once it is live, it changes only under the state lock. Another thread needs that lock alone. */
 struct thread {
     void *(*routine)(void *);
     void *argument;

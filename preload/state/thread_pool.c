@@ -7,9 +7,7 @@
 
 enum { READINGS_PER_THREAD = 3, LARGEST_CHUNK = 64, CACHE_LINE = 64 };
 
-/* What outlasts a thread: the sampler may hold the lock just to see whether the slot is live. */
 struct slot {
-    pthread_mutex_t lock;
     atomic_bool live;
     struct slot *next_free;
     /* The thread, and then the features' states, its readings and its counters. */
@@ -70,7 +68,6 @@ static struct slot *new_slot(void)
     if (!chunk)
         return NULL;
     struct slot *slot = slot_at(chunk, chunk->used);
-    pthread_mutex_init(&slot->lock, NULL);
     chunk->used++;
     return slot;
 }
@@ -106,21 +103,6 @@ void thread_pool_give_back(struct thread *thread)
     slot->next_free = free_slots;
     free_slots = slot;
     pthread_mutex_unlock(&lock);
-}
-
-void thread_lock(struct thread *thread)
-{
-    pthread_mutex_lock(&slot_of(thread)->lock);
-}
-
-void thread_unlock(struct thread *thread)
-{
-    pthread_mutex_unlock(&slot_of(thread)->lock);
-}
-
-bool thread_is_live(const struct thread *thread)
-{
-    return slot_of(thread)->live;
 }
 
 void thread_set_live(struct thread *thread, bool live)

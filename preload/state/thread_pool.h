@@ -11,10 +11,7 @@ void thread_pool_prepare(const struct plan *plan, size_t feature_states_size);
 struct thread *thread_pool_take(void);
 void thread_pool_give_back(struct thread *thread);
 
-/* These belong to the slot, so they may be used on a thread that has just ended. */
-void thread_lock(struct thread *thread);
-void thread_unlock(struct thread *thread);
-bool thread_is_live(const struct thread *thread);
+/* Only a live thread is found by the walk below. */
 void thread_set_live(struct thread *thread, bool live);
 
 /* Zero-initialise to start. */
@@ -24,7 +21,7 @@ struct thread_cursor {
     bool started;
 };
 
-/* The next live thread, or NULL. Async-signal-safe. */
+/* The next live thread, or NULL. With the state lock alone. Async-signal-safe. */
 struct thread *thread_pool_next(struct thread_cursor *cursor);
 
 /*

@@ -2,11 +2,13 @@
 
 import shutil
 import sys
+import time
 from pathlib import Path
 
 import pytest
 
 import machine
+from conftest import OS_ONLY
 from harness import SHIM, Record, execute, measure, program
 from unharmed import build_guest, compare, once, system_library
 
@@ -122,3 +124,30 @@ def test_a_linked_copy_of_the_shim_counts_nothing_twice(tmp_path):
     guest = build_guest(tmp_path / "guest", "../programs/crew.c", "-Wl,--no-as-needed",
                         f"-L{tmp_path}", f"-Wl,-rpath,{tmp_path}", "-lthreadstat")
     assert len(measure(tmp_path, [guest, "w"]).record.threads()) == 2
+
+
+@pytest.mark.parametrize("settings", [{"interval": "10ms"}, {"signal": "USR2"}], ids=str)
+def test_the_sampler_takes_no_lock_of_the_allocators_in_a_forked_child(tmp_path, settings):
+    """A new pthread would allocate room for the thread-local variables of the plugins."""
+    (tmp_path / "plugin.c").write_text("__thread int variable;")
+    plugin = build_guest(tmp_path / "plugin.so", tmp_path / "plugin.c", "-shared", "-fPIC")
+    plugins = [shutil.copy(plugin, tmp_path / f"plugin{i}.so") for i in range(20)]
+    script = ("import ctypes, os, sys\n"
+              "for plugin in sys.argv[1:]: ctypes.CDLL(plugin)\n"
+              "print(os.wait()[1]) if os.fork() else os._exit(0)")
+    run = compare(tmp_path, OS_ONLY, [sys.executable, "-c", script, *plugins],
+                  after=installed_library(ALLOCATORS[0]), options={"timeout": 30}, **settings)
+    assert run.endings() == ["exit 0", "exit 0"]
+
+
+@pytest.mark.parametrize("order", ["before", "after"])
+@pytest.mark.parametrize("fake", ["-10d", "+0 x1000"])
+def test_faked_clocks_do_not_reach_our_times(tmp_path, order, fake):
+    library = installed_library("faketime/libfaketimeMT.so.1")
+    start = time.time()
+    run = compare(tmp_path, OS_ONLY, [program("crew"), "w,cpu=20,nap=100", "main,exit"],
+                  env={"FAKETIME": fake}, interval="10ms", **{order: library})
+    elapsed_ns = (time.time() - start) * 1e9
+    assert 0 < run.record.thread("w")["counts"]["wall_ns"] < elapsed_ns
+    assert run.record.of_type("exit", status=0)[0]["time_ns"] < elapsed_ns
+    assert 0 < run.record.of_type("process")[0]["origin_unix_ns"] - start * 1e9 < elapsed_ns

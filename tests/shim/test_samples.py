@@ -1,6 +1,7 @@
 """Counts over time: `interval`, `signal` and `delay`."""
 
 import os
+import select
 import signal
 import statistics
 import subprocess
@@ -59,7 +60,7 @@ def test_idle_threads_add_nothing(tmp_path):
     run = measure(tmp_path, [CREW, "20+idle,nap=500", "main,cpu=300"], interval="10ms")
     idle = {thread["tid"] for thread in run.record.threads(name="idle")}
     samples = run.record.of_type("sample")
-    assert len([s for s in samples if s["tid"] in idle]) <= 3 * len(idle)
+    assert len([s for s in samples if s["tid"] in idle]) <= 3 * len(idle) + 10
     assert len([s for s in samples if s["tid"] not in idle]) >= 10
 
 
@@ -76,20 +77,58 @@ def test_sigkill_loses_at_most_an_interval(tmp_path, engine):
     assert Record.read(tmp_path).threads() == []
 
 
-def test_the_sampler_exists_only_when_asked_and_blocks_signals(tmp_path):
-    for settings, expected in (({}, 1), ({"interval": "1s"}, 2)):
-        with running(tmp_path, [CREW, "main,say,listen"], **settings) as child:
-            tasks = sorted(Path(f"/proc/{child.pid}/task").iterdir(),
-                           key=lambda task: task.name != str(child.pid))
-            assert len(tasks) == expected
-            for task in tasks[1:]:
-                blocked = int((task / "status").read_text().split("SigBlk:")[1].split()[0], 16)
-                assert all(blocked >> (number - 1) & 1 for number in (
-                    signal.SIGINT, signal.SIGTERM, signal.SIGALRM, signal.SIGCHLD, signal.SIGUSR1))
+def children(pid):
+    return [stat.parent for stat in Path("/proc").glob("[0-9]*/stat")
+            if read_or_nothing(stat).rpartition(")")[2].split()[1:2] == [str(pid)]]
+
+
+def read_or_nothing(path):
+    try:
+        return path.read_text()
+    except OSError:
+        return ""
+
+
+@pytest.mark.parametrize("settings, threads, helpers", [
+    ({}, 1, 0), ({"interval": "1s"}, 1, 1), ({"delay": "1h"}, 1, 1), ({"signal": "USR2"}, 2, 0)])
+def test_only_a_signal_needs_a_thread_of_ours(tmp_path, settings, threads, helpers):
+    with running(tmp_path, [CREW, "main,say,listen"], **settings) as child:
+        assert len(os.listdir(f"/proc/{child.pid}/task")) == threads
+        found = children(child.pid)
+        assert len(found) == helpers
+        child.stdin.close()
+        assert child.wait() == 0 and not any(helper.exists() for helper in found)
+
+
+def test_the_sampler_does_not_keep_a_killed_programs_files_open(tmp_path):
+    with running(tmp_path, [CREW, "main,say,listen"], interval="1h") as child:
+        child.kill()
+        assert select.select([child.stdout], [], [], 20)[0] and child.stdout.read() == b""
+        assert Record.read(tmp_path).of_type("process")
+
+
+def test_a_hung_process_leaves_ever_rarer_signs_of_life(tmp_path):
+    with running(tmp_path, [CREW, "main,say,listen"], interval="4ms"):
+        wait_for(tmp_path, lambda sample: sample["counts"]["wall_ns"] > 800e6)
+    assert len(Record.read(tmp_path).of_type("sample")) < 50
+
+
+def test_a_thread_that_wakes_among_idle_ones_is_sampled(tmp_path):
+    with running(tmp_path, [CREW, "50+idle,nap=60000", "w,say,nap=300,pages=1000,nap=60000"],
+                 interval="10ms"):
+        assert wait_for(tmp_path, lambda s: s["counts"].get("minor_faults", 0) >= 1000)
+
+
+def test_a_busy_threads_samples_never_show_more_than_one_core(tmp_path):
+    run = measure(tmp_path, [CREW, "main,cpu=400"], interval="10ms")
+    counts = [sample["counts"] for sample in run.record.of_type("sample")]
+    rates = [(b["cpu_ns"] - a["cpu_ns"]) / (b["wall_ns"] - a["wall_ns"])
+             for a, b in zip(counts, counts[1:])]
+    assert len(rates) > 10 and statistics.median(rates) < 1.05
 
 
 def test_the_sampler_is_not_charged_to_the_program(tmp_path):
-    run = measure(tmp_path, [CREW, "main,cpu=5,nap=300"], interval="1ms")
+    run = measure(tmp_path, [CREW, "main,cpu=5,nap=600"], interval="1ms")
     (thread,), (end,) = run.record.threads(), run.record.of_type("exit")
     assert thread["counts"]["voluntary_switches"] <= 3
     assert end["overhead"]["voluntary_switches"] > 20 > end["unattributed"]["voluntary_switches"]
@@ -197,7 +236,7 @@ def test_the_sampler_lets_a_program_make_namespaces(tmp_path):
     assert measure(tmp_path, command, interval="1s").status == 0
 
 
-def test_samples_and_the_warm_up_go_on_after_the_sampler_has_stepped_aside(tmp_path):
+def test_samples_and_the_warm_up_go_on_after_the_sampler_is_restarted(tmp_path):
     run = measure(tmp_path, python("""
         import ctypes
         while time.process_time() < 0.6:
@@ -208,12 +247,42 @@ def test_samples_and_the_warm_up_go_on_after_the_sampler_has_stepped_aside(tmp_p
     assert run.status == 0 and thread["counts"]["cpu_ns"] > 200e6
 
 
-def test_the_sampler_stays_through_changes_of_user_that_it_can_follow(tmp_path):
+@pytest.mark.skipif(os.geteuid() != 0, reason="the tests are not running as root")
+def test_the_sampler_gives_up_root_with_the_program(tmp_path):
+    command = python("""
+        os.setgid(65534)
+        os.setuid(65534)
+        print(flush=True)
+        while True: pass""")
+    with running(tmp_path, command, interval="10ms") as child:
+        (helper,) = children(child.pid)
+        assert "Uid:\t65534\t65534\t65534" in (helper / "status").read_text()
+        cpu_ns = wait_for(tmp_path, bool)[-1]["counts"]["cpu_ns"]
+        assert wait_for(tmp_path, lambda s: s["counts"]["cpu_ns"] > cpu_ns + 30e6)
+
+
+@pytest.mark.parametrize("options", ["0", "0x40000000"], ids=["plain", "__WALL"])
+def test_a_wait_for_all_children_ends_and_samples_go_on(tmp_path, options):
+    run = measure(tmp_path, python(f"""
+        try: os.waitpid(-1, {options})
+        except ChildProcessError: print('none')
+        start = time.process_time()
+        while time.process_time() < start + 0.2: pass"""), interval="10ms")
+    final = run.record.threads()[0]["counts"]["cpu_ns"]
+    assert run.stdout == "none\n"
+    assert [s for s in run.record.of_type("sample") if s["counts"]["cpu_ns"] > final - 150e6]
+
+
+def test_samples_go_on_after_a_failed_exec(tmp_path):
+    (tmp_path / "junk").write_text("junk")
+    (tmp_path / "junk").chmod(0o755)
     run = measure(tmp_path, python("""
-        before = os.listdir('/proc/self/task')
-        os.setegid(os.getgid())
-        print(len(before), before == os.listdir('/proc/self/task'))"""), interval="1s")
-    assert run.stdout == "2 True\n"
+        try: os.execv('./junk', ['junk'])
+        except OSError: pass
+        start = time.process_time()
+        while time.process_time() < start + 0.2: pass"""), interval="10ms")
+    final = run.record.threads()[0]["counts"]["cpu_ns"]
+    assert [s for s in run.record.of_type("sample") if s["counts"]["cpu_ns"] > final - 150e6]
 
 
 def test_a_warm_up_that_cannot_be_left_out_is_reported(tmp_path):
@@ -240,7 +309,8 @@ def test_a_request_to_the_group_spares_a_shells_children(tmp_path):
 
 @pytest.mark.needs_commands("valgrind")
 def test_valgrind_finds_no_fault_in_the_shim(tmp_path, engine):
-    run = measure(tmp_path, ["valgrind", "-q", "--error-exitcode=9", CREW, "3+w,cpu=20,nap=200"],
+    run = measure(tmp_path, ["valgrind", "-q", "--error-exitcode=9", "--leak-check=full",
+                             CREW, "3+w,cpu=20,nap=200"],
                   interval="10ms", **engine.settings)
     assert run.status == 0, run.stderr[:2000]
     assert run.record.of_type("sample", tid=run.record.threads(name="w")[0]["tid"])

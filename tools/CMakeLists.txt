@@ -6,6 +6,12 @@ find_path(UTHASH_INCLUDE_DIR uthash.h)
 if(NOT UTHASH_INCLUDE_DIR)
   message(FATAL_ERROR "uthash.h was not found; install uthash-dev, or set THREADSTAT_BUILD_TOOLS=OFF")
 endif()
+# Only its demanglers are linked, whose licences allow that in any program.
+find_path(IBERTY_INCLUDE_DIR demangle.h PATH_SUFFIXES libiberty)
+find_library(IBERTY_LIBRARY iberty)
+if(NOT IBERTY_INCLUDE_DIR OR NOT IBERTY_LIBRARY)
+  message(FATAL_ERROR "libiberty was not found (Debian: libiberty-dev, Fedora: binutils-devel)")
+endif()
 
 foreach(kind css js)
   set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS html/page.${kind})
@@ -27,9 +33,9 @@ set_property(SOURCE run/event_check.c PROPERTY COMPILE_DEFINITIONS "PAPI_PRESET_
 file(GLOB sources CONFIGURE_DEPENDS */*.c)
 add_library(threadstat_tools STATIC ${sources} ${CMAKE_CURRENT_BINARY_DIR}/assets.c)
 target_link_libraries(threadstat_tools PUBLIC threadstat_record threadstat_config m ${CMAKE_DL_LIBS})
-target_link_libraries(threadstat_tools PRIVATE PkgConfig::YAJL)
+target_link_libraries(threadstat_tools PRIVATE PkgConfig::YAJL ${IBERTY_LIBRARY})
 target_include_directories(threadstat_tools SYSTEM PRIVATE ${LIBDW_INCLUDE_DIRS} ${NCURSES_INCLUDE_DIRS}
-  ${UTHASH_INCLUDE_DIR})
+  ${UTHASH_INCLUDE_DIR} ${IBERTY_INCLUDE_DIR})
 file(RELATIVE_PATH libdir ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})
 target_compile_definitions(threadstat_tools PRIVATE THREADSTAT_LIBDIR_FROM_BINDIR="${libdir}")
 

@@ -1,5 +1,10 @@
 #include "record/role.h"
 
+#include <string.h>
+
+/* The kernel cuts a thread's name to so many bytes. */
+enum { LONGEST_NAME = 15 };
+
 static bool is_letter(char character)
 {
     return (character >= 'a' && character <= 'z') || (character >= 'A' && character <= 'Z');
@@ -8,13 +13,20 @@ static bool is_letter(char character)
 void role_add_name(struct text *text, const char *thread_name)
 {
     static const char digits[] = "0123456789";
-    for (const char *rest = thread_name; *rest;) {
-        size_t word = strcspn(rest, digits);
-        size_t number = strspn(rest + word, digits);
-        bool inside_word = word && is_letter(rest[word - 1]) && rest[word + number];
-        text_add_bytes(text, rest, inside_word ? word + number : word);
-        if (number && !inside_word)
-            text_add(text, "*");
-        rest += word + number;
+    const char *last = NULL;
+    for (const char *number = thread_name; *(number += strcspn(number, digits));) {
+        const char *end = number + strspn(number, digits);
+        bool inside_word = number > thread_name && is_letter(number[-1]) && *end;
+        if (!inside_word)
+            last = number;
+        number = end;
     }
+    const char *behind = last ? last + strspn(last, digits) : NULL;
+    /* In `http-nio-8080-e` or `pool-10-thread-`, the thread's own number has been cut off. */
+    if (!last || (*behind == '-' && strlen(thread_name) == LONGEST_NAME)) {
+        text_add(text, thread_name);
+        return;
+    }
+    text_add_bytes(text, thread_name, (size_t)(last - thread_name));
+    TEXT_ADD(text, "*", behind);
 }

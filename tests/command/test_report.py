@@ -45,7 +45,7 @@ def test_threads_fold_into_roles(jvm):
 
 
 @pytest.mark.parametrize("names, label", [
-    (["pool-1-thread-3", "pool-2-thread-1"], "pool-1..2-thread-1..3"),
+    (["pool-2-thread-3", "pool-2-thread-1"], "pool-2-thread-1..3"),
     (["w07", "w10", "w08"], "w07..10"),
     (["a*1", "a*2"], "a*1..2"),
     (["solo-5"], "solo-5"),

@@ -64,6 +64,11 @@ class Run:
                  "counts": counts or {"wall_ns": SECOND}}
         self.lines.append({"type": "command"} | self.common() | usual | fields)
 
+    def side_line(self, kind, pid, tid, **fields):
+        """A `waits` or `profile` line of the watcher."""
+        self.lines.append({"type": kind, "run": self.name, "host": self.host, "pid": pid,
+                           "tid": tid, "unix_ns": self.origin} | fields)
+
     def text(self):
         return "".join(json.dumps(line, separators=(",", ":")) + "\n" for line in self.lines)
 

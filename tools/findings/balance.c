@@ -15,7 +15,7 @@ enum { MOST_REGIONS = 3 };
 static struct figure safe_share(const struct view *roles, struct figure cpu)
 {
     struct figure total = sums_value(&roles->total.sums, OS_CPU_NS);
-    total.number += view_lost_cpu_ns(roles);
+    total.number += roles->model->losses.cpu_ns;
     return figure_ratio(cpu, total);
 }
 
@@ -43,7 +43,7 @@ static bool find_dominant_thread(struct findings *findings, const struct view *r
     struct figure total = sums_value(&roles->total.sums, OS_CPU_NS);
     struct figure share = safe_share(roles, cpu);
     if (roles->total.threads < 2 || !is_solid(share) || total.number < LEAST_CPU_NS ||
-        share.number <= 2.0 / 3 || view_may_lack_much(roles) || !has_peers(roles))
+        share.number <= 2.0 / 3 || model_may_lack_any_amount(roles->model) || !has_peers(roles))
         return false;
     findings_add(
         findings, FINDING_INSIGHT, "dominant_thread",
@@ -85,7 +85,8 @@ static void find_uneven_role(struct findings *findings, const struct view *roles
 {
     struct figure most = sums_spread(&role->sums, OS_CPU_NS).max;
     /* Main threads are different processes, which have no reason to be alike. */
-    if (role->has_main_thread || !is_solid(most) || most.number < LEAST_CPU_NS ||
+    if (role->has_main_thread || role->has_summed_threads || !is_solid(most) ||
+        most.number < LEAST_CPU_NS ||
         safe_share(roles, sums_value(&role->sums, OS_CPU_NS)).number < 1.0 / 3 ||
         !live_side_by_side(role))
         return;
@@ -126,7 +127,7 @@ static void find_costly_step(struct findings *findings, const struct evidence *e
     struct figure cpu = sums_value(&roles->busiest.sums, OS_CPU_NS);
     struct figure share = figure_ratio(cpu, sums_value(&roles->total.sums, OS_CPU_NS));
     if (!is_solid(share) || cpu.number < LEAST_CPU_NS || !image->file_hash ||
-        view_lost_cpu_ns(roles) > cpu.number || view_may_lack_much(roles))
+        roles->model->losses.cpu_ns > cpu.number || model_may_lack_any_amount(roles->model))
         return;
     /* It is a build if one program runs on several files. */
     for (size_t i = 0; i < model->image_count; i++) {

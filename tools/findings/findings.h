@@ -14,6 +14,9 @@ enum finding_level {
 };
 extern const char *const finding_level_names[FINDING_NOTE + 1];
 
+/* Starts the kind of a note that suggests what to measure next. */
+#define HINT_PREFIX "try_"
+
 struct finding {
     enum finding_level level;
     const char *kind; /* stable, such as "dominant_thread" */
@@ -26,6 +29,7 @@ struct findings {
     size_t count;
     const struct column **cited; /* the columns that hold their evidence */
     size_t cited_count;
+    bool cites_cpus; /* so does the list of CPUs that a thread may use */
 };
 
 void findings_add(struct findings *findings, enum finding_level level, const char *kind,
@@ -33,7 +37,6 @@ void findings_add(struct findings *findings, enum finding_level level, const cha
 /* Makes the table show the column, however little room there is. */
 void findings_cite(struct findings *findings, const struct column *column);
 bool findings_cite_column(const struct findings *findings, const struct column *column);
-bool findings_have(const struct findings *findings, const char *kind);
 /* Only those about the counts, from a finished view of threads and one BY_REGION. */
 void findings_add_warnings(struct findings *findings, const struct view *threads,
                            const struct view *regions);

@@ -6,7 +6,7 @@
 #include "tools/util/cli.h"
 
 extern const struct rule uneven_regions_rule, uneven_threads_rule, costly_step_rule,
-    uneven_ranks_rule, waiting_for_core_rule;
+    uneven_ranks_rule, waiting_for_core_rule, kernel_time_rule, next_step_rule;
 
 /* In the order of their findings. A rule can see what those before it have found. */
 static const struct rule *const table[] = {
@@ -15,6 +15,8 @@ static const struct rule *const table[] = {
     &costly_step_rule,      /* balance.c */
     &uneven_ranks_rule,     /* ranks.c */
     &waiting_for_core_rule, /* cores.c */
+    &kernel_time_rule,      /* next_step.c */
+    &next_step_rule,        /* next_step.c */
 };
 
 struct rules {

@@ -1,5 +1,6 @@
 /* Findings about the counts: what is absent, estimated or incomplete, and why. */
 #include <inttypes.h>
+#include <math.h>
 #include <stdlib.h>
 
 #include "base/system.h"
@@ -84,25 +85,74 @@ static void find_gaps(struct findings *findings, const struct model *model)
     add_messages(findings, "program_warning", "", &model->warnings);
 }
 
-static void find_unrecorded_time(struct findings *findings, const struct view *threads)
+static void find_unrecorded_work(struct findings *findings, const struct view *threads)
 {
-    struct figure whole = sums_value(&threads->model->kernel_totals, OS_CPU_NS);
-    double share = view_unrecorded_share(threads);
-    if (share > 0 && threads->model->image_count)
-        findings_add(findings, FINDING_WARNING, "unrecorded_time",
-                     "%s of the command's CPU time (%s) is in no row: it went to processes or "
-                     "threads that left no counts, or to the kernel's work to end processes.",
-                     words_time(share * whole.number).text, words_percent(share).text);
+    static const char *const causes[] = {
+        [LOST_IN_PROCESSES] = "processes that left no counts, or to the kernel as it ended others",
+        [LOST_IN_THREADS] = "threads that started and ended unseen (`unattributed`)",
+        [LOST_AT_STARTUP] = "the loader and the constructors of libraries (`startup`)"};
+    const struct losses *losses = &threads->model->losses;
+    if (view_unrecorded_share(threads) == 0 || !threads->model->image_count)
+        return;
+    bool by_faults = losses->faults > 0;
+    findings_add(findings, FINDING_WARNING, "unrecorded_time",
+                 "%s of the command's %s (%s) %s in no row, so the totals of events are "
+                 "incomplete. That work went to %s.",
+                 by_faults ? words_value(figure_real(losses->faults, 0), UNIT_COUNT).text
+                           : words_time(losses->cpu_ns).text,
+                 by_faults ? "page faults" : "CPU time", words_percent(losses->share).text,
+                 by_faults ? "are" : "is", causes[losses->main_cause]);
+}
+
+static void find_contradictions(struct findings *findings, const struct model *model)
+{
+    for (size_t i = 0; i < model->image_count; i++) {
+        const struct image *image = model->images[i];
+        if (!image->contradicts_itself)
+            continue;
+        findings_add(findings, FINDING_WARNING, "contradiction",
+                     "The record contradicts itself in %s: the threads of %s (pid %" PRId64
+                     ") have %s %s CPU time than its exit line allows. Lines were %s.",
+                     words_count(model->contradicting_images, "program").text, image->program,
+                     image->process->pid, words_time(fabs((double)image->unexplained_ns)).text,
+                     image->unexplained_ns < 0 ? "more" : "less",
+                     image->unexplained_ns < 0 ? "repeated or changed" : "removed or changed");
+        return;
+    }
+}
+
+static void find_coarse_counts(struct findings *findings, const struct model *model)
+{
+    if (model->late_threads)
+        findings_add(findings, FINDING_WARNING, "late_threads",
+                     "The events of %s were counted only from when the watcher noticed them.",
+                     words_count(model->late_threads, "thread").text);
+    if (model->lost_samples)
+        findings_add(findings, FINDING_WARNING, "lost_samples",
+                     "The profile is incomplete: the kernel dropped or throttled %s.",
+                     words_count(model->lost_samples, "sample").text);
+    if (model->summed_threads)
+        findings_add(findings, FINDING_NOTE, "summed_threads",
+                     "The record neared its max_size, so %s are kept only as sums by role. Totals "
+                     "are exact, but those roles have no min or max.",
+                     words_count(model->summed_threads, "thread").text);
 }
 
 /* How many threads lack the column; a column that is not per thread is lacked by all or none. */
 static size_t lacking_threads(const struct view *threads, const struct column *column)
 {
+    const struct model *model = threads->model;
     const struct sums *total = &threads->total.sums;
     if (column->kind == COLUMN_PROCESS_EVENT)
         return column->reason_count ? total->members : 0;
-    return column_is_summed(column) ? total->members - sums_column(total, column->index).counted
-                                    : 0;
+    /* An event that was only sampled, and time in MPI, are not expected of every thread. */
+    bool is_expected =
+        column->source || column->reason_count ||
+        (column != model->profile_column && column != model->columns.optional[OS_MPI_NS]) ||
+        column->kind == COLUMN_OS;
+    return column_is_summed(column) && is_expected
+               ? total->members - sums_column(total, column->index).counted
+               : 0;
 }
 
 static bool has_reason(const struct column *column, const char *reason)
@@ -123,6 +173,7 @@ static void add_missing(struct findings *findings, const struct view *threads, c
     struct text names = TEXT_IN(buffer);
     size_t least = members;
     size_t most = 0;
+    bool was_asked_for = false;
     for (size_t i = 0; i < columns->count; i++) {
         const struct column *column = columns->items[i];
         size_t lacking = lacking_threads(threads, column);
@@ -130,6 +181,7 @@ static void add_missing(struct findings *findings, const struct view *threads, c
             (!reason && column->kind == COLUMN_OS && lacking == members))
             continue;
         TEXT_ADD(&names, names.length ? ", " : "", column->name);
+        was_asked_for = was_asked_for || !column->is_default || lacking < members;
         least = lacking < least ? lacking : least;
         most = lacking > most ? lacking : most;
     }
@@ -138,8 +190,9 @@ static void add_missing(struct findings *findings, const struct view *threads, c
     char *where = least == members ? must_copy("")
                                    : must_format(" in %s%zu of %s", least < most ? "up to " : "",
                                                  most, words_count(members, "thread").text);
-    findings_add(findings, FINDING_WARNING, "missing", "No count of %s%s%s: %s", buffer,
-                 cut_mark(&names), where, reason ? reason : "the record has none.");
+    findings_add(findings, was_asked_for ? FINDING_WARNING : FINDING_NOTE, "missing",
+                 "No count of %s%s%s: %s", buffer, cut_mark(&names), where,
+                 reason ? reason : "the record has none.");
     free(where);
 }
 
@@ -193,11 +246,13 @@ static void find_region_doubts(struct findings *findings, const struct view *reg
     for (size_t i = 0; i < regions->row_count; i++) {
         const struct row *row = regions->rows[i];
         struct figure wall = sums_value(&row->sums, OS_WALL_NS);
+        struct figure cpu = sums_value(&row->sums, OS_CPU_NS);
+        struct figure time = wall.marks & MARK_ESTIMATED ? wall : cpu;
         if (row->part->unclosed)
             TEXT_ADD(&unclosed, unclosed.length ? ", " : "", row->label);
-        if (wall.marks & MARK_ESTIMATED)
+        if (time.marks & MARK_ESTIMATED)
             TEXT_ADD(&sampled, sampled.length ? ", " : "", row->label, " ",
-                     wall.coverage < 1 ? words_percent(wall.coverage).text
+                     time.coverage < 1 ? words_percent(time.coverage).text
                                        : "in all calls, but not at all barriers");
     }
     if (unclosed.length)
@@ -229,7 +284,9 @@ void findings_add_warnings(struct findings *findings, const struct view *threads
 {
     const struct model *model = threads->model;
     find_gaps(findings, model);
-    find_unrecorded_time(findings, threads);
+    find_contradictions(findings, model);
+    find_unrecorded_work(findings, threads);
+    find_coarse_counts(findings, model);
     find_missing(findings, threads);
     find_estimates(findings, threads);
     find_region_doubts(findings, regions);

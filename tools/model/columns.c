@@ -1,6 +1,5 @@
 #include "tools/model/columns.h"
 
-#include <math.h>
 #include <stdlib.h>
 
 #include "base/spelling.h"
@@ -25,6 +24,12 @@ struct column *columns_add(struct columns *columns, const char *name)
     column->kind = COLUMN_EVENT;
     column->name = column->heading = map_intern(&columns->strings, name);
     column->is_time = units_is_time(name);
+    int optional = os_column_find_optional(name);
+    if (optional >= 0 && !columns->optional[optional]) {
+        columns->optional[optional] = column;
+        column->heading = os_columns[optional].heading;
+        column->kind = optional == OS_PEAK_RSS_BYTES ? COLUMN_PEAK : COLUMN_EVENT;
+    }
     *map_slot(&columns->by_name, name, strlen(name)) = column;
     *APPEND(columns->items, columns->count) = column;
     return column;
@@ -54,8 +59,9 @@ struct column *columns_add_metric(struct columns *columns, const char *name, con
     struct column *column = map_get(&columns->by_name, name, strlen(name));
     if (column && column->kind == COLUMN_METRIC)
         return column;
-    if (column || columns->count == MAX_COLUMNS) {
-        *error = (struct formula_error){1, column ? "a count has that name" : "too many metrics"};
+    bool is_taken = column || os_column_find_optional(name) >= 0;
+    if (is_taken || columns->count == MAX_COLUMNS) {
+        *error = (struct formula_error){1, is_taken ? "a count has that name" : "too many metrics"};
         return NULL;
     }
     const struct formula *parsed = formula_parse(&columns->formulas, formula, error);
@@ -125,35 +131,28 @@ const struct column *columns_input(const struct columns *columns, const struct c
     return inputs->items[place];
 }
 
+static struct figure count_of(const struct column *column, const struct sums *sums,
+                              struct count peak)
+{
+    if (column && column->kind == COLUMN_PEAK)
+        return count_value(peak);
+    return column && column_is_summed(column) ? sums_value(sums, column->index)
+                                              : (struct figure){0};
+}
+
+struct figure columns_value_with_peak(const struct columns *columns, const struct column *column,
+                                      const struct sums *sums, struct count peak)
+{
+    if (column->kind != COLUMN_METRIC)
+        return count_of(column, sums, peak);
+    struct figure inputs[FORMULA_MAX_INPUTS];
+    for (size_t i = 0; i < formula_input_count(column->formula); i++)
+        inputs[i] = count_of(columns_input(columns, column, i), sums, peak);
+    return figure_from_formula(column->formula, inputs);
+}
+
 struct figure columns_value(const struct columns *columns, const struct column *column,
                             const struct sums *sums)
 {
-    if (column->kind != COLUMN_METRIC)
-        return column_is_summed(column) ? sums_value(sums, column->index) : (struct figure){0};
-    double inputs[FORMULA_MAX_INPUTS];
-    struct figure result = figure_real(0, 0);
-    for (size_t i = 0; i < formula_input_count(column->formula); i++) {
-        const struct column *input = columns_input(columns, column, i);
-        if (!input || !column_is_summed(input))
-            return (struct figure){0};
-        struct figure value = sums_value(sums, input->index);
-        inputs[i] = value.present ? value.number : NAN;
-        result.marks |= value.marks;
-        if (value.coverage < result.coverage)
-            result.coverage = value.coverage;
-    }
-    return formula_evaluate(column->formula, inputs, &result.number) ? result : (struct figure){0};
-}
-
-void counts_add(struct counts *sum, const struct counts *other)
-{
-    for (size_t i = 0; i < sum->size; i++) {
-        struct count *count = &sum->items[i];
-        struct count more = counts_get(other, i);
-        count->present = count->present && more.present &&
-                         !__builtin_add_overflow(count->value, more.value, &count->value);
-        count->marks |= more.marks;
-        if (more.uncovered > count->uncovered)
-            count->uncovered = more.uncovered;
-    }
+    return columns_value_with_peak(columns, column, sums, (struct count){0});
 }

@@ -5,12 +5,19 @@
 #include "base/text.h"
 #include "config/columns.h"
 #include "config/formula.h"
+#include "record/words.h"
 #include "tools/model/sums.h"
 #include "tools/util/map.h"
 
 enum { MAX_COLUMNS = 1024, MAX_REASONS = 4 };
 
-enum column_kind { COLUMN_OS, COLUMN_EVENT, COLUMN_PROCESS_EVENT, COLUMN_METRIC };
+enum column_kind {
+    COLUMN_OS,
+    COLUMN_EVENT, /* also an optional OS column, which is asked for like one */
+    COLUMN_PROCESS_EVENT,
+    COLUMN_METRIC,
+    COLUMN_PEAK, /* of a process; a row has the largest of its processes' */
+};
 
 struct column {
     size_t index;
@@ -19,6 +26,7 @@ struct column {
     const char *heading;
     bool is_time;
     bool named;                       /* an OS column that the user asked for */
+    bool is_default;                  /* an event that the user did not ask for */
     const char *source;               /* of an event, or NULL */
     const char *reasons[MAX_REASONS]; /* why it is missing somewhere; equal ones share an address */
     size_t reason_count;
@@ -31,6 +39,7 @@ struct column {
 struct columns {
     struct column **items;
     size_t count;
+    struct column *optional[OS_COLUMN_LIMIT]; /* the optional OS columns that the run has */
     struct map by_name;
     struct map strings;
     struct arena formulas;
@@ -55,17 +64,28 @@ const struct column *columns_require(const struct columns *columns, const char *
 /* The count that a metric's formula names at that place, or NULL. */
 const struct column *columns_input(const struct columns *columns, const struct column *metric,
                                    size_t place);
-/* A metric comes from the summed counts, and carries all their marks. */
+/* A metric comes from the summed counts and the peak, and carries all their marks. */
+struct figure columns_value_with_peak(const struct columns *columns, const struct column *column,
+                                      const struct sums *sums, struct count peak);
+/* The same for threads, which have no peak. */
 struct figure columns_value(const struct columns *columns, const struct column *column,
                             const struct sums *sums);
-
-/* Adds `other` to `sum`. A column that either lacks is missing from the result. */
-void counts_add(struct counts *sum, const struct counts *other);
 
 /* Whether threads have a count of it, which can be summed. */
 static inline bool column_is_summed(const struct column *column)
 {
     return column->kind == COLUMN_OS || column->kind == COLUMN_EVENT;
+}
+
+static inline enum unit unit_of_column(const struct column *column)
+{
+    return unit_of(column->is_time, column->kind == COLUMN_METRIC);
+}
+
+/* Whether a formula can use it. */
+static inline bool column_is_count(const struct column *column)
+{
+    return column_is_summed(column) || column->kind == COLUMN_PEAK;
 }
 
 #endif

@@ -14,9 +14,6 @@
 
 enum { NO_RANK = -1 };
 
-/* The old name of the tag, until tools/top has moved. */
-#define ending ending_kind
-
 struct outcome {
     enum ending_kind how;
     int64_t code; /* the exit status or the signal */
@@ -49,6 +46,13 @@ struct image {
     struct outcome outcome;
     uint32_t file_hash; /* of the file that the command works on; 0 if there is none */
     bool main_thread_seen;
+    bool is_from_outside;    /* the watcher counted it, not the shim */
+    bool contradicts_itself; /* its threads do not add up to the total in its exit line */
+    const char *title;       /* that the process gave itself, or NULL */
+    struct count peak_rss;
+    int64_t total_cpu_ns;         /* as its exit line has it, or 0 */
+    int64_t unexplained_ns;       /* that total, less its accounts and its threads */
+    bool has_inexact_threads;     /* so `unexplained_ns` means nothing */
     struct counts process_counts; /* of the COLUMN_PROCESS_EVENT columns */
 };
 
@@ -81,6 +85,13 @@ struct part {
     struct counts wait; /* at an OpenMP region's barriers */
 };
 
+/* Where a thread could run, and where it last did. Zeroed if nothing is known. */
+struct place {
+    const char *cpus; /* such as "0-3,8"; equal lists share an address */
+    int16_t last_cpu, node;
+    bool has_last_cpu, has_node;
+};
+
 /* Valid only during the call that passes it, but for `image`. */
 struct thread {
     const struct image *image;
@@ -92,6 +103,10 @@ struct thread {
     const char *routine; /* or NULL */
     bool has_own_name;
     bool incomplete; /* it has not ended, as far as the record knows */
+    /* If not 0, this is no single thread but the sum of so many of one role. */
+    uint32_t summed_threads;
+    struct place place;
+    int64_t mpi_setup_ns; /* in MPI_Init and MPI_Finalize */
     int64_t start_ns, end_ns;
     struct counts counts;
     /* In order of breakdown and library. A reading has none, and neither has a window. */
@@ -127,6 +142,15 @@ struct messages {
     bool more;
 };
 
+/* The program's work that is in no row. */
+struct losses {
+    bool is_notable; /* if not, the rest is 0 */
+    double share;    /* of all the CPU time, or else of all the page faults */
+    double faults;   /* 0 unless only they are notable */
+    double cpu_ns;
+    enum loss_cause { LOST_IN_PROCESSES, LOST_IN_THREADS, LOST_AT_STARTUP } main_cause;
+};
+
 struct model {
     /* Set these before the first line. Without `run`, the first run that appears is taken. */
     const char *run;
@@ -140,22 +164,33 @@ struct model {
     struct image **images;
     size_t image_count;
     size_t host_count, rank_count;
+    bool has_bound_threads;              /* not all threads may use the same CPUs */
     int64_t launch_size;                 /* the number of ranks that were started, or 0 */
     const char *command;                 /* NULL until a line gives it */
     const char *domain;                  /* or NULL */
-    const struct column *profile_column; /* what the run's profile sampled, or NULL */
+    const char *profile_event;           /* what the run's profile sampled, or NULL */
+    const struct column *profile_column; /* that event's, once a thread has ended */
     int64_t delay_ns;
     int64_t end_ns;
     struct outcome outcome; /* the command's, or that of the first process that failed or ended */
     struct sums accounts[ACCOUNT_COUNT];
     struct sums kernel_totals; /* of the command lines; wall_ns is the longest, not a sum */
-    struct messages unmeasured, warnings;
+    int64_t command_end_ns;    /* of the last of those, or 0 */
+    int64_t throttled_ns;      /* the most that any command or program was held back by a quota */
+    struct messages unmeasured, warnings, lost_programs;
+    uint64_t summed_threads; /* that have no line of their own */
+    uint64_t late_threads;   /* whose events were counted only from when they were noticed */
+    uint64_t lost_samples;   /* of the profile */
     uint64_t sample_count;
     uint64_t damaged_lines;
     /* Known after model_finish. */
     size_t unfinished_images, unfinished_threads;
-    size_t unmeasured_execs; /* processes that went on to a program that left no line */
-    size_t sandboxed_images;
+    size_t unmeasured_execs;  /* processes that went on to a program that left no line */
+    bool lacks_first_program; /* that was the first process, and nothing tells what it used */
+    size_t unsampled_images;  /* unfinished, and without samples that would keep their counts */
+    size_t sandboxed_images, contradicting_images;
+    struct sums whole; /* all that the program is known to have used, whether in rows or not */
+    struct losses losses;
     size_t threads_across_edge; /* of the window, with no sample near it */
     int64_t lost_lines;
     bool lost_unseen; /* a marker beside a file says that it lacks whole processes */
@@ -188,7 +223,9 @@ bool image_may_lack_threads(const struct image *image);
 bool model_lacks_ranks(const struct model *model);
 /* Whether the sum of all threads may lack something that no thread's own marks tell of. */
 bool model_has_gaps(const struct model *model);
-/* Real time from the start of the run to its end. */
+/* Whether some work may be lost, and nothing tells how much. */
+bool model_may_lack_any_amount(const struct model *model);
+/* Real time from the start of the run to the command's end, or else to the last line. */
 struct figure model_elapsed(const struct model *model);
 struct figure process_elapsed(const struct process *process);
 bool outcome_is_failure(struct outcome outcome);

@@ -3,6 +3,7 @@
 
 #include <stdlib.h>
 
+#include "base/spelling.h"
 #include "record/fields.h"
 #include "tools/util/cli.h"
 #include "tools/util/ranking.h"
@@ -33,9 +34,9 @@ static void free_waiting(void *value)
     free(waiting);
 }
 
-/* Takes over the part's counts. */
-static void keep_part(struct model *model, struct thread_key key, struct part part)
+void parts_keep(struct model *model, const struct image *image, int64_t tid, struct part part)
 {
+    struct thread_key key = {image, tid};
     void **slot = map_slot(&model->state->waiting_parts, &key, sizeof(key));
     if (!*slot)
         *slot = must_allocate(1, sizeof(struct waiting));
@@ -44,14 +45,15 @@ static void keep_part(struct model *model, struct thread_key key, struct part pa
     *APPEND(waiting->parts, waiting->count) = part;
 }
 
-static void mark_sampled(struct counts *counts, int64_t measured_calls, int64_t calls)
+/* Marks the counts from `first_column` on. */
+static void mark_sampled(struct counts *counts, size_t first_column, int64_t measured_calls,
+                         int64_t calls)
 {
-    uint16_t uncovered =
-        (uint16_t)(WHOLE_TIME - (int)(WHOLE_TIME * (double)measured_calls / (double)calls));
-    for (size_t i = 0; i < counts->size; i++) {
-        counts->items[i].marks |= MARK_ESTIMATED;
-        if (uncovered > counts->items[i].uncovered)
-            counts->items[i].uncovered = uncovered;
+    for (size_t i = first_column; i < counts->size; i++) {
+        struct count *count = &counts->items[i];
+        uint16_t uncovered = count->uncovered;
+        count_mark_scaled(count, (double)measured_calls, (double)calls);
+        count->uncovered = uncovered > count->uncovered ? uncovered : count->uncovered;
     }
 }
 
@@ -83,14 +85,14 @@ static const char *keep_counts(struct model *model, const struct json *line, con
 
 const char *read_region(struct model *model, struct image *image, const struct json *line)
 {
-    struct thread_key key = {image, json_whole(line, FIELD_TID, -1)};
+    int64_t tid = json_whole(line, FIELD_TID, -1);
     const char *kind = json_text(line, FIELD_KIND, "user");
     struct part region = {.breakdown = strcmp(kind, "mpi") == 0 ? BREAKDOWN_MPI : BREAKDOWN_REGION,
                           .kind = map_intern(&model->state->strings, kind),
                           .is_openmp = strcmp(kind, "openmp") == 0,
                           .calls = json_whole(line, FIELD_CALLS, -1),
                           .unclosed = json_flag(line, FIELD_UNCLOSED)};
-    if (key.tid < 0 || region.calls < 0)
+    if (tid < 0 || region.calls < 0)
         return "it has no tid or no number of calls";
     if (model->window.set)
         return NULL;
@@ -103,15 +105,16 @@ const char *read_region(struct model *model, struct image *image, const struct j
     }
     int64_t measured_calls = json_whole(line, FIELD_MEASURED_CALLS, region.calls);
     if (measured_calls >= 0 && measured_calls < region.calls) {
-        mark_sampled(&region.counts, measured_calls, region.calls);
-        mark_sampled(&region.wait, measured_calls, region.calls);
+        size_t first = json_flag(line, FIELD_EXACT_TIME) ? OS_WALL_NS + 1 : OS_WALL_NS;
+        mark_sampled(&region.counts, first, measured_calls, region.calls);
+        mark_sampled(&region.wait, first, measured_calls, region.calls);
     }
     if (json_flag(line, FIELD_BARRIERS_SAMPLED)) {
-        mark_sampled(&region.counts, 1, 1);
-        mark_sampled(&region.wait, 1, 1);
+        mark_sampled(&region.counts, 0, 1, 1);
+        mark_sampled(&region.wait, 0, 1, 1);
     }
     name_region(model, image, line, &region);
-    keep_part(model, key, region);
+    parts_keep(model, image, tid, region);
     return NULL;
 }
 
@@ -169,11 +172,22 @@ static void limit_to_thread(struct part *part, const struct thread *thread)
     }
 }
 
+static bool is_mpi_setup(const struct part *part)
+{
+    return part->breakdown == BREAKDOWN_MPI && (spelling_same(part->label, "MPI_Init") ||
+                                                spelling_same(part->label, "MPI_Init_thread") ||
+                                                spelling_same(part->label, "MPI_Finalize"));
+}
+
 static void give_parts(struct thread *thread, struct waiting *waiting)
 {
     merge_equal_parts(waiting);
-    for (size_t i = 0; i < waiting->count; i++)
-        limit_to_thread(&waiting->parts[i], thread);
+    for (struct part *part = waiting->parts; part < waiting->parts + waiting->count; part++) {
+        limit_to_thread(part, thread);
+        int64_t wall_ns = counts_get(&part->counts, OS_WALL_NS).value;
+        if (is_mpi_setup(part) && wall_ns > 0)
+            thread->mpi_setup_ns = add_saturating(thread->mpi_setup_ns, wall_ns);
+    }
     thread->parts = waiting->parts;
     thread->part_count = waiting->count;
 }

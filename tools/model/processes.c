@@ -136,12 +136,13 @@ static void read_columns(struct model *model, const struct json *line)
     JSON_FOR_EACH (event, json_member(line, FIELD_EVENTS)) {
         const char *name = json_text(event, FIELD_NAME, NULL);
         struct column *column = name ? columns_add(columns, name) : NULL;
-        if (!column || column->kind == COLUMN_OS || column->kind == COLUMN_METRIC)
+        if (!column || (column->kind != COLUMN_EVENT && column->kind != COLUMN_PROCESS_EVENT))
             continue;
         if (strcmp(json_text(event, FIELD_SCOPE, ""), "process") == 0)
             column->kind = COLUMN_PROCESS_EVENT;
         if (!column->source)
             column->source = intern(model, json_text(event, FIELD_SOURCE, NULL));
+        column->is_default = strcmp(json_text(event, FIELD_GROUP, ""), "default") == 0;
         if (json_text(event, FIELD_MISSING, NULL))
             columns_add_reason(columns, column, json_text(event, FIELD_MISSING, ""));
     }
@@ -159,6 +160,11 @@ static void read_columns(struct model *model, const struct json *line)
         add_message(model, &model->warnings, message);
         free(message);
     }
+}
+
+static bool is_from_outside(const struct json *line)
+{
+    return strcmp(json_text(line, FIELD_COLLECTOR, ""), "outside") == 0;
 }
 
 static void read_names(struct model *model, struct image *image, const struct json *line)
@@ -210,6 +216,21 @@ static void read_run_facts(struct model *model, struct image *image, const struc
         model->delay_ns = json_whole(line, FIELD_DELAY_NS, 0);
 }
 
+/* The program that the same process ran before it called exec, or NULL. */
+static struct image *image_before_exec(const struct file_state *file, struct image *same_key,
+                                       const struct json *line)
+{
+    if (same_key && (same_key->outcome.how == ENDING_EXEC ||
+                     (same_key->outcome.how == ENDING_UNKNOWN && json_member(line, FIELD_KEY))))
+        return same_key;
+    /* The shim and the watcher may each have a key of their own for one process. */
+    int64_t pid = json_whole(line, FIELD_PID, 0);
+    const struct process *same_pid = map_get(&file->processes_by_pid, &pid, sizeof(pid));
+    bool changes_hands = same_pid && same_pid->host == file->host &&
+                         same_pid->image->is_from_outside != is_from_outside(line);
+    return changes_hands && same_pid->image->outcome.how == ENDING_EXEC ? same_pid->image : NULL;
+}
+
 const char *read_process(struct model *model, struct file_state *file, const struct json *line)
 {
     char buffer[KEY_SIZE];
@@ -229,15 +250,16 @@ const char *read_process(struct model *model, struct file_state *file, const str
         (fault = read_time(line, FIELD_INTERVAL_NS, &interval_ns)))
         return fault;
 
-    struct image *previous = *slot == &model->state->other_run ? NULL : *slot;
-    bool continues = previous && (previous->outcome.how == ENDING_EXEC ||
-                                  (previous->outcome.how == ENDING_UNKNOWN && key != buffer));
+    struct image *previous =
+        image_before_exec(file, *slot == &model->state->other_run ? NULL : *slot, line);
+    bool continues = previous != NULL;
     struct process *process = continues ? previous->process : add_process(model, file, line);
     struct image *image = *slot = add_image(model, process);
     read_names(model, image, line);
     image->origin_ns = origin_ns;
     image->start_ns = image->end_ns = origin_ns + start_ns;
     image->interval_ns = interval_ns;
+    image->is_from_outside = is_from_outside(line);
     process->has_called_exec = continues;
     if (!continues)
         process->start_ns = image->start_ns;
@@ -252,19 +274,64 @@ const char *read_process(struct model *model, struct file_state *file, const str
     return NULL;
 }
 
+static const char *read_accounts(struct model *model, struct image *image, const struct json *line)
+{
+    struct counts *counts = &model->state->scratch;
+    const char *fault =
+        read_time(json_member(line, FIELD_TOTAL), os_columns[OS_CPU_NS].name, &image->total_cpu_ns);
+    int64_t unexplained_ns = image->total_cpu_ns;
+    for (size_t i = 0; i < ACCOUNT_COUNT && !fault; i++) {
+        int64_t cpu_ns = 0;
+        const struct json *account = json_member(line, account_name(i));
+        if (!account || (fault = read_time(account, os_columns[OS_CPU_NS].name, &cpu_ns)) ||
+            (fault = read_counts(model, line, account_name(i), counts)))
+            continue;
+        sums_add(&model->accounts[i], counts);
+        unexplained_ns -= cpu_ns;
+    }
+    if (__builtin_add_overflow(image->unexplained_ns, unexplained_ns, &image->unexplained_ns))
+        image->has_inexact_threads = true;
+    return fault;
+}
+
+static const char *read_process_counts(struct model *model, struct image *image,
+                                       const struct json *line)
+{
+    struct counts *counts = &model->state->scratch;
+    const char *fault = read_counts(model, line, FIELD_COUNTS, counts);
+    if (fault)
+        return fault;
+    const struct column *peak = model->columns.optional[OS_PEAK_RSS_BYTES];
+    if (peak) {
+        image->peak_rss = counts_get(counts, peak->index);
+        image->peak_rss.marks |= json_flag(line, FIELD_PEAK_RSS_INCOMPLETE) ? MARK_INCOMPLETE : 0;
+        counts_at(counts, peak->index)->present = false;
+    }
+    free(image->process_counts.items);
+    image->process_counts = counts_copy(counts);
+    return NULL;
+}
+
+static void read_throttling(struct model *model, const struct json *line)
+{
+    int64_t throttled_ns = json_whole(line, FIELD_THROTTLED_NS, 0);
+    if (throttled_ns > model->throttled_ns)
+        model->throttled_ns = throttled_ns;
+}
+
 const char *read_exit(struct model *model, struct image *image, const struct json *line)
 {
     int64_t time_ns = 0;
     const char *fault = read_time(line, FIELD_TIME_NS, &time_ns);
+    if (!fault && image->outcome.how != ENDING_UNKNOWN)
+        fault = "its program has ended before";
     if (!fault && json_member(line, FIELD_COUNTS))
-        fault = read_counts(model, line, FIELD_COUNTS, &image->process_counts);
-    for (size_t i = 0; i < ACCOUNT_COUNT && !fault; i++) {
-        if (json_member(line, account_name(i)) &&
-            !(fault = read_counts(model, line, account_name(i), &model->state->scratch)))
-            sums_add(&model->accounts[i], &model->state->scratch);
-    }
+        fault = read_process_counts(model, image, line);
+    if (!fault)
+        fault = read_accounts(model, image, line);
     if (fault)
         return fault;
+    read_throttling(model, line);
     image->outcome = outcome_of_line(line);
     int64_t lost_lines = json_whole(line, FIELD_LOST_LINES, 0);
     image->lost_lines = lost_lines < 0 || lost_lines > INT32_MAX ? INT32_MAX : (int32_t)lost_lines;
@@ -298,6 +365,15 @@ const char *read_command(struct model *model, struct file_state *file, const str
     model->state->ranks_with_totals += json_whole(line, FIELD_RANK, NO_RANK) >= 0;
     if (json_text(line, FIELD_UNMEASURED, NULL))
         add_message(model, &model->unmeasured, json_text(line, FIELD_UNMEASURED, ""));
-    model_reach(model, NULL, origin_ns + wall_ns);
+    read_throttling(model, line);
+    int64_t end_ns = origin_ns + wall_ns;
+    if (wall_ns > 0 && end_ns > model->command_end_ns)
+        model->command_end_ns = end_ns;
+    /* The command's own process lived until then, whether or not it could say so. */
+    int64_t pid = json_whole(line, FIELD_PID, 0);
+    const struct process *process = map_get(&file->processes_by_pid, &pid, sizeof(pid));
+    bool was_cut_off =
+        process && process->host == file->host && process->image->outcome.how == ENDING_UNKNOWN;
+    model_reach(model, was_cut_off ? process->image : NULL, end_ns);
     return NULL;
 }

@@ -24,12 +24,17 @@ struct model_state {
     struct arena images; /* and processes */
     size_t ranks_with_totals;
     struct map strings, hosts, ranks;
-    struct map tracks;        /* of threads with samples */
-    struct map waiting_parts; /* until their thread's line comes */
+    struct map tracks;         /* of threads with samples */
+    struct map waiting_parts;  /* until their thread's line comes */
+    struct map side_lines;     /* likewise */
+    bool has_read_side_lines;  /* in a pass of their own */
+    struct sums lost_children; /* what exit lines tell of children that left no lines */
+    struct sums all_threads;   /* whatever the window */
     struct counts scratch;
     struct image other_run; /* stands for every process that is not of this run */
     uint64_t last_serial;
     const char *this_host;
+    const char *latest_cpus;
 };
 
 #define NOTIFY(model, event, ...)                                           \
@@ -62,9 +67,30 @@ struct symbol symbol_of_line(struct model *model, const struct image *image,
                              const struct json *line, bool is_region);
 
 const char *read_region(struct model *model, struct image *image, const struct json *line);
+/* Takes over the part's counts. */
+void parts_keep(struct model *model, const struct image *image, int64_t tid, struct part part);
 /* Hands the thread to the observers, with the parts that waited for it. */
 void parts_pass_with(struct model *model, struct thread *thread);
 void parts_finish(struct model *model);
 void parts_release(struct model *model);
+
+/* What the watcher learns about a thread from outside: its waits and its profile. */
+static inline bool is_side_line(enum line_type type)
+{
+    return type == LINE_WAITS || type == LINE_PROFILE;
+}
+
+const char *read_side_line(struct model *model, enum line_type type, const struct json *line);
+/* Splits the thread's blocked time by the polls up to its end. It writes to `thread->counts`. */
+void side_lines_add_waits(struct model *model, struct thread *thread);
+/* At the thread's end: gives its sampled functions to parts_keep, and forgets its lines. */
+void side_lines_end_thread(struct model *model, const struct thread *thread, bool is_last);
+void side_lines_finish(struct model *model);
+void side_lines_release(struct model *model);
+
+/* Counts a thread towards the run's sums, before any window is applied. */
+void losses_note_thread(struct model *model, struct image *image, const struct thread *thread);
+/* Fills `whole`, `losses` and `contradicting_images`. */
+void losses_find(struct model *model);
 
 #endif

@@ -35,6 +35,19 @@ struct counts counts_copy(const struct counts *counts)
     return copy;
 }
 
+void counts_add(struct counts *sum, const struct counts *other)
+{
+    for (size_t i = 0; i < sum->size; i++) {
+        struct count *count = &sum->items[i];
+        struct count more = counts_get(other, i);
+        count->present = count->present && more.present &&
+                         !__builtin_add_overflow(count->value, more.value, &count->value);
+        count->marks |= more.marks;
+        if (more.uncovered > count->uncovered)
+            count->uncovered = more.uncovered;
+    }
+}
+
 static void widen(struct sums *sums, size_t size)
 {
     if (size > sums->size) {

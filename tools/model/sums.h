@@ -15,6 +15,8 @@ struct count counts_get(const struct counts *counts, size_t column);
 struct count *counts_at(struct counts *counts, size_t column);
 /* Without the missing ones at the end. Free its `items`. */
 struct counts counts_copy(const struct counts *counts);
+/* A column that either lacks is missing from the result. */
+void counts_add(struct counts *sum, const struct counts *other);
 
 /* For numbers of calls, which are not negative. */
 static inline int64_t add_saturating(int64_t a, int64_t b)

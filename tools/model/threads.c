@@ -49,7 +49,9 @@ static void choose_role(struct thread *thread, char buffer[ROLE_SIZE])
     const struct image *image = thread->image;
     struct text role = text_in(buffer, ROLE_SIZE);
     thread->role = buffer;
-    if (thread->has_own_name)
+    if (thread->summed_threads)
+        thread->role = thread->name;
+    else if (thread->has_own_name)
         role_add_name(&role, thread->name);
     else if (thread->tid == image->process->pid)
         thread->role = image->program;
@@ -59,9 +61,44 @@ static void choose_role(struct thread *thread, char buffer[ROLE_SIZE])
         TEXT_ADD(&role, image->program, " (unnamed)");
 }
 
-const char *thread_label(const struct thread *thread)
+/* A title such as `postgres: walwriter` tells more than the name of the main thread. */
+static void read_title(struct model *model, struct image *image, const struct json *line,
+                       struct thread *thread)
 {
-    return thread->has_own_name ? thread->name : thread->role;
+    const char *title = json_text(line, FIELD_TITLE, NULL);
+    if (!title)
+        return;
+    char *trimmed = trimmed_copy(title, strlen(title));
+    if (*trimmed)
+        thread->name = image->title = map_intern(&model->state->strings, trimmed);
+    free(trimmed);
+}
+
+static struct place read_place(struct model *model, const struct json *line)
+{
+    struct model_state *state = model->state;
+    const char *cpus = json_text(line, FIELD_CPUS, NULL);
+    if (cpus && (!state->latest_cpus || strcmp(cpus, state->latest_cpus) != 0)) {
+        model->has_bound_threads = state->latest_cpus != NULL;
+        state->latest_cpus = map_intern(&state->strings, cpus);
+    }
+    int64_t last_cpu = json_whole(line, FIELD_LAST_CPU, -1);
+    int64_t node = json_whole(line, FIELD_NODE, -1);
+    return (struct place){.cpus = cpus ? state->latest_cpus : NULL,
+                          .last_cpu = (int16_t)last_cpu,
+                          .node = (int16_t)node,
+                          .has_last_cpu = last_cpu >= 0 && last_cpu <= INT16_MAX,
+                          .has_node = node >= 0 && node <= INT16_MAX};
+}
+
+/* The kernel keeps the OS columns from a thread's start, but events count from their opening. */
+static void mark_late_events(const struct model *model, struct counts *counts)
+{
+    for (size_t i = OS_COLUMN_COUNT; i < counts->size && i < model->columns.count; i++) {
+        const char *source = model->columns.items[i]->source;
+        if (source && strcmp(source, "os") != 0)
+            counts->items[i].marks |= MARK_INCOMPLETE;
+    }
 }
 
 static const char *read_fields(struct model *model, struct image *image, const struct json *line,
@@ -86,9 +123,16 @@ static const char *read_fields(struct model *model, struct image *image, const s
     thread->start_ns = image->origin_ns + start_ns;
     thread->end_ns = image->origin_ns + time_ns;
     thread->counts = model->state->scratch;
+    int64_t threads = json_whole(line, FIELD_THREADS, 0);
+    thread->summed_threads = threads > 0 && threads <= INT32_MAX ? (uint32_t)threads : 0;
+    thread->place = read_place(model, line);
+    if (json_flag(line, FIELD_LATE))
+        mark_late_events(model, &thread->counts);
+    if (thread->tid == image->process->pid)
+        read_title(model, image, line, thread);
     thread->has_own_name = *thread->name && strcmp(thread->name, image->main_name) != 0;
     /* Only where it is needed, since it may load libdw and a large file. */
-    if (!thread->has_own_name)
+    if (!thread->has_own_name && !thread->summed_threads)
         thread->routine = symbol_of_line(model, image, line, false).label;
     if (thread->tid == image->process->pid)
         image->main_thread_seen = true;
@@ -106,6 +150,7 @@ static bool outside_window(const struct model *model, const struct thread *threa
 
 static void pass_on(struct model *model, struct thread thread)
 {
+    side_lines_end_thread(model, &thread, thread.incomplete);
     if (outside_window(model, &thread))
         return;
     char role[ROLE_SIZE];
@@ -127,6 +172,9 @@ static void end_thread(struct model *model, struct thread thread, struct track_k
     struct model_state *state = model->state;
     struct track *track = map_take(&state->tracks, &key, sizeof(key));
     thread.serial = track ? track->thread.serial : ++state->last_serial;
+    side_lines_add_waits(model, &thread);
+    losses_note_thread(model, model->images[thread.image->index], &thread);
+    model->summed_threads += thread.summed_threads;
     pass_reading(model, thread);
     if (model->window.set) {
         track = track ? track : must_allocate(1, sizeof(*track));
@@ -149,6 +197,7 @@ static void add_sample(struct model *model, struct thread thread, struct track_k
     struct track *track = *slot;
     thread.serial = track->thread.serial ? track->thread.serial : ++state->last_serial;
     thread.incomplete = true;
+    side_lines_add_waits(model, &thread);
     history_add(&track->history, &thread, &model->window);
     free(track->name);
     track->thread = thread;
@@ -170,6 +219,7 @@ static const char *read_reading(struct model *model, struct image *image, const 
 
 const char *read_thread(struct model *model, struct image *image, const struct json *line)
 {
+    model->late_threads += json_flag(line, FIELD_LATE);
     return read_reading(model, image, line, end_thread);
 }
 
@@ -178,14 +228,43 @@ const char *read_sample(struct model *model, struct image *image, const struct j
     return read_reading(model, image, line, add_sample);
 }
 
-static void finish_track(struct model *model, const struct track *track)
+/*
+ * A thread that does not run gets no samples. But it lived for as long as its program is known to
+ * have, and was blocked for all that time.
+ */
+static void add_last_sleep(struct model *model, struct track *track)
 {
+    const struct image *image = track->thread.image;
+    int64_t sleep_ns = image->end_ns - track->thread.end_ns;
+    if (image->interval_ns <= 0 || sleep_ns <= image->interval_ns)
+        return;
+    struct counts *counts = &model->state->scratch;
+    history_latest(&track->history, counts);
+    const struct column *blocked = model->columns.optional[OS_BLOCKED_NS];
+    for (size_t i = 0; i < counts->size; i++) {
+        struct count *count = &counts->items[i];
+        bool grows = i == OS_WALL_NS || (blocked && i == blocked->index);
+        count->present = count->present && grows && count->value >= 0;
+        count->value = count->present ? add_saturating(count->value, sleep_ns) : 0;
+        count->marks &= ~MARK_INCOMPLETE;
+    }
+    struct thread asleep = track->thread;
+    asleep.end_ns = image->end_ns;
+    asleep.counts = *counts;
+    side_lines_add_waits(model, &asleep);
+    history_add(&track->history, &asleep, &model->window);
+}
+
+static void finish_track(struct model *model, struct track *track)
+{
+    add_last_sleep(model, track);
     struct thread thread = track->thread;
     struct counts *counts = &model->state->scratch;
+    history_latest(&track->history, counts);
+    thread.counts = *counts;
+    losses_note_thread(model, model->images[thread.image->index], &thread);
     if (model->window.set)
         history_in_window(&track->history, false, counts);
-    else
-        history_latest(&track->history, counts);
     thread.counts = *counts;
     thread.incomplete = !model->window.set || thread.end_ns < model->window.to_ns;
     model->unfinished_threads += thread.incomplete && !outside_window(model, &thread);

@@ -4,7 +4,7 @@
 
 #include <stdio.h>
 
-#include "tools/model/sums.h"
+#include "record/sums.h"
 
 enum { JSON_WRITER_MAX_DEPTH = 16 };
 

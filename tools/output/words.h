@@ -4,12 +4,6 @@
 
 #include "record/page.h"
 #include "record/words.h"
-#include "tools/model/columns.h"
-
-static inline enum unit unit_of_column(const struct column *column)
-{
-    return unit_of(column->is_time, column->kind == COLUMN_METRIC);
-}
 
 /* As wide as the terminal, or else 100 columns. */
 struct page page_on(FILE *stream);

@@ -2,10 +2,11 @@
 
 #include <stdlib.h>
 
+#include "record/layout.h"
 #include "tools/output/words.h"
 #include "tools/util/cli.h"
 
-enum { REGIONS_BESIDE_THREADS = 10, SECOND_LEVEL_ROWS = 8 };
+enum { SECOND_LEVEL_ROWS = 8, FUNCTIONS_OF_A_ROLE = 3 };
 
 static struct view *add_view(struct report *report, struct view_options options)
 {
@@ -38,6 +39,26 @@ static struct view *standard_view(struct report *report, enum grouping by, size_
     return add_view(report, (struct view_options){.by = by, .top = top});
 }
 
+static void add_profiled_thread(void *context, const struct thread *thread)
+{
+    struct view *view = context;
+    if (view->model->profile_column)
+        view_add_thread(view, thread);
+}
+
+static void add_functions_of_roles(struct report *report)
+{
+    report->functions_of_roles =
+        view_new(report->model, (struct view_options){.by = BY_NAME,
+                                                      .has_second = true,
+                                                      .second = BY_FUNCTION,
+                                                      .filter = &report->request->filter,
+                                                      .top = VIEW_TOP_FOR_FINDINGS,
+                                                      .second_top = FUNCTIONS_OF_A_ROLE});
+    model_observe(report->model, (struct observer){.context = report->functions_of_roles,
+                                                   .on_thread = add_profiled_thread});
+}
+
 void report_prepare(struct report *report)
 {
     const struct request *request = report->request;
@@ -46,7 +67,8 @@ void report_prepare(struct report *report)
     report->view = add_view(report, requested_options(report));
     report->roles = standard_view(report, BY_NAME, VIEW_TOP_FOR_FINDINGS);
     report->ranks = standard_view(report, BY_RANK, VIEW_TOP_FOR_FINDINGS);
-    report->regions = standard_view(report, BY_REGION, cuts_regions ? REGIONS_BESIDE_THREADS : 0);
+    report->regions = standard_view(report, BY_REGION, cuts_regions ? USUAL_REGION_ROWS : 0);
+    add_functions_of_roles(report);
     report->rules = rules_attach(report->model, &request->filter);
     if (report->format->prepare)
         report->format->prepare(report);
@@ -72,7 +94,7 @@ static int choose_columns(struct report *report)
     for (size_t pass = 0; !request->column_count && pass < 2; pass++) {
         for (size_t i = 0; i < columns->count; i++) {
             const struct column *column = columns->items[i];
-            if (pass == 0 ? column_is_summed(column) : column->kind == COLUMN_METRIC)
+            if (pass == 0 ? column_is_count(column) : column->kind == COLUMN_METRIC)
                 report->columns[report->column_count++] = column;
         }
     }
@@ -129,6 +151,7 @@ int report_complete(struct report *report)
     view_finish(report->roles);
     view_finish(report->ranks);
     view_finish(report->regions);
+    view_finish(report->functions_of_roles);
     if (has_own_view(report))
         view_finish(report->view);
     bool top_named = report->request->top && report->request->top != TOP_ALL;
@@ -143,20 +166,42 @@ int report_complete(struct report *report)
     return 0;
 }
 
-static int add_earlier_repeat(struct report *report, const struct run_entry *run)
+static struct view *load_view(const struct report *report, const struct run_entry *run,
+                              struct view_options options)
 {
-    struct model *model = request_new_model(report->request);
-    struct view *view =
-        view_new(model, (struct view_options){.by = BY_HOST, .filter = &report->request->filter});
+    options.filter = &report->request->filter;
+    struct view *view = view_new(request_new_model(report->request), options);
     view_attach(view);
-    int result = model_load(model, run);
+    if (model_load(view->model, run) != 0) {
+        report_free_view_of_run(view);
+        return NULL;
+    }
     view_finish(view);
-    repeats_add(&report->repeats, view, false, NULL);
-    if (report->keeps_symbols)
-        model_save_symbols(model, run);
+    return view;
+}
+
+struct view *report_view_of_run(const struct report *report, const struct run_entry *run)
+{
+    return load_view(report, run, requested_options(report));
+}
+
+void report_free_view_of_run(struct view *view)
+{
+    struct model *model = view->model;
     view_free(view);
     model_free(model);
-    return result;
+}
+
+static int add_earlier_repeat(struct report *report, const struct run_entry *run)
+{
+    struct view *view = load_view(report, run, (struct view_options){.by = BY_HOST});
+    if (!view)
+        return -1;
+    repeats_add(&report->repeats, view, false, NULL);
+    if (report->keeps_symbols)
+        model_save_symbols(view->model, run);
+    report_free_view_of_run(view);
+    return 0;
 }
 
 int report_build(struct report *report, const struct catalog *catalog)
@@ -187,7 +232,8 @@ int report_build(struct report *report, const struct catalog *catalog)
 bool report_column_has_news(const struct report *report, const struct column *column)
 {
     struct figure total = view_value(report->roles, &report->roles->total, column);
-    return total.present && (total.number != 0 || column->kind != COLUMN_OS);
+    return total.present && column->kind != COLUMN_PEAK &&
+           (total.number != 0 || column->kind != COLUMN_OS);
 }
 
 struct figure report_cores_busy(const struct report *report)
@@ -196,9 +242,12 @@ struct figure report_cores_busy(const struct report *report)
         return (struct figure){0};
     struct figure cpu = sums_value(&report->model->kernel_totals, OS_CPU_NS);
     struct figure recorded = view_recorded_cpu(report->roles);
-    /* The kernel's totals lack the children that nobody waited for. */
-    return figure_ratio(cpu.present && cpu.number >= recorded.number ? cpu : recorded,
-                        model_elapsed(report->model));
+    /* The kernel's totals lack the children that nobody waited for, which may outlive it. */
+    struct figure elapsed = model_elapsed(report->model);
+    if (cpu.present && cpu.number >= recorded.number)
+        return figure_ratio(cpu, elapsed);
+    elapsed.number = (double)report->model->end_ns;
+    return figure_ratio(recorded, elapsed);
 }
 
 void report_release(struct report *report)
@@ -210,6 +259,7 @@ void report_release(struct report *report)
     view_free(report->roles);
     view_free(report->ranks);
     view_free(report->regions);
+    view_free(report->functions_of_roles);
     rules_free(report->rules);
     model_free(report->model);
     repeats_release(&report->repeats);

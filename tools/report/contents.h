@@ -32,8 +32,9 @@ struct report {
     struct model *model;
     struct view *view; /* as requested; it may be one of the next three */
     struct view *roles, *ranks, *regions;
-    const struct column *focus;    /* what shares and spreads are of */
-    const struct column **columns; /* those of --columns, or else all that threads can have */
+    struct view *functions_of_roles; /* name,function; it has rows only if there is a profile */
+    const struct column *focus;      /* what shares and spreads are of */
+    const struct column **columns;   /* those of --columns, or else all that threads can have */
     size_t column_count;
     struct repeats repeats; /* the totals of all chosen runs */
     struct rules *rules;
@@ -46,14 +47,17 @@ int report_build(struct report *report, const struct catalog *catalog);
 /* The steps of report_build, for a caller that feeds the model itself in between. */
 void report_prepare(struct report *report);
 int report_complete(struct report *report);
+/* A finished view like the report's own, of another run, or NULL after a message. */
+struct view *report_view_of_run(const struct report *report, const struct run_entry *run);
+/* Frees such a view, and its model. */
+void report_free_view_of_run(struct view *view);
 void report_release(struct report *report);
 /* Whether the column has a value somewhere and, if it is an OS column, is not zero throughout. */
 bool report_column_has_news(const struct report *report, const struct column *column);
 /* The mean over the run. Missing if a filter or a window leaves something out. */
 struct figure report_cores_busy(const struct report *report);
 
-extern const struct report_format report_as_table, report_as_json, report_as_csv, report_as_html,
-    report_as_trace;
+extern const struct report_format report_as_table, report_as_json, report_as_csv, report_as_trace;
 void report_print_page(const struct report *report, struct page *page);
 
 #endif

@@ -1,5 +1,7 @@
 #include "tools/report/identity.h"
 
+#include "tools/view/mpi.h"
+
 static void add_text(struct identity *identity, const char *name, const char *text)
 {
     identity->fields[identity->count++] = (struct identity_field){.name = name, .text = text};
@@ -15,10 +17,24 @@ static void add_number(struct identity *identity, const char *name, int64_t numb
     add_value(identity, name, known ? figure_whole(number, 0) : (struct figure){0});
 }
 
-static void add_place(struct identity *identity, const struct process *process, int64_t rank)
+static void add_rank(struct identity *identity, const struct process *process, int64_t rank)
 {
     add_number(identity, "rank", rank, rank != NO_RANK);
     add_text(identity, "host", process->host);
+}
+
+static void add_cpus(struct identity *identity, const struct place *place)
+{
+    add_text(identity, "cpus", place->cpus);
+    add_number(identity, "last_cpu", place->last_cpu, place->has_last_cpu);
+    add_number(identity, "node", place->node, place->has_node);
+}
+
+static void add_rank_time(struct identity *identity, const struct row *rank)
+{
+    struct rank_time time = rank->group ? rank_time(rank) : (struct rank_time){0};
+    add_value(identity, "compute_ns", time.compute_ns);
+    add_value(identity, "mpi_share", time.mpi_share);
 }
 
 static void add_process(struct identity *identity, const struct model *model,
@@ -28,7 +44,9 @@ static void add_process(struct identity *identity, const struct model *model,
     const struct process *process = image->process;
     add_number(identity, "pid", process->pid, true);
     add_number(identity, "ppid", process->ppid, process->ppid != 0);
-    add_place(identity, process, process->rank);
+    add_rank(identity, process, process->rank);
+    add_text(identity, "program", image->program);
+    add_text(identity, "collector", image->is_from_outside ? "outside" : "inside");
     add_text(identity, "command", command->words);
     add_text(identity, "file", command->file);
     add_text(identity, "how", ending_name(image->outcome.how));
@@ -69,8 +87,8 @@ void identity_of_row(const struct model *model, enum grouping by, const struct r
         add_text(identity, "program", row->image->program);
     }
     if (by == BY_THREAD || by == BY_RANK)
-        add_place(identity, row->image->process,
-                  by == BY_RANK ? row->image->rank : row->image->process->rank);
+        add_rank(identity, row->image->process,
+                 by == BY_RANK ? row->image->rank : row->image->process->rank);
     if (by == BY_PROCESS)
         add_process(identity, model, row->image);
     if (grouping_breakdown(by))
@@ -80,4 +98,8 @@ void identity_of_row(const struct model *model, enum grouping by, const struct r
         add_number(identity, "start_ns", row->start_ns, true);
         add_number(identity, "end_ns", row->end_ns, true);
     }
+    if (by == BY_RANK)
+        add_rank_time(identity, row);
+    if (by == BY_THREAD || by == BY_RANK)
+        add_cpus(identity, &row->place);
 }

@@ -4,7 +4,7 @@
 
 #include "tools/view/view.h"
 
-enum { MAX_IDENTITY_FIELDS = 13 };
+enum { MAX_IDENTITY_FIELDS = 16 };
 
 struct identity {
     struct identity_field {

@@ -2,6 +2,7 @@
 #include "tools/output/json_writer.h"
 #include "tools/report/contents.h"
 #include "tools/report/identity.h"
+#include "tools/view/mpi.h"
 
 enum { REPORT_FORMAT = 1 };
 
@@ -90,8 +91,10 @@ static void write_rows_and_rest(struct document *document, const struct view *vi
 static void write_row(struct document *document, const struct view *view, const struct row *row)
 {
     struct json_writer *out = &document->out;
-    const struct column *focus = document->report->focus;
     enum grouping by = view->options.by;
+    bool is_top_function = view->outer && view->outer == document->report->functions_of_roles;
+    const struct column *focus =
+        is_top_function ? view_usual_column(view) : document->report->focus;
     struct identity identity;
     identity_of_row(view->model, by, row, &identity);
     write_object(out, NULL);
@@ -145,7 +148,7 @@ static void write_run(struct document *document)
     write_integer(out, "processes", (int64_t)model->process_count);
     write_integer(out, "ranks", (int64_t)model->rank_count);
     write_integer(out, "hosts", (int64_t)model->host_count);
-    write_boolean(out, "complete", !model_has_gaps(model));
+    write_boolean(out, "complete", !model_has_gaps(model) && !model->losses.is_notable);
     write_integer(out, "lost_lines", model->lost_lines);
     write_integer(out, "damaged_lines", (int64_t)model->damaged_lines);
     write_end(out);
@@ -166,7 +169,7 @@ static void write_window(struct json_writer *out, const struct window *window)
 
 static void write_columns(struct json_writer *out, const struct columns *columns)
 {
-    static const char *const kinds[] = {"os", "event", "process_event", "metric"};
+    static const char *const kinds[] = {"os", "event", "process_event", "metric", "peak"};
     write_array(out, "columns");
     for (size_t i = 0; i < columns->count; i++) {
         const struct column *column = columns->items[i];
@@ -236,6 +239,23 @@ static void write_repeats(struct json_writer *out, const struct repeats *repeats
     write_end(out);
 }
 
+static void write_mpi_balance(struct json_writer *out, const struct view *ranks)
+{
+    struct mpi_balance balance = mpi_balance(ranks);
+    if (!balance.rank_count) {
+        write_string(out, "mpi", NULL);
+        return;
+    }
+    write_object(out, "mpi");
+    write_value(out, "load_balance", balance.load_balance);
+    write_value(out, "communication_efficiency", balance.communication_efficiency);
+    write_value(out, "parallel_efficiency", balance.parallel_efficiency);
+    write_integer(out, "late_rank", balance.latest->image->rank);
+    write_value(out, "saving_ns", balance.saving_ns);
+    write_marks(out, "marks", balance.load_balance.marks);
+    write_end(out);
+}
+
 static void print(const struct report *report, FILE *stream)
 {
     struct document document = {report, {.stream = stream, .lines_to_depth = 2}};
@@ -254,6 +274,8 @@ static void print(const struct report *report, FILE *stream)
               grouping_adds_up(report->request->by) ? &report->view->total : &report->roles->total);
     write_outside_threads(&document);
     write_rows(&document, "regions", report->regions);
+    write_rows(&document, "top_functions", report->functions_of_roles);
+    write_mpi_balance(out, report->ranks);
     write_repeats(out, &report->repeats);
     write_findings(out, &report->findings);
     write_end(out);

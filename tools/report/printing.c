@@ -6,17 +6,21 @@ void findings_print(const struct findings *findings, const struct page *page)
 {
     static const char *const leads[] = {"> ", "! ", "- "};
     static const enum style styles[] = {STYLE_BOLD, STYLE_WARNING, STYLE_DIM};
-    for (size_t i = 0; i < findings->count; i++) {
-        const struct finding *finding = &findings->items[i];
-        page_print_paragraph(page, styles[finding->level], leads[finding->level], finding->text);
+    for (enum finding_level level = FINDING_INSIGHT; level <= FINDING_NOTE; level++) {
+        for (size_t i = 0; i < findings->count; i++) {
+            if (findings->items[i].level == level)
+                page_print_paragraph(page, styles[level], leads[level], findings->items[i].text);
+        }
     }
 }
 
 void findings_warn(const struct findings *findings)
 {
     for (size_t i = 0; i < findings->count; i++) {
-        if (findings->items[i].level != FINDING_INSIGHT)
-            cli_warn("%s", findings->items[i].text);
+        const struct finding *finding = &findings->items[i];
+        bool is_hint = strncmp(finding->kind, HINT_PREFIX, strlen(HINT_PREFIX)) == 0;
+        if (finding->level != FINDING_INSIGHT && !is_hint)
+            cli_warn("%s", finding->text);
     }
 }
 

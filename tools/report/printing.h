@@ -8,7 +8,7 @@
 #include "tools/view/repeats.h"
 
 void findings_print(const struct findings *findings, const struct page *page);
-/* To stderr, all but the insights: for a format that has no place for them. */
+/* To stderr, all but the insights and the hints: for a format that has no place for them. */
 void findings_warn(const struct findings *findings);
 void write_findings(struct json_writer *out, const struct findings *findings);
 

@@ -24,6 +24,7 @@ static const char help[] =
     "cpu_ns\n"
     "  -r, --reverse          In the opposite order\n" REQUEST_HELP
     "  -f, --format FORMAT    table (the default), json, csv, html, or trace for Perfetto\n"
+    "      --last T           Only the end of the run, or of what it has recorded so far\n"
     "      --run ID           A run, by its id or a part of it; a series; or 'all' as repeats\n"
     "      --list-runs        List the record's runs\n"
     "  -h, --help             Show this help\n"
@@ -43,7 +44,8 @@ struct arguments {
     struct request request;
     struct report report;
     const struct report_format *page;
-    const char *run;
+    const char *run, *last;
+    int64_t last_ns;
     bool list_runs, help;
 };
 
@@ -59,14 +61,27 @@ static bool choose_format(struct report *report, const struct report_format *pag
     return chosen >= 0;
 }
 
+static bool take_last(struct arguments *arguments)
+{
+    if (!arguments->last)
+        return true;
+    if (arguments->request.window.set)
+        return !cli_usage_error("--last cannot be used with --from or --to");
+    if (!request_take_time("--last", arguments->last, &arguments->last_ns))
+        return false;
+    arguments->request.window.set = true;
+    return arguments->last_ns > 0 || !cli_usage_error("--last must be longer than 0");
+}
+
 static bool read_arguments(int argc, char **argv, struct arguments *arguments)
 {
-    enum { OPTION_RUN = OPTION_FIRST_OWN, OPTION_LIST_RUNS };
+    enum { OPTION_RUN = OPTION_FIRST_OWN, OPTION_LIST_RUNS, OPTION_LAST };
     static const struct option options[] = {REQUEST_OPTIONS,
                                             {"sort", required_argument, NULL, 's'},
                                             {"reverse", no_argument, NULL, 'r'},
                                             {"run", required_argument, NULL, OPTION_RUN},
                                             {"list-runs", no_argument, NULL, OPTION_LIST_RUNS},
+                                            {"last", required_argument, NULL, OPTION_LAST},
                                             {0}};
     for (int option;
          (option = cli_next_option(argc, argv, REQUEST_SHORT_OPTIONS "s:r", options)) != -1;) {
@@ -80,10 +95,13 @@ static bool read_arguments(int argc, char **argv, struct arguments *arguments)
             arguments->run = optarg;
         else if (option == OPTION_LIST_RUNS)
             arguments->list_runs = true;
+        else if (option == OPTION_LAST)
+            arguments->last = optarg;
         else if (!request_take_option(&arguments->request, option, optarg))
             return false;
     }
-    return choose_format(&arguments->report, arguments->page) && request_check(&arguments->request);
+    return choose_format(&arguments->report, arguments->page) && take_last(arguments) &&
+           request_check(&arguments->request);
 }
 
 static int list_runs(const struct catalog *catalog)
@@ -112,11 +130,27 @@ static int list_runs(const struct catalog *catalog)
     return 0;
 }
 
+/* Threads are cut to the window as they are read, so the run's end has to be found first. */
+static int place_last_window(struct arguments *arguments, const struct run_entry *run)
+{
+    struct model *model = model_new();
+    model->quiet = true;
+    int result = model_load(model, run);
+    if (model->end_ns > arguments->last_ns)
+        arguments->request.window.from_ns = model->end_ns - arguments->last_ns;
+    model_free(model);
+    return result;
+}
+
 static int print_report(struct arguments *arguments, struct catalog *catalog)
 {
     struct report *report = &arguments->report;
     report->names_run = arguments->run != NULL;
-    if (catalog_choose(catalog, arguments->run) != 0 || report_build(report, catalog) != 0)
+    if (catalog_choose(catalog, arguments->run) != 0)
+        return EXIT_ERROR;
+    const struct run_entry *newest = catalog->chosen[catalog->chosen_count - 1];
+    if ((arguments->last && place_last_window(arguments, newest) != 0) ||
+        report_build(report, catalog) != 0)
         return EXIT_ERROR;
     FILE *stream = request_open_output(&arguments->request);
     if (!stream)
@@ -143,12 +177,6 @@ int report_command(int argc, char **argv, const struct report_format *page)
     catalog_release(&catalog);
     request_release(&arguments.request);
     return status;
-}
-
-int command_report(int argc, char **argv);
-int command_report(int argc, char **argv)
-{
-    return report_command(argc, argv, &report_as_html);
 }
 
 /* In one write, since the stream may be unbuffered, and shared with processes that still run. */

@@ -51,16 +51,12 @@ static bool take_config(struct request *request, const char *path)
     return loaded;
 }
 
-static bool take_edge(struct request *request, const char *option, const char *value,
-                      int64_t *edge_ns)
+bool request_take_time(const char *option, const char *value, int64_t *time_ns)
 {
     uint64_t ns = 0;
-    if (duration_parse(value, &ns) != 0 || ns > INT64_MAX) {
-        cli_usage_error("%s takes a time such as 250ms or 1.5s, not '%s'", option, value);
-        return false;
-    }
-    request->window.set = true;
-    *edge_ns = (int64_t)ns;
+    if (duration_parse(value, &ns) != 0 || ns > INT64_MAX)
+        return !cli_usage_error("%s takes a time such as 250ms or 1.5s, not '%s'", option, value);
+    *time_ns = (int64_t)ns;
     return true;
 }
 
@@ -128,9 +124,11 @@ bool request_take_option(struct request *request, int option, const char *value)
         filter_add(&request->filter, value);
         return true;
     case OPTION_FROM:
-        return take_edge(request, "--from", value, &request->window.from_ns);
+        request->window.set = true;
+        return request_take_time("--from", value, &request->window.from_ns);
     case OPTION_TO:
-        return take_edge(request, "--to", value, &request->window.to_ns);
+        request->window.set = true;
+        return request_take_time("--to", value, &request->window.to_ns);
     case OPTION_CONFIG:
         return take_config(request, value);
     default:
@@ -166,8 +164,8 @@ static bool check_breakdowns(const struct request *request)
     if (!filter_fits(&request->filter, filter_breakdown(&request->filter)))
         return !cli_usage_error("--filter takes only one of region, mpi, and function or library");
     if (request->window.set && (breakdown || filter_breakdown(&request->filter)))
-        return !cli_usage_error("regions and functions are summed over the whole run, so --from "
-                                "and --to cannot be used with %s%s",
+        return !cli_usage_error("regions and functions are summed over the whole run, so --from, "
+                                "--to and --last cannot be used with %s%s",
                                 breakdown ? "--by " : "a filter on them", breakdown ? parts : "");
     return true;
 }
@@ -209,9 +207,9 @@ static bool check_metric(const struct added_metric *metric, const struct columns
     for (size_t i = 0; good && i < formula_input_count(column->formula); i++) {
         const struct column *input =
             columns_require(columns, formula_input_name(column->formula, i), place);
-        if (input && !column_is_summed(input))
+        if (input && !column_is_count(input))
             cli_warn("%s: %s is not a count of each thread", place, input->name);
-        good = input && column_is_summed(input);
+        good = input && column_is_count(input);
     }
     free(place);
     /* A file may serve many records, so a metric of its that does not fit is only missing. */

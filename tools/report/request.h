@@ -65,6 +65,8 @@ enum { OPTION_FILTER = 256, OPTION_FROM, OPTION_TO, OPTION_CONFIG, OPTION_FIRST_
 
 /* Takes any of REQUEST_OPTIONS but --help. Returns false after a message. */
 bool request_take_option(struct request *request, int option, const char *value);
+/* Returns false after a message. */
+bool request_take_time(const char *option, const char *value, int64_t *time_ns);
 /* By --format, else by the suffix of --output, else the first. Returns -1 after a message. */
 int request_choose_format(const struct request *request, const char *const *names, size_t count);
 /* Whether the options fit together. Returns false after a message. */

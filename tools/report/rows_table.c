@@ -3,7 +3,9 @@
 #include <stdlib.h>
 
 #include "base/array.h"
+#include "record/layout.h"
 #include "tools/util/cli.h"
+#include "tools/view/mpi.h"
 
 enum { MAX_TREE_DEPTH = 10, SHORT_COMMAND = 30 };
 
@@ -19,6 +21,9 @@ enum content {
     SHOW_SAMPLES,
     SHOW_FILE,
     SHOW_ELAPSED,
+    SHOW_COMPUTE,
+    SHOW_MPI,
+    SHOW_MPI_SHARE,
     SHOW_COUNT,
     SHOW_SHARE,
     SHOW_MIN,
@@ -27,6 +32,9 @@ enum content {
     SHOW_MAX_OVER_MEAN,
     SHOW_WAIT,
     SHOW_SAVING,
+    SHOW_CPUS,
+    SHOW_LAST_CPU,
+    SHOW_NODE,
     SHOW_ENDING,
     SHOW_COMMAND,
 };
@@ -35,6 +43,7 @@ enum content {
 #define OF(by) (1U << (by))
 #define OF_ALL (OF(GROUPING_COUNT) - 1)
 #define OF_ONE_PROCESS (OF(BY_THREAD) | OF(BY_PROCESS))
+#define OF_PROCESSES (OF(BY_PROCESS) | OF(BY_PROGRAM) | OF(BY_RANK) | OF(BY_HOST))
 #define OF_PROFILE (OF(BY_FUNCTION) | OF(BY_LIBRARY))
 #define OF_GROUPS (OF_ALL & ~OF_ONE_PROCESS & ~OF_PROFILE)
 
@@ -53,6 +62,9 @@ static const struct {
     [SHOW_SAMPLES] = {"samples", SHEET_NUMBER, OF_PROFILE},
     [SHOW_FILE] = {"file", SHEET_TEXT, OF(BY_PROCESS)},
     [SHOW_ELAPSED] = {"elapsed", SHEET_NUMBER, OF(BY_PROCESS) | OF(BY_REGION)},
+    [SHOW_COMPUTE] = {"compute", SHEET_NUMBER, OF(BY_RANK)},
+    [SHOW_MPI] = {"MPI", SHEET_NUMBER, OF(BY_RANK)},
+    [SHOW_MPI_SHARE] = {"in MPI", SHEET_NUMBER, OF(BY_RANK)},
     [SHOW_COUNT] = {"", SHEET_NUMBER, OF_ALL},
     [SHOW_SHARE] = {"share", SHEET_NUMBER, OF_ALL & ~OF(BY_REGION)},
     [SHOW_MIN] = {"min", SHEET_NUMBER, OF_GROUPS},
@@ -61,12 +73,12 @@ static const struct {
     [SHOW_MAX_OVER_MEAN] = {"max/mean", SHEET_NUMBER, OF_GROUPS},
     [SHOW_WAIT] = {"waiting", SHEET_NUMBER, OF(BY_REGION)},
     [SHOW_SAVING] = {"saving", SHEET_NUMBER, OF(BY_REGION)},
+    [SHOW_CPUS] = {"cpus", SHEET_TEXT, OF_ONE_PROCESS | OF(BY_NAME) | OF(BY_RANK)},
+    [SHOW_LAST_CPU] = {"last cpu", SHEET_NUMBER, OF(BY_THREAD)},
+    [SHOW_NODE] = {"node", SHEET_NUMBER, OF(BY_THREAD) | OF(BY_RANK)},
     [SHOW_ENDING] = {"ended", SHEET_TEXT, OF(BY_PROCESS)},
     [SHOW_COMMAND] = {"command", SHEET_REMARK, OF(BY_PROCESS)},
 };
-
-/* In which order columns get the room that is left. */
-enum priority { ALWAYS, LENGTHS, CPU_SPLIT, FAULTS, QUEUED, RANGE, MAJOR_FAULTS, SLEEPS, PREEMPTS };
 
 struct field {
     enum content content;
@@ -93,16 +105,16 @@ struct line {
 };
 
 /* Does nothing if no row of the table would have it. */
-static void add_field(struct table *table, enum content content, enum priority priority)
+static void add_field(struct table *table, enum content content, unsigned spare)
 {
     if (!(contents[content].groupings & table->groupings))
         return;
     *APPEND(table->fields, table->field_count) = (struct field){content, table->report->focus};
-    sheet_add_column(&table->sheet, contents[content].heading, contents[content].role, priority);
+    sheet_add_column(&table->sheet, contents[content].heading, contents[content].role, spare);
 }
 
 static void add_column(struct table *table, const struct column *column, enum sheet_role role,
-                       enum priority priority)
+                       unsigned spare)
 {
     for (size_t i = 0; i < table->field_count; i++) {
         if (table->fields[i].content == SHOW_COUNT && table->fields[i].column == column)
@@ -110,28 +122,28 @@ static void add_column(struct table *table, const struct column *column, enum sh
     }
     *APPEND(table->fields, table->field_count) = (struct field){SHOW_COUNT, column};
     bool is_cited = findings_cite_column(&table->report->findings, column);
-    sheet_add_column(&table->sheet, column->heading, role, is_cited ? ALWAYS : priority);
+    sheet_add_column(&table->sheet, column->heading, role, is_cited ? SPARE_NEVER : spare);
 }
 
 static void add_identity_fields(struct table *table)
 {
     const struct model *model = table->view->model;
-    add_field(table, SHOW_TID, ALWAYS);
+    add_field(table, SHOW_TID, SPARE_NEVER);
     if (table->groupings & OF(BY_PROCESS) || model->process_count > 1)
-        add_field(table, SHOW_PID, ALWAYS);
+        add_field(table, SHOW_PID, SPARE_NEVER);
     if (!(table->groupings & OF(BY_RANK)))
-        add_field(table, SHOW_RANK, ALWAYS);
+        add_field(table, SHOW_RANK, SPARE_NEVER);
     if (model->host_count > 1)
-        add_field(table, SHOW_HOST, table->groupings & OF(BY_RANK) ? ALWAYS : LENGTHS);
+        add_field(table, SHOW_HOST, table->groupings & OF(BY_RANK) ? SPARE_NEVER : SPARE_WALL);
     if (!(table->groupings & OF(BY_LIBRARY)))
-        add_field(table, SHOW_LIBRARY, ALWAYS);
-    add_field(table, SHOW_THREADS, ALWAYS);
-    add_field(table, SHOW_CALLS, ALWAYS);
-    add_field(table, SHOW_SAMPLES, ALWAYS);
+        add_field(table, SHOW_LIBRARY, SPARE_NEVER);
+    add_field(table, SHOW_THREADS, SPARE_NEVER);
+    add_field(table, SHOW_CALLS, SPARE_NEVER);
+    add_field(table, SHOW_SAMPLES, SPARE_NEVER);
     if (table->every_column)
-        add_field(table, SHOW_FILE, ALWAYS);
+        add_field(table, SHOW_FILE, SPARE_NEVER);
     if (!model->window.set)
-        add_field(table, SHOW_ELAPSED, LENGTHS);
+        add_field(table, SHOW_ELAPSED, SPARE_WALL);
 }
 
 static void add_focus_fields(struct table *table)
@@ -139,44 +151,60 @@ static void add_focus_fields(struct table *table)
     const struct view *view = table->view;
     const struct column *wall = view->model->columns.items[OS_WALL_NS];
     if (table->groupings & (OF(BY_REGION) | OF(BY_THREAD)) && wall != table->report->focus)
-        add_column(table, wall, SHEET_NUMBER, LENGTHS);
-    add_column(table, table->report->focus, SHEET_NAMED, ALWAYS);
+        add_column(table, wall, SHEET_NUMBER, SPARE_WALL);
+    add_column(table, table->report->focus, SHEET_NAMED, SPARE_NEVER);
     if (view->shown_count + view->rest_count > 1 || view->options.has_second)
-        add_field(table, SHOW_SHARE, ALWAYS);
-    add_field(table, SHOW_MIN, RANGE);
-    add_field(table, SHOW_MEAN, RANGE);
-    add_field(table, SHOW_MAX, RANGE);
-    add_field(table, SHOW_MAX_OVER_MEAN, ALWAYS);
-    add_field(table, SHOW_WAIT, ALWAYS);
-    add_field(table, SHOW_SAVING, ALWAYS);
+        add_field(table, SHOW_SHARE, SPARE_NEVER);
+    add_field(table, SHOW_MIN, SPARE_SPREAD);
+    add_field(table, SHOW_MEAN, SPARE_SPREAD);
+    add_field(table, SHOW_MAX, SPARE_SPREAD);
+    add_field(table, SHOW_MAX_OVER_MEAN, SPARE_NEVER);
+    add_field(table, SHOW_WAIT, SPARE_NEVER);
+    add_field(table, SHOW_SAVING, SPARE_NEVER);
+}
+
+/* Whether the table has another place for the column, or no row that could have it. */
+static bool is_left_out(const struct table *table, const struct column *column)
+{
+    const struct columns *columns = &table->view->model->columns;
+    if (column->kind == COLUMN_PEAK)
+        return !(table->groupings & OF_PROCESSES);
+    if (column == columns->optional[OS_MPI_NS])
+        return table->groupings & OF(BY_RANK);
+    return !table->every_column && os_column_is_wait(os_column_find_optional(column->name));
 }
 
 static void add_usual_columns(struct table *table)
 {
-    static const struct {
-        enum os_column column;
-        enum priority priority;
-    } usual[] = {{OS_CPU_NS, ALWAYS},
-                 {OS_USER_NS, CPU_SPLIT},
-                 {OS_SYSTEM_NS, CPU_SPLIT},
-                 {OS_RUN_QUEUE_NS, QUEUED},
-                 {OS_MINOR_FAULTS, FAULTS},
-                 {OS_VOLUNTARY_SWITCHES, SLEEPS},
-                 {OS_INVOLUNTARY_SWITCHES, PREEMPTS}};
     const struct report *report = table->report;
     const struct columns *columns = &report->model->columns;
     bool only_kernel_totals = !sums_value(&report->roles->total.sums, OS_CPU_NS).present;
     for (size_t i = 0; i < report->column_count; i++) {
         const struct column *column = report->columns[i];
-        if (column->kind != COLUMN_OS || column->named || only_kernel_totals || table->every_column)
-            add_column(table, column, SHEET_NUMBER, ALWAYS);
+        bool is_wanted =
+            column->kind != COLUMN_OS || column->named || only_kernel_totals || table->every_column;
+        if (is_wanted && !is_left_out(table, column))
+            add_column(table, column, SHEET_NUMBER, SPARE_NEVER);
     }
-    for (size_t i = 0; i < ARRAY_LENGTH(usual); i++)
-        add_column(table, columns->items[usual[i].column], SHEET_NUMBER, usual[i].priority);
-    if (sums_value(&table->view->total.sums, OS_MAJOR_FAULTS).integer)
-        add_column(table, columns->items[OS_MAJOR_FAULTS], SHEET_NUMBER, MAJOR_FAULTS);
-    for (size_t i = 0; i < report->findings.cited_count; i++)
-        add_column(table, report->findings.cited[i], SHEET_NUMBER, ALWAYS);
+    for (size_t i = 0; i < ARRAY_LENGTH(usual_columns); i++) {
+        const struct usual_column *usual = &usual_columns[i];
+        if (!usual->only_if_not_zero || sums_value(&table->view->total.sums, usual->column).integer)
+            add_column(table, columns->items[usual->column], SHEET_NUMBER, usual->spare);
+    }
+    for (size_t i = 0; i < report->findings.cited_count; i++) {
+        if (!is_left_out(table, report->findings.cited[i]))
+            add_column(table, report->findings.cited[i], SHEET_NUMBER, SPARE_NEVER);
+    }
+}
+
+static void add_place_fields(struct table *table)
+{
+    bool is_cited = table->report->findings.cites_cpus;
+    if (!is_cited && !table->view->model->has_bound_threads && !table->every_column)
+        return;
+    add_field(table, SHOW_CPUS, is_cited ? SPARE_NEVER : SPARE_WALL);
+    add_field(table, SHOW_LAST_CPU, SPARE_SPREAD);
+    add_field(table, SHOW_NODE, SPARE_SPREAD);
 }
 
 static void choose_fields(struct table *table)
@@ -186,23 +214,28 @@ static void choose_fields(struct table *table)
     char *heading =
         must_format("%s%s%s", grouping_names[options->by], options->has_second ? ", " : "",
                     options->has_second ? grouping_names[options->second] : "");
-    sheet_add_column(&table->sheet, heading, SHEET_TEXT, ALWAYS);
+    sheet_add_column(&table->sheet, heading, SHEET_TEXT, SPARE_NEVER);
     free(heading);
     add_identity_fields(table);
     for (size_t i = 0; report->request->column_count && i < report->column_count; i++) {
         if (report->columns[i] == report->focus)
             add_focus_fields(table);
-        add_column(table, report->columns[i], SHEET_NAMED, ALWAYS);
+        add_column(table, report->columns[i], SHEET_NAMED, SPARE_NEVER);
     }
     if (report->request->column_count)
         return;
+    add_field(table, SHOW_COMPUTE, SPARE_NEVER);
+    add_field(table, SHOW_MPI, SPARE_NEVER);
+    add_field(table, SHOW_MPI_SHARE, SPARE_NEVER);
     add_focus_fields(table);
     /* Sampled functions and MPI calls have only one count. */
     enum breakdown breakdown = view_breakdown(table->view);
     if (breakdown == BREAKDOWN_NONE || breakdown == BREAKDOWN_REGION)
         add_usual_columns(table);
-    add_field(table, SHOW_ENDING, ALWAYS);
-    add_field(table, SHOW_COMMAND, ALWAYS);
+    if (!breakdown)
+        add_place_fields(table);
+    add_field(table, SHOW_ENDING, SPARE_NEVER);
+    add_field(table, SHOW_COMMAND, SPARE_NEVER);
 }
 
 static struct words identity_text(const struct row *row, enum content content)
@@ -219,6 +252,12 @@ static struct words identity_text(const struct row *row, enum content content)
         text_add_signed(&text, content == SHOW_PID ? process->pid : row->tid);
     else if (content == SHOW_RANK && process->rank != NO_RANK)
         text_add_signed(&text, process->rank);
+    else if (content == SHOW_CPUS && row->place.cpus)
+        text_add(&text, row->place.cpus);
+    else if (content == SHOW_LAST_CPU && row->place.has_last_cpu)
+        text_add_signed(&text, row->place.last_cpu);
+    else if (content == SHOW_NODE && row->place.has_node)
+        text_add_signed(&text, row->place.node);
     return words;
 }
 
@@ -230,6 +269,9 @@ static bool applies(struct line line, const struct field *field)
         return false;
     switch (field->content) {
     case SHOW_COUNT:
+        if (field->column->kind == COLUMN_PEAK && !(OF(by) & OF_PROCESSES) &&
+            line.row != &line.view->total)
+            return false;
         if (line.kind != ROW_ACCOUNT && !view_is_of_parts(line.view))
             return true;
         /* Accounts and parts have only some of the OS columns, and no lack of others needs a sign.
@@ -315,6 +357,15 @@ static void add_cell(struct table *table, struct line line, const struct field *
     case SHOW_MAX:
     case SHOW_MAX_OVER_MEAN:
         add_spread(sheet, row, field);
+        break;
+    case SHOW_COMPUTE:
+        sheet_add_value(sheet, rank_time(row).compute_ns, UNIT_TIME);
+        break;
+    case SHOW_MPI:
+        sheet_add_value(sheet, rank_time(row).mpi_ns, UNIT_TIME);
+        break;
+    case SHOW_MPI_SHARE:
+        sheet_add_value(sheet, rank_time(row).mpi_share, UNIT_PERCENT);
         break;
     case SHOW_WAIT:
         sheet_add_value(sheet, sums_value(&row->part->wait, OS_WALL_NS), UNIT_TIME);

@@ -7,6 +7,10 @@
 /* One view of the report as a table: its rows, the total and what lies outside the threads. */
 void fill_rows_table(struct sheet *sheet, const struct report *report, const struct view *view,
                      bool every_column);
+/* How the rows' lives divide into running, being queued and each kind of wait. May stay empty. */
+void fill_waits_table(struct sheet *sheet, const struct view *view);
+/* The largest functions of each busy role. May stay empty. */
+void fill_functions_table(struct sheet *sheet, const struct report *report);
 /* The events that are not per thread, for each program that has any. */
 void fill_process_events_table(struct sheet *sheet, const struct report *report);
 void fill_repeats_table(struct sheet *sheet, const struct repeats *repeats);

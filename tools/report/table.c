@@ -2,11 +2,13 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
+#include "record/layout.h"
 #include "tools/output/sheet.h"
 #include "tools/report/rows_table.h"
 #include "tools/util/cli.h"
+#include "tools/view/mpi.h"
 
-enum { DEFAULT_ROWS = 20, LINE_SIZE = 1024 };
+enum { LINE_SIZE = 1024 };
 
 static void describe_size(const struct report *report, struct text *text)
 {
@@ -47,34 +49,63 @@ static void print_heading(const struct report *report, struct page *page)
     request_print_selection(report->request, page);
 }
 
-static void print_contrast(const struct report *report, struct page *page)
+/* Takes over the text. */
+static void print_remark(struct page *page, char *text)
 {
-    const struct view *view = report->view;
-    enum grouping by = view->options.by;
-    enum unit unit = unit_of_column(report->focus);
-    if (by == BY_THREAD && view->total.threads > 1) {
-        struct spread spread = sums_spread(&view->total.sums, report->focus->index);
-        char *text = must_format(
-            "%s per thread: min %s, mean %s, max %s, max/mean %s", report->focus->heading,
-            words_value(spread.min, unit).text, words_value(spread.mean, unit).text,
-            words_value(spread.max, unit).text, words_value(spread.max_over_mean, UNIT_RATIO).text);
-        fputc('\n', page->stream);
-        page_print_paragraph(page, STYLE_PLAIN, "", text);
-        free(text);
-    }
-    if (by != BY_RANK && by != BY_HOST && by != BY_PROCESS)
-        return;
-    struct contrast contrast = view_contrast(view, report->focus);
-    if (contrast.row_count < 2 || !contrast.spread.mean.present)
-        return;
-    char *text = must_format(
-        "%s per %s: min %s (%s), mean %s, max %s (%s), max/mean %s", report->focus->heading,
-        grouping_names[by], words_value(contrast.spread.min, unit).text, contrast.least->label,
-        words_value(contrast.spread.mean, unit).text, words_value(contrast.spread.max, unit).text,
-        contrast.most->label, words_value(contrast.spread.max_over_mean, UNIT_RATIO).text);
     fputc('\n', page->stream);
     page_print_paragraph(page, STYLE_PLAIN, "", text);
     free(text);
+}
+
+static void print_spread(struct page *page, const char *what, const char *per, enum unit unit,
+                         const struct contrast *contrast)
+{
+    const struct spread *spread = &contrast->spread;
+    char *least = contrast->least ? must_format(" (%s)", contrast->least->label) : must_copy("");
+    char *most = contrast->most ? must_format(" (%s)", contrast->most->label) : must_copy("");
+    print_remark(page, must_format("%s per %s: min %s%s, mean %s, max %s%s, max/mean %s", what, per,
+                                   words_value(spread->min, unit).text, least,
+                                   words_value(spread->mean, unit).text,
+                                   words_value(spread->max, unit).text, most,
+                                   words_value(spread->max_over_mean, UNIT_RATIO).text));
+    free(least);
+    free(most);
+}
+
+static void print_mpi_balance(const struct mpi_balance *balance, struct page *page)
+{
+    print_spread(page, "compute", "rank", UNIT_TIME,
+                 &(struct contrast){balance->rank_count, balance->compute_ns, balance->earliest,
+                                    balance->latest});
+    char *text = must_format("load balance %s, communication efficiency %s",
+                             words_value(balance->load_balance, UNIT_PERCENT).text,
+                             words_value(balance->communication_efficiency, UNIT_PERCENT).text);
+    page_print_paragraph(page, STYLE_PLAIN, "", text);
+    free(text);
+}
+
+/* How the rows differ from each other. */
+static void print_contrast(const struct report *report, struct page *page)
+{
+    const struct view *view = report->view;
+    const struct column *focus = report->focus;
+    enum grouping by = view->options.by;
+    bool is_of_cpu = focus->index == OS_CPU_NS;
+    struct mpi_balance balance = mpi_balance(report->ranks);
+    if (balance.rank_count > 1 && is_of_cpu && (by == BY_RANK || view == report->roles)) {
+        print_mpi_balance(&balance, page);
+        return;
+    }
+    /* Ranks that wait in MPI spin, so equal CPU times would pass for balance. */
+    if (by == BY_RANK && is_of_cpu && mpi_is_untimed(report->model))
+        return;
+    struct contrast contrast = {view->total.threads, view_spread(&view->total, focus), NULL, NULL};
+    if (by == BY_RANK || by == BY_HOST || by == BY_PROCESS)
+        contrast = view_contrast(view, focus);
+    else if (by != BY_THREAD)
+        return;
+    if (contrast.row_count > 1 && contrast.spread.max.present)
+        print_spread(page, focus->heading, grouping_names[by], unit_of_column(focus), &contrast);
 }
 
 static void add_process_counts(struct sheet *sheet, const struct model *model,
@@ -144,17 +175,27 @@ void fill_repeats_table(struct sheet *sheet, const struct repeats *repeats)
     }
 }
 
-static void print_footer(const struct report *report, const struct page *page)
+static const char *suggest_other_view(const struct report *report)
 {
     const struct model *model = report->model;
+    if (report->view != report->roles)
+        return "";
+    if (model->rank_count > 1)
+        return model->columns.optional[OS_MPI_NS] ? " (try --by rank or --by mpi)"
+                                                  : " (try --by rank)";
+    if (model->profile_event)
+        return " (try --by function)";
+    if (model->process_count > 1)
+        return model->process_count > USUAL_THREAD_ROWS ? " (try --by process --top 10)"
+                                                        : " (try --by process)";
+    return report->view->rest_count ? " (try --top all)" : "";
+}
+
+static void print_footer(const struct report *report, const struct page *page)
+{
     if (!report->catalog)
         return;
-    const char *hint = report->request->by != BY_NAME        ? ""
-                       : model->rank_count > 1               ? " (try --by rank)"
-                       : model->process_count > DEFAULT_ROWS ? " (try --by process --top 10)"
-                       : model->process_count > 1            ? " (try --by process)"
-                       : report->view->rest_count            ? " (try --top all)"
-                                                             : "";
+    const char *hint = suggest_other_view(report);
     bool names_run = !strstr(report->catalog->place, report->run->id);
     char *text = must_format("Record: %s%s%s%s", report->catalog->place, names_run ? ", run " : "",
                              names_run ? report->run->id : "", hint);
@@ -169,6 +210,11 @@ void report_print_page(const struct report *report, struct page *page)
     fill_rows_table(&sheet, report, report->view, false);
     sheet_print(&sheet, page);
     print_contrast(report, page);
+    fill_waits_table(&sheet, report->view);
+    sheet_print(&sheet, page);
+    if (report->view == report->roles)
+        fill_functions_table(&sheet, report);
+    sheet_print(&sheet, page);
     if (report->view == report->roles && report->regions->row_count)
         fill_rows_table(&sheet, report, report->regions, false);
     sheet_print(&sheet, page);
@@ -191,4 +237,4 @@ static void print(const struct report *report, FILE *stream)
 }
 
 const struct report_format report_as_table = {
-    .name = "table", .default_top = DEFAULT_ROWS, .print = print};
+    .name = "table", .default_top = USUAL_THREAD_ROWS, .print = print};

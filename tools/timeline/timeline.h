@@ -2,7 +2,6 @@
 #ifndef THREADSTAT_TIMELINE_H
 #define THREADSTAT_TIMELINE_H
 
-#include "tools/report/contents.h"
 #include "tools/timeline/curve.h"
 #include "tools/view/view.h"
 
@@ -46,11 +45,5 @@ struct figure timeline_value(const struct timeline *timeline, const struct colum
 
 /* A time for each unit of time, which is a number of cores or threads; others for each second. */
 double rate_for_people(const struct column *column, double per_ns);
-
-static inline void timeline_build(struct timeline *timeline, const struct report *report,
-                                  struct gain_observer observer)
-{
-    timeline_read(timeline, report->run, report->roles, report->focus, observer);
-}
 
 #endif

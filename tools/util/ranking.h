@@ -2,7 +2,7 @@
 #ifndef THREADSTAT_RANKING_H
 #define THREADSTAT_RANKING_H
 
-#include "tools/model/sums.h"
+#include "record/sums.h"
 
 /* The key stands beside the pointer, so that sorting need not follow it. */
 struct ranked {

@@ -194,9 +194,9 @@ void repeats_add(struct repeats *repeats, const struct view *view, bool with_row
     if (view_is_of_whole_run(view))
         add_own(repeats, total, ELAPSED, model_elapsed(model));
     add_row(&intake, total, &view->total);
-    if (model->kernel_totals.members && view_is_of_whole_run(view))
+    if (model->whole.members && view_is_of_whole_run(view))
         add_values(&intake, add_subject(repeats, SUBJECT_COMMAND, &command),
-                   &(struct row){.sums = model->kernel_totals});
+                   &(struct row){.sums = model->whole});
     free(intake.quantities);
     if (with_rows)
         repeats_add_rows(repeats, SUBJECT_ROW, view);

@@ -1,244 +1,5 @@
-/* Feeding a view with threads. */
-#include "tools/view/view_state.h"
-
-#include <stdlib.h>
-
-#include "tools/util/cli.h"
-
-enum { SPARE_THREAD_ROWS = 1024 };
-
-struct view *view_new(struct model *model, struct view_options options)
-{
-    struct view *view = must_allocate(1, sizeof(*view));
-    view->model = model;
-    view->options = options;
-    view->state = must_allocate(1, sizeof(*view->state));
-    return view;
-}
-
-static void free_group(struct group *group)
-{
-    if (!group)
-        return;
-    sums_release(&group->peers);
-    free(group->leader);
-    free(group->cpu_times_ns);
-    free(group->names);
-    free(group);
-}
-
-void row_release(struct row *row)
-{
-    sums_release(&row->sums);
-    part_totals_free(row->part);
-    free_group(row->group);
-    view_free(row->inner);
-    free(row->text);
-    *row = (struct row){0};
-}
-
-void view_free(struct view *view)
-{
-    if (!view)
-        return;
-    /* These two release what a view holds until it is finished. */
-    view_finish_parts(view);
-    view_choose_peers(view);
-    map_clear(&view->state->rows_by_key, NULL);
-    map_clear(&view->state->doubtful_programs, NULL);
-    for (size_t i = 0; i < view->row_count; i++) {
-        row_release(view->rows[i]);
-        free(view->rows[i]);
-    }
-    row_release(&view->rest);
-    row_release(&view->total);
-    row_release(&view->busiest);
-    row_release(&view->state->dropped);
-    free(view->state->sources);
-    free(view->state->chosen_parts);
-    free(view->state);
-    free(view->rows);
-    free(view);
-}
-
-static void row_span(struct row *row, int64_t start_ns, int64_t end_ns)
-{
-    if (!row->sums.members || start_ns < row->start_ns)
-        row->start_ns = start_ns;
-    if (!row->sums.members || end_ns > row->end_ns)
-        row->end_ns = end_ns;
-}
-
-void row_add(struct row *row, const struct thread *thread)
-{
-    if (!row->sums.members) {
-        row->image = thread->image;
-        row->tid = thread->tid;
-    }
-    row_span(row, thread->start_ns, thread->end_ns);
-    row->threads++;
-    row->has_main_thread = row->has_main_thread || thread->tid == thread->image->process->pid;
-    sums_add(&row->sums, &thread->counts);
-}
-
-void row_merge(struct row *row, const struct row *other)
-{
-    if (!other->sums.members)
-        return;
-    row_span(row, other->start_ns, other->end_ns);
-    row->threads += other->threads;
-    sums_merge(&row->sums, &other->sums);
-}
-
-void leader_offer(struct leader **leader, const struct thread *thread)
-{
-    struct count cpu = counts_get(&thread->counts, OS_CPU_NS);
-    if (!cpu.present || (*leader && cpu.value <= (*leader)->cpu_ns))
-        return;
-    size_t size = strlen(thread_label(thread)) + 1;
-    free(*leader);
-    *leader = must_allocate(1, sizeof(**leader) + size);
-    **leader = (struct leader){cpu.value, thread->tid, thread->image};
-    memcpy((*leader)->name, thread_label(thread), size);
-}
-
-struct row *view_new_row(struct view *view, const char *lasting_key)
-{
-    struct row *row = must_allocate(1, sizeof(*row));
-    row->label = row->key = lasting_key;
-    if (view->options.by == BY_NAME || view->options.by == BY_RANK)
-        row->group = must_allocate(1, sizeof(*row->group));
-    *APPEND(view->rows, view->row_count) = row;
-    return row;
-}
-
-static struct row *row_named(struct view *view, const char *key)
-{
-    void **slot = map_slot(&view->state->rows_by_key, key, strlen(key));
-    if (!*slot)
-        *slot = view_new_row(view, map_slot_key(slot));
-    return *slot;
-}
-
-static struct row *row_of_image(struct view *view, const struct image *image)
-{
-    const struct process *process = image->process;
-    if (view->options.by == BY_PROGRAM || view->options.by == BY_HOST)
-        return row_named(view, view->options.by == BY_HOST ? process->host : image->program);
-    if (view->options.by == BY_RANK) {
-        char buffer[24];
-        struct text rank = TEXT_IN(buffer);
-        text_add_signed(&rank, image->rank);
-        return row_named(view, image->rank == NO_RANK ? "(no rank)" : buffer);
-    }
-    void **slot = map_slot(&view->state->rows_by_key, &process->index, sizeof(process->index));
-    if (!*slot)
-        *slot = view_new_row(view, image->program);
-    return *slot;
-}
-
-static struct row *row_of_thread(struct view *view, const struct thread *thread)
-{
-    struct view_state *state = view->state;
-    if (view->options.by == BY_NAME)
-        return row_named(view, thread->role);
-    if (state->latest_image != thread->image)
-        state->latest_row = row_of_image(view, thread->image);
-    state->latest_image = thread->image;
-    return state->latest_row;
-}
-
-static void name_after_thread(struct row *row, const struct thread *thread)
-{
-    const char *label = thread_label(thread);
-    size_t label_size = strlen(label) + 1;
-    size_t role_size = strlen(thread->role) + 1;
-    row->text = must_allocate(label_size + role_size, 1);
-    row->label = memcpy(row->text, label, label_size);
-    row->key = memcpy(row->text + label_size, thread->role, role_size);
-    row->sums.marks |= thread->incomplete ? MARK_INCOMPLETE : 0;
-}
-
-static void note_busiest(struct view *view, const struct thread *thread)
-{
-    struct count cpu = counts_get(&thread->counts, OS_CPU_NS);
-    struct row *busiest = &view->busiest;
-    if (!cpu.present || (busiest->key && cpu.value <= sums_column(&busiest->sums, OS_CPU_NS).sum))
-        return;
-    row_release(busiest);
-    name_after_thread(busiest, thread);
-    row_add(busiest, thread);
-}
-
-static void drop_lesser_threads(struct view *view)
-{
-    size_t top = view->options.top;
-    if (!top || view->row_count < 2 * top + SPARE_THREAD_ROWS)
-        return;
-    view_sort(view);
-    while (view->row_count > top) {
-        struct row *row = view->rows[--view->row_count];
-        row_merge(&view->state->dropped, row);
-        view->state->dropped_count++;
-        row_release(row);
-        free(row);
-    }
-}
-
-static void join_role(struct row *row, const struct thread *thread)
-{
-    struct group *group = row->group;
-    struct count cpu = counts_get(&thread->counts, OS_CPU_NS);
-    if (cpu.present)
-        *APPEND(group->cpu_times_ns, group->cpu_time_count) = cpu.value;
-    leader_offer(&group->leader, thread);
-    if (thread->has_own_name && strchr(thread->role, '*'))
-        group->names = name_range_add(group->names, row->key, thread->name);
-}
-
-static void add_whole_thread(struct view *view, const struct thread *thread)
-{
-    enum grouping by = view->options.by;
-    row_add(&view->total, thread);
-    note_busiest(view, thread);
-    struct row *row = by == BY_THREAD ? view_new_row(view, NULL) : row_of_thread(view, thread);
-    view_fill_row(view, row, thread);
-    if (by == BY_NAME)
-        join_role(row, thread);
-    if (by == BY_RANK && thread->image->rank != NO_RANK)
-        view_note_rank_role(view, row, thread);
-    if (by == BY_THREAD) {
-        name_after_thread(row, thread);
-        drop_lesser_threads(view);
-    }
-}
-
-/* The thread has passed the filter, and has only the parts that the view is about. */
-static void add_chosen_thread(struct view *view, const struct thread *thread)
-{
-    if (grouping_breakdown(view->options.by))
-        view_add_parts(view, thread);
-    else
-        add_whole_thread(view, thread);
-}
-
-void view_fill_row(struct view *view, struct row *row, const struct thread *thread)
-{
-    const struct view_options *options = &view->options;
-    row_add(row, thread);
-    view_note_source(view, options->by == BY_THREAD ? NULL : row, thread);
-    if (!options->has_second || (grouping_breakdown(options->second) && !thread->part_count))
-        return;
-    if (!row->inner) {
-        row->inner = view_new(view->model, (struct view_options){.by = options->second,
-                                                                 .filter = options->filter,
-                                                                 .sort = options->sort,
-                                                                 .reverse = options->reverse,
-                                                                 .top = options->second_top});
-        row->inner->state->outer = view;
-    }
-    add_chosen_thread(row->inner, thread);
-}
+/* Reading values from a view. */
+#include "tools/view/view.h"
 
 enum breakdown view_breakdown(const struct view *view)
 {
@@ -247,70 +8,97 @@ enum breakdown view_breakdown(const struct view *view)
         return grouping_breakdown(options->by);
     if (options->has_second && grouping_breakdown(options->second))
         return grouping_breakdown(options->second);
-    return filter_breakdown(options->filter);
+    return view->outer ? view_breakdown(view->outer) : filter_breakdown(options->filter);
 }
 
 bool view_is_of_parts(const struct view *view)
 {
     return grouping_breakdown(view->options.by) || filter_breakdown(view->options.filter) ||
-           (view->state->outer && view_is_of_parts(view->state->outer));
+           (view->outer && view_is_of_parts(view->outer));
 }
 
-void view_add_thread(void *context, const struct thread *thread)
+bool view_is_of_whole_run(const struct view *view)
 {
-    struct view *view = context;
-    struct thread chosen = *thread;
-    view_choose_parts(view, &chosen, view_breakdown(view));
-    if (!chosen.part_count &&
-        (view_is_of_parts(view) || !filter_accepts(view->options.filter, thread, NULL)))
-        return;
-    if (grouping_breakdown(view->options.by) || !filter_breakdown(view->options.filter)) {
-        add_chosen_thread(view, &chosen);
-        return;
+    const struct filter *filter = view->options.filter;
+    return !view->model->window.set && !(filter && filter->count);
+}
+
+static bool uses_real_time(const struct columns *columns, const struct column *column)
+{
+    for (size_t i = 0; column->formula && i < formula_input_count(column->formula); i++) {
+        if (columns_input(columns, column, i) == columns->items[OS_WALL_NS])
+            return true;
     }
-    /* With a filter such as `region=X`, a thread stands for its work in that region alone. */
-    chosen.counts = parts_sum(&chosen);
-    add_chosen_thread(view, &chosen);
-    free(chosen.counts.items);
+    return false;
 }
 
-void view_attach(struct view *view)
+struct figure view_value(const struct view *view, const struct row *row,
+                         const struct column *column)
 {
-    model_observe(
-        view->model,
-        (struct observer){.context = view,
-                          .on_thread = view_add_thread,
-                          .on_lost_thread = view_is_of_parts(view) ? view_add_thread : NULL,
-                          .on_exit = view_end_teams});
+    const struct columns *columns = &view->model->columns;
+    bool of_peers = row->group && uses_real_time(columns, column);
+    return columns_value_with_peak(columns, column, of_peers ? row_peers(row) : &row->sums,
+                                   row->peak_rss);
 }
 
-static void label_rows(struct view *view)
+struct spread view_spread(const struct row *row, const struct column *column)
 {
+    if (!row->has_summed_threads)
+        return sums_spread(row_peers(row), column->index);
+    struct figure sum = sums_value(&row->sums, column->index);
+    return (struct spread){.mean = sum.present ? figure_real(sum.number / row->threads, sum.marks)
+                                               : sum};
+}
+
+const struct column *view_usual_column(const struct view *view)
+{
+    const struct model *model = view->model;
+    enum breakdown breakdown = view_breakdown(view);
+    if (breakdown == BREAKDOWN_PROFILE && model->profile_column)
+        return model->profile_column;
+    return model->columns.items[breakdown == BREAKDOWN_MPI ? OS_WALL_NS : OS_CPU_NS];
+}
+
+struct figure view_recorded_cpu(const struct view *view)
+{
+    struct figure threads = sums_value(&view->total.sums, OS_CPU_NS);
+    double cpu_ns = threads.number;
+    for (size_t i = 0; i < ACCOUNT_COUNT; i++)
+        cpu_ns += sums_value(&view->model->accounts[i], OS_CPU_NS).number;
+    return threads.present ? figure_real(cpu_ns, threads.marks) : threads;
+}
+
+double view_unrecorded_share(const struct view *view)
+{
+    return view_is_of_whole_run(view) ? view->model->losses.share : 0;
+}
+
+struct figure view_share(const struct view *view, const struct row *row,
+                         const struct column *column)
+{
+    if (!column_is_summed(column))
+        return (struct figure){0};
+    return figure_ratio(view_value(view, row, column), view_value(view, &view->total, column));
+}
+
+struct contrast view_contrast(const struct view *view, const struct column *column)
+{
+    struct contrast contrast = {0};
+    struct sums across = {0};
     for (size_t i = 0; i < view->row_count; i++) {
-        struct row *row = view->rows[i];
-        if (view->options.by == BY_PROCESS) {
-            row->image = row->image->process->image;
-            row->label = row->key = row->image->program;
-        }
-        if (row->group && row->group->names)
-            row->label = row->text = name_range_label(row->group->names, row->key);
+        const struct row *row = view->rows[i];
+        if (view->options.by == BY_RANK && row->image->rank == NO_RANK)
+            continue;
+        struct figure value = sums_value(&row->sums, column->index);
+        struct count count = {value.integer, 0, (uint8_t)value.marks, value.present};
+        sums_add(&across, &(struct counts){&count, 1});
+        if (value.present && value.integer == sums_column(&across, 0).min)
+            contrast.least = row;
+        if (value.present && value.integer == sums_column(&across, 0).max)
+            contrast.most = row;
     }
-}
-
-void view_finish(struct view *view)
-{
-    label_rows(view);
-    view_settle_sources(view);
-    view_finish_parts(view);
-    view_choose_peers(view);
-    for (size_t i = 0; view->options.by == BY_RANK && i < view->row_count; i++)
-        row_merge_peers(&view->total, view->rows[i]);
-    view_sort(view);
-    size_t top = view->options.top;
-    view->shown_count = top && top < view->row_count ? top : view->row_count;
-    view_sum_rest(view);
-    for (size_t i = 0; i < view->row_count; i++) {
-        if (view->rows[i]->inner)
-            view_finish(view->rows[i]->inner);
-    }
+    contrast.row_count = across.members;
+    contrast.spread = sums_spread(&across, 0);
+    sums_release(&across);
+    return contrast;
 }

@@ -2,6 +2,7 @@
 #ifndef THREADSTAT_VIEW_H
 #define THREADSTAT_VIEW_H
 
+#include "record/name_range.h"
 #include "tools/model/filter.h"
 #include "tools/view/grouping.h"
 
@@ -36,8 +37,9 @@ struct group {
     struct leader *leader; /* for BY_NAME, or NULL */
     int64_t *cpu_times_ns; /* for BY_NAME: one for each thread that has any */
     size_t cpu_time_count;
-    struct name_range *names;
-    struct sums peers; /* for BY_RANK: without the helper threads that are all but idle */
+    struct name_range *names; /* or NULL */
+    struct sums peers;        /* for BY_RANK: without the helper threads that are all but idle */
+    struct sums mpi_callers;  /* for BY_RANK: of the threads that called MPI; see mpi.h */
 };
 
 struct row {
@@ -47,16 +49,16 @@ struct row {
     int64_t tid;               /* likewise */
     int64_t start_ns, end_ns;
     struct sums sums;
-    union {
-        struct part_totals *part; /* for a grouping of parts, else NULL */
-        struct part_totals *region;
-    };
-    struct group *group; /* for BY_NAME and BY_RANK, else NULL */
-    struct view *inner;  /* the second level, whose total is of this row; or NULL */
-    struct row *parent;  /* after view_show_tree, or NULL */
-    uint32_t threads;    /* one that calls exec counts only in the row of its last program */
+    struct place place;       /* of its busiest thread */
+    struct count peak_rss;    /* the largest of its processes', if it holds them whole */
+    struct part_totals *part; /* for a grouping of parts, else NULL */
+    struct group *group;      /* for BY_NAME and BY_RANK, else NULL */
+    struct view *inner;       /* the second level, whose total is of this row; or NULL */
+    struct row *parent;       /* after view_show_tree, or NULL */
+    uint32_t threads;         /* one that calls exec counts only in the row of its last program */
     bool is_last_child;
     bool has_main_thread;
+    bool has_summed_threads; /* whose own counts the record no longer has */
 
     char *text; /* that the key or the label points into, or NULL */
     uint32_t position, family_size;
@@ -77,7 +79,8 @@ struct view_options {
 struct view {
     struct model *model;
     struct view_options options;
-    struct row **rows; /* after view_finish, those that are shown are in order */
+    const struct view *outer; /* the first level, if this is a row's second; else NULL */
+    struct row **rows;        /* after view_finish, those that are shown are in order */
     size_t row_count;
     size_t shown_count; /* the first rows */
     struct row rest;    /* the sum of the others. Like `total`, only if the grouping adds up. */
@@ -121,12 +124,8 @@ struct spread view_spread(const struct row *row, const struct column *column);
 const struct column *view_usual_column(const struct view *view);
 /* The CPU time of all threads, and of the accounts outside them. */
 struct figure view_recorded_cpu(const struct view *view);
-/* The part of the command's CPU time that is in no row or account, or 0 if that is little. */
+/* The share of the program's work that is in no row, or 0 if that is little or not asked for. */
 double view_unrecorded_share(const struct view *view);
-/* The CPU time that is known to be the program's, but is in no row; 0 if that is little. */
-double view_lost_cpu_ns(const struct view *view);
-/* Whether the rows may lack any amount of work, since nothing tells how much was lost. */
-bool view_may_lack_much(const struct view *view);
 /* The row's part of the total. */
 struct figure view_share(const struct view *view, const struct row *row,
                          const struct column *column);

@@ -1,10 +1,9 @@
-/* Ordering a view's rows, and reading values from them. */
+/* Ordering a view's rows. */
 #include "tools/view/view_state.h"
 
 #include <stdlib.h>
 
 #include "base/spelling.h"
-#include "base/system.h"
 #include "tools/util/cli.h"
 #include "tools/util/ranking.h"
 
@@ -22,79 +21,6 @@ static enum order order_named(const char *sort)
 bool view_sorts_by_word(const char *sort)
 {
     return order_named(sort) != ORDER_COLUMN;
-}
-
-bool view_is_of_whole_run(const struct view *view)
-{
-    const struct filter *filter = view->options.filter;
-    return !view->model->window.set && !(filter && filter->count);
-}
-
-static bool uses_real_time(const struct columns *columns, const struct column *column)
-{
-    for (size_t i = 0; column->formula && i < formula_input_count(column->formula); i++) {
-        if (columns_input(columns, column, i) == columns->items[OS_WALL_NS])
-            return true;
-    }
-    return false;
-}
-
-struct figure view_value(const struct view *view, const struct row *row,
-                         const struct column *column)
-{
-    const struct columns *columns = &view->model->columns;
-    bool of_peers = row->group && uses_real_time(columns, column);
-    return columns_value(columns, column, of_peers ? row_peers(row) : &row->sums);
-}
-
-struct spread view_spread(const struct row *row, const struct column *column)
-{
-    return sums_spread(row_peers(row), column->index);
-}
-
-const struct column *view_usual_column(const struct view *view)
-{
-    const struct model *model = view->model;
-    enum breakdown breakdown = view_breakdown(view->state->outer ? view->state->outer : view);
-    if (breakdown == BREAKDOWN_PROFILE && model->profile_column)
-        return model->profile_column;
-    return model->columns.items[breakdown == BREAKDOWN_MPI ? OS_WALL_NS : OS_CPU_NS];
-}
-
-struct figure view_recorded_cpu(const struct view *view)
-{
-    struct figure threads = sums_value(&view->total.sums, OS_CPU_NS);
-    double cpu_ns = threads.number;
-    for (size_t i = 0; i < ACCOUNT_COUNT; i++)
-        cpu_ns += sums_value(&view->model->accounts[i], OS_CPU_NS).number;
-    return threads.present ? figure_real(cpu_ns, threads.marks) : threads;
-}
-
-double view_unrecorded_share(const struct view *view)
-{
-    struct figure whole = sums_value(&view->model->kernel_totals, OS_CPU_NS);
-    if (!whole.present || !view_is_of_whole_run(view))
-        return 0;
-    double rest = whole.number - view_recorded_cpu(view).number;
-    return rest > 20.0 * NS_PER_MS && rest > whole.number / 10 ? rest / whole.number : 0;
-}
-
-double view_lost_cpu_ns(const struct view *view)
-{
-    return view_unrecorded_share(view) * sums_value(&view->model->kernel_totals, OS_CPU_NS).number;
-}
-
-bool view_may_lack_much(const struct view *view)
-{
-    return model_lacks_ranks(view->model);
-}
-
-struct figure view_share(const struct view *view, const struct row *row,
-                         const struct column *column)
-{
-    if (!column_is_summed(column))
-        return (struct figure){0};
-    return figure_ratio(view_value(view, row, column), view_value(view, &view->total, column));
 }
 
 static uint64_t sort_key(const struct view *view, const struct row *row, enum order order,
@@ -130,6 +56,9 @@ void view_sort(struct view *view)
     enum order order = order_named(sort);
     const struct columns *columns = &view->model->columns;
     const struct column *column = sort ? columns_find(columns, sort) : view_usual_column(view);
+    /* An event that was only sampled has no count for whole threads. */
+    if (!sort && !view_is_of_parts(view) && !sums_value(&view->total.sums, column->index).present)
+        column = columns->items[OS_CPU_NS];
     struct ranked *ranked = must_allocate(view->row_count, sizeof(*ranked));
     for (size_t i = 0; i < view->row_count; i++)
         ranked[i] = (struct ranked){sort_key(view, view->rows[i], order, column), view->rows[i]};
@@ -235,26 +164,4 @@ size_t view_largest(const struct view *view, const struct column *column, const 
         rows[i] = ranked[i].item;
     free(ranked);
     return count;
-}
-
-struct contrast view_contrast(const struct view *view, const struct column *column)
-{
-    struct contrast contrast = {0};
-    struct sums across = {0};
-    for (size_t i = 0; i < view->row_count; i++) {
-        const struct row *row = view->rows[i];
-        if (view->options.by == BY_RANK && row->image->rank == NO_RANK)
-            continue;
-        struct figure value = sums_value(&row->sums, column->index);
-        struct count count = {value.integer, 0, (uint8_t)value.marks, value.present};
-        sums_add(&across, &(struct counts){&count, 1});
-        if (value.present && value.integer == sums_column(&across, 0).min)
-            contrast.least = row;
-        if (value.present && value.integer == sums_column(&across, 0).max)
-            contrast.most = row;
-    }
-    contrast.row_count = across.members;
-    contrast.spread = sums_spread(&across, 0);
-    sums_release(&across);
-    return contrast;
 }

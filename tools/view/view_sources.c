@@ -74,7 +74,7 @@ static bool spans_processes(enum grouping by)
 /* The lost threads of one process may have had any role or region that others of its program do. */
 static void mark_rows_of_programs(struct view *view)
 {
-    const struct view *outer = view->state->outer ? view->state->outer : view;
+    const struct view *outer = view->outer ? view->outer : view;
     bool by_program = spans_processes(view->options.by) && spans_processes(outer->options.by);
     if (by_program && view == outer)
         find_doubtful_programs(view);
@@ -104,8 +104,32 @@ static void mark_gaps(struct view *view)
         if (row->inner)
             row->inner->total.sums.marks |= row->sums.marks;
     }
-    if (!view->state->outer && model_has_gaps(model))
+    if (!view->outer && model_has_gaps(model))
         view->total.sums.marks |= MARK_INCOMPLETE;
+    /* The accounts and the kernel's totals make up for lost work in the OS columns alone. */
+    bool lacks_events = model->losses.is_notable || model->lacks_first_program;
+    for (size_t i = 0; lacks_events && !view->outer && i < model->columns.count; i++) {
+        if (model->columns.items[i]->kind == COLUMN_EVENT && view_is_of_whole_run(view))
+            sums_mark(&view->total.sums, i, MARK_INCOMPLETE);
+    }
+}
+
+/* Threads share their process's memory, so rows of threads and of roles have no peak. */
+static void add_peaks(struct view *view)
+{
+    enum grouping by = view->options.by;
+    if (view_is_of_parts(view) || view->model->window.set)
+        return;
+    for (size_t i = 0; i < view->state->source_count; i++) {
+        const struct row_source *source = &view->state->sources[i];
+        struct count peak = source->image->peak_rss;
+        peak.marks |= source->image->outcome.how == ENDING_UNKNOWN ? MARK_INCOMPLETE : 0;
+        row_raise_peak(&view->total, peak);
+        if (source->row && by != BY_NAME)
+            row_raise_peak(source->row, peak);
+    }
+    if (view_unrecorded_share(view) > 0 && view->model->losses.main_cause == LOST_IN_PROCESSES)
+        view->total.peak_rss.marks |= MARK_INCOMPLETE;
 }
 
 /*
@@ -144,6 +168,7 @@ static void count_main_threads_once(struct view *view)
 void view_settle_sources(struct view *view)
 {
     mark_gaps(view);
+    add_peaks(view);
     count_main_threads_once(view);
     free(view->state->sources);
     view->state->sources = NULL;

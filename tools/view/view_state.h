@@ -12,7 +12,6 @@ struct row_source {
 };
 
 struct view_state {
-    const struct view *outer; /* the first level's view, if this is a row's second level */
     struct map rows_by_key;
     struct row *latest_row; /* that of `latest_image`, which saves most look-ups */
     const struct image *latest_image;
@@ -33,6 +32,7 @@ struct row *view_new_row(struct view *view, const char *lasting_key);
 void view_fill_row(struct view *view, struct row *row, const struct thread *thread);
 void row_add(struct row *row, const struct thread *thread);
 void row_merge(struct row *row, const struct row *other);
+void row_raise_peak(struct row *row, struct count peak);
 void row_release(struct row *row);
 /* Replaces `*leader` if the thread has more CPU time. */
 void leader_offer(struct leader **leader, const struct thread *thread);
@@ -61,9 +61,5 @@ void view_sum_rest(struct view *view);
 void view_note_source(struct view *view, struct row *row_or_null, const struct thread *thread);
 /* Marks the rows that may lack something, and counts each main thread once. */
 void view_settle_sources(struct view *view);
-
-/* name_range.c: the numbers in the names of a role's threads. */
-struct name_range *name_range_add(struct name_range *range, const char *role, const char *name);
-char *name_range_label(const struct name_range *range, const char *role);
 
 #endif

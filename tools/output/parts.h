@@ -1,2 +1,0 @@
-/* Include tools/report/printing.h instead. */
-#include "tools/report/printing.h"

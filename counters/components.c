@@ -1,7 +1,12 @@
 #include "counters/components.h"
 
+#include "base/spelling.h"
 #include "counters/papi_io.h"
 #include "counters/papi_library.h"
+
+/* More than a socket draws, and the least that its energy counter holds before it wraps. */
+#define MOST_WATTS 500
+#define LEAST_RANGE_UJ (UINT64_C(65536) * 1000 * 1000)
 
 struct component_set {
     int component;
@@ -9,11 +14,30 @@ struct component_set {
     size_t event_count;
     size_t events[SETTINGS_MAX_EVENTS];
     bool is_floating[SETTINGS_MAX_EVENTS];
+    bool wraps[SETTINGS_MAX_EVENTS];
     struct component_set *next;
 };
 
 static struct component_set *sets;
 static struct value *values; /* for each event of the plan */
+static uint64_t may_wrap_at_ns;
+
+/* PAPI repairs one wrap of these between two reads, and we can read only at the start and the end.
+ */
+static bool is_wrapping_energy(const char *name)
+{
+    return (spelling_starts_with(name, "rapl:::") || spelling_starts_with(name, "powercap:::")) &&
+           strstr(name, "ENERGY") && !strstr(name, "RANGE");
+}
+
+static uint64_t time_to_wrap_ns(const char *range_file)
+{
+    char content[32];
+    const char *digits = content;
+    read_small_file(range_file, content, sizeof(content));
+    uint64_t range_uj = text_read_unsigned(&digits);
+    return (range_uj ? range_uj : LEAST_RANGE_UJ) / MOST_WATTS * NS_PER_US;
+}
 
 static void give_up(struct plan_event *event, struct arena *arena, int papi_error)
 {
@@ -21,8 +45,7 @@ static void give_up(struct plan_event *event, struct arena *arena, int papi_erro
     const char *reason = arena_printf(
         arena, "PAPI cannot start it (%s); such events often need root, and uncore ones `:cpu=N`",
         meaning ? meaning : "unknown error");
-    event->source = SOURCE_NONE;
-    event->missing = reason ? reason : "out of memory";
+    plan_event_set_missing(event, kernel_may_open() ? reason : kernel_failure(KERNEL_SANDBOXED));
 }
 
 static struct component_set *set_for(int component, struct arena *arena)
@@ -50,6 +73,7 @@ static int add_event(size_t event, int code, struct arena *arena)
     result = set ? papi.PAPI_add_event(set->handle, code) : PAPI_ENOMEM;
     if (result == PAPI_OK) {
         set->is_floating[set->event_count] = info.data_type == PAPI_DATATYPE_FP64;
+        set->wraps[set->event_count] = is_wrapping_energy(info.symbol);
         set->events[set->event_count++] = event;
         values[event] = (struct value){
             .state = VALUE_MISSING,
@@ -58,7 +82,8 @@ static int add_event(size_t event, int code, struct arena *arena)
     return result;
 }
 
-void components_start(struct plan *plan, struct arena *arena, const int *codes)
+void components_start(struct plan *plan, struct arena *arena, const int *codes,
+                      const char *energy_range_file)
 {
     struct papi_call *outer = papi_io_set_call(&(struct papi_call){.real_counters = true});
     for (size_t i = 0; i < plan->event_count; i++) {
@@ -67,6 +92,8 @@ void components_start(struct plan *plan, struct arena *arena, const int *codes)
         if (result != PAPI_OK)
             give_up(&plan->events[i], arena, result);
     }
+    if (sets)
+        may_wrap_at_ns = clock_ns(CLOCK_BOOTTIME) + time_to_wrap_ns(energy_range_file);
     for (struct component_set *set = sets; set; set = set->next) {
         int result = set->event_count ? papi.PAPI_start(set->handle) : PAPI_OK;
         while (result != PAPI_OK && set->event_count)
@@ -103,6 +130,11 @@ static struct value to_value(long long count, bool is_floating)
     return (struct value){.state = VALUE_EXACT, .count = (uint64_t)count};
 }
 
+static const struct value wrapped = {
+    .state = VALUE_MISSING,
+    .missing = "the run was long enough for this energy counter to wrap unseen; use the kernel's, "
+               "which cannot: rapl::RAPL_ENERGY_PKG:cpu=0"};
+
 void components_read(void)
 {
     bool readable = sets && !papi_io_lost_descriptor();
@@ -111,8 +143,11 @@ void components_read(void)
     for (struct component_set *set = sets; set; set = set->next) {
         long long counts[SETTINGS_MAX_EVENTS];
         bool read = readable && set->event_count && papi.PAPI_read(set->handle, counts) == PAPI_OK;
-        for (size_t i = 0; i < set->event_count; i++)
-            values[set->events[i]] = to_value(read ? counts[i] : -1, read && set->is_floating[i]);
+        bool is_late = clock_ns(CLOCK_BOOTTIME) > may_wrap_at_ns;
+        for (size_t i = 0; i < set->event_count; i++) {
+            struct value value = to_value(read ? counts[i] : -1, read && set->is_floating[i]);
+            values[set->events[i]] = set->wraps[i] && is_late ? wrapped : value;
+        }
     }
 }
 

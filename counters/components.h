@@ -7,11 +7,15 @@
 
 #include "counters/reading.h"
 
+/* Where the kernel tells how many microjoules an energy counter holds. */
+#define ENERGY_RANGE_FILE "/sys/class/powercap/intel-rapl:0/max_energy_range_uj"
+
 /*
  * Starts the plan's SOURCE_COMPONENT events, whose PAPI codes are at the same index of `codes`. One
  * that fails becomes SOURCE_NONE.
  */
-void components_start(struct plan *plan, struct arena *arena, const int *codes);
+void components_start(struct plan *plan, struct arena *arena, const int *codes,
+                      const char *energy_range_file);
 void components_stop(void);
 /* In a forked child, where stopping them would stop the parent's. */
 void components_forget(void);

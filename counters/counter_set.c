@@ -10,18 +10,26 @@ size_t counter_set_size(const struct plan *plan)
     return sizeof(struct counter_set) + plan->descriptor_count * sizeof(struct descriptor);
 }
 
-static void open_groups(struct counter_set *set, const struct counter_target *target)
+static int open_group(struct counter_set *set, const struct plan_group *group,
+                      const struct counter_target *target)
 {
-    const struct plan *plan = set->plan;
+    struct papi_set *papi = group->through_papi ? papi_set_take() : NULL;
+    if (!papi)
+        return kernel_group_open(group, target, set->descriptors);
+    int error = papi_set_start(papi, set->plan, group, target, set->descriptors);
+    set->papi = error ? NULL : papi;
+    return error;
+}
+
+static int open_groups(struct counter_set *set, const struct counter_target *target)
+{
     int error = 0;
-    for (size_t i = 0; i < plan->group_count && !error; i++) {
-        const struct plan_group *group = &plan->groups[i];
-        error = group->through_papi ? papi_set_start(&set->papi, plan, group, set->descriptors)
-                                    : kernel_group_open(group, target, set->descriptors);
-    }
+    for (size_t i = 0; i < set->plan->group_count && !error; i++)
+        error = open_group(set, &set->plan->groups[i], target);
     set->failure = error ? kernel_failure(error) : NULL;
     if (error)
         counter_set_close(set);
+    return error;
 }
 
 void counter_set_open(struct counter_set *set, const struct plan *plan, pid_t tid, pid_t pid)
@@ -29,7 +37,10 @@ void counter_set_open(struct counter_set *set, const struct plan *plan, pid_t ti
     set->plan = plan;
     set->tid = tid;
     set->own_name_in_proc = tid == pid ? PROC_MAIN_THREAD : 0;
-    open_groups(set, TARGET_THIS_THREAD);
+    /* A program that has given up root may usually still count in user mode. */
+    set->user_mode_only = kernel_is_denial(open_groups(set, TARGET_THIS_THREAD));
+    if (set->user_mode_only)
+        open_groups(set, &(struct counter_target){.cpu = -1, .user_mode_only = true});
 }
 
 void counter_set_open_outside(struct counter_set *set, const struct plan *plan, pid_t tid)
@@ -52,10 +63,11 @@ static void read_groups(struct counter_set *set, struct reading *reading, bool v
 {
     const struct plan *plan = set->plan;
     reading->failure = set->failure;
+    reading->without_papi = !set->papi;
     reading->user_mode_only = set->user_mode_only;
     for (size_t i = 0; i < plan->group_count && !reading->failure; i++) {
         const struct plan_group *group = &plan->groups[i];
-        int error = group->through_papi && derive
+        int error = group->through_papi && set->papi && derive
                         ? papi_set_read(set->papi, verify, reading->slots)
                         : kernel_group_read_counts(group, set->descriptors, verify, reading->slots);
         if (error)

@@ -13,19 +13,27 @@ struct rewrite {
     uint32_t done; /* a bit for each */
 };
 
-/* The loader makes these pages read-only once it has bound the imports. */
-static int protect_sealed_pages(const struct link_map *map, int protection)
+const Elf64_Phdr *imports_find_segment(const struct link_map *map, uint32_t type)
 {
     const Elf64_Ehdr *header = (const void *)map->l_addr;
     const Elf64_Phdr *segments = (const void *)(map->l_addr + header->e_phoff);
-    uintptr_t page_mask = ~(getauxval(AT_PAGESZ) - 1);
     for (size_t i = 0; i < header->e_phnum; i++) {
-        uintptr_t start = map->l_addr + segments[i].p_vaddr;
-        uintptr_t end = (start + segments[i].p_memsz) & page_mask;
-        if (segments[i].p_type == PT_GNU_RELRO)
-            return mprotect((void *)(start & page_mask), end - (start & page_mask), protection);
+        if (segments[i].p_type == type)
+            return &segments[i];
     }
-    return 0;
+    return NULL;
+}
+
+/* The loader makes these pages read-only once it has bound the imports. */
+static int protect_sealed_pages(const struct link_map *map, int protection)
+{
+    const Elf64_Phdr *sealed = imports_find_segment(map, PT_GNU_RELRO);
+    if (!sealed)
+        return 0;
+    uintptr_t page_mask = ~(getauxval(AT_PAGESZ) - 1);
+    uintptr_t start = (map->l_addr + sealed->p_vaddr) & page_mask;
+    uintptr_t end = (map->l_addr + sealed->p_vaddr + sealed->p_memsz) & page_mask;
+    return mprotect((void *)start, end - start, protection);
 }
 
 static bool redirect_if_named(void *context, const char *name, void **slot)

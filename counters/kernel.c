@@ -11,6 +11,11 @@ void kernel_stop_opening(void)
     sandboxed = true;
 }
 
+bool kernel_may_open(void)
+{
+    return !sandboxed;
+}
+
 const char *kernel_failure(int error)
 {
     switch (error) {
@@ -51,8 +56,8 @@ int kernel_open_counter(const struct counter_spec *spec, const struct counter_ta
     attr.bp_type = spec->bp_type;
     attr.disabled = leader < 0;
     attr.exclude_user = spec->exclude_user;
-    attr.exclude_kernel = spec->exclude_kernel;
-    attr.exclude_hv = spec->exclude_kernel || spec->exclude_user;
+    attr.exclude_kernel = spec->exclude_kernel || target->user_mode_only;
+    attr.exclude_hv = attr.exclude_kernel || attr.exclude_user;
     attr.exclude_host = spec->exclude_host;
     attr.exclude_guest = spec->exclude_guest && counter_spec_is_hardware(spec);
 #if defined(__aarch64__)
@@ -130,16 +135,15 @@ int kernel_try_group(const struct plan_group *group)
     return !error && !slots[trial.first_slot + GROUP_RUNNING_NS] ? -EBUSY : error;
 }
 
-unsigned kernel_count_counters(void)
+unsigned kernel_count_counters_of(uint32_t pmu)
 {
     /* The kernel refuses a member that would not fit. Arm's check overlooks a disabled leader. */
     struct counter_spec leader = {PERF_TYPE_SOFTWARE, .exclude_kernel = true,
                                   .config = PERF_COUNT_SW_DUMMY};
-    struct counter_spec member = {PERF_TYPE_HARDWARE, .exclude_kernel = true,
-                                  .config = PERF_COUNT_HW_BRANCH_MISSES};
+    struct counter_spec member = counter_spec_generic(PERF_COUNT_HW_BRANCH_MISSES, pmu);
     struct descriptor group[1 + GROUP_MAX_COUNTERS] = {0};
     if (kernel_try_counter(&member) < 0)
-        member.config = PERF_COUNT_HW_INSTRUCTIONS;
+        member = counter_spec_generic(PERF_COUNT_HW_INSTRUCTIONS, pmu);
     if (kernel_try_counter(&member) < 0 ||
         kernel_open_counter(&leader, TARGET_THIS_THREAD, -1, group) < 0)
         return 0;

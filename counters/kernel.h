@@ -14,6 +14,7 @@ struct counter_target {
      * there replaces ours, and with `enable_on_exec` the group is left for the exec to start.
      */
     const struct perf_event_attr *base;
+    bool user_mode_only; /* whatever the counters ask for */
 };
 
 #define TARGET_THIS_THREAD (&(const struct counter_target){.cpu = -1})
@@ -63,12 +64,27 @@ int kernel_try_counter(struct counter_spec *spec);
 /* Whether the PMU runs them together right now: -EBUSY if they open, but others hold it. */
 int kernel_try_group(const struct plan_group *group);
 
-/* How many general counters the PMU has. Takes none of them, so running counts are not upset. */
-unsigned kernel_count_counters(void);
+/*
+ * How many general counters the PMU of this perf type has, or with 0 the usual one. Takes none of
+ * them, so running counts are not upset.
+ */
+unsigned kernel_count_counters_of(uint32_t pmu);
+
+static inline unsigned kernel_count_counters(void)
+{
+    return kernel_count_counters_of(0);
+}
 
 /* From now on every open fails with KERNEL_SANDBOXED, since it could kill the program. */
 void kernel_stop_opening(void);
+bool kernel_may_open(void);
 #define KERNEL_SANDBOXED (-ECANCELED)
+
+/* Whether the error is for want of permission. */
+static inline bool kernel_is_denial(int error)
+{
+    return error == -EACCES || error == -EPERM;
+}
 
 /* Why a thread has no counts, for an error from its own counters. */
 const char *kernel_failure(int error);

@@ -74,9 +74,7 @@ bool machine_heed_seccomp(void)
 
 struct core_search {
     const char *directory;
-    uint32_t *types;
-    size_t count;
-    size_t capacity;
+    struct machine_pmu *found;
 };
 
 static int read_pmu_number(const struct core_search *search, const char *pmu, const char *file)
@@ -91,19 +89,23 @@ static void note_core_pmu(void *context, const char *pmu)
 {
     /* A core PMU that covers only some CPUs lists them in `cpus`. Others have `cpumask`. */
     struct core_search *search = context;
-    if (search->count == search->capacity || read_pmu_number(search, pmu, "cpus") < 0)
+    struct machine_pmu *found = search->found;
+    if (found->core_type_count == MAX_CORE_TYPES || read_pmu_number(search, pmu, "cpus") < 0)
         return;
     int type = read_pmu_number(search, pmu, "type");
-    if (type >= 0)
-        search->types[search->count++] = (uint32_t)type;
+    if (type < 0)
+        return;
+    struct text name = TEXT_IN(found->core_names[found->core_type_count]);
+    text_add(&name, pmu);
+    found->core_types[found->core_type_count++] = (uint32_t)type;
 }
 
-size_t machine_core_types(const char *directory, uint32_t *types, size_t capacity)
+void machine_find_core_types(const char *directory, struct machine_pmu *pmu)
 {
-    struct core_search search = {.directory = directory, .capacity = capacity};
-    search.types = types;
-    proc_visit_directory(directory, note_core_pmu, &search);
-    return search.count > 1 ? search.count : 0;
+    pmu->core_type_count = 0;
+    proc_visit_directory(directory, note_core_pmu, &(struct core_search){directory, pmu});
+    if (pmu->core_type_count == 1)
+        pmu->core_type_count = 0;
 }
 
 const struct machine_pmu *machine_pmu(void)
@@ -116,8 +118,7 @@ const struct machine_pmu *machine_pmu(void)
     struct counter_spec cycles = counter_spec_generic(PERF_COUNT_HW_CPU_CYCLES, 0);
     pmu.error = kernel_try_counter(&cycles);
     if (!pmu.error)
-        pmu.core_type_count =
-            machine_core_types(MACHINE_PMU_DIRECTORY, pmu.core_types, MAX_CORE_TYPES);
+        machine_find_core_types(MACHINE_PMU_DIRECTORY, &pmu);
     return &pmu;
 }
 
@@ -128,6 +129,20 @@ unsigned machine_core_kind(const struct machine_pmu *pmu, uint32_t type)
             return i + 1;
     }
     return 0;
+}
+
+void machine_add_counters(struct text *text)
+{
+    const struct machine_pmu *pmu = machine_pmu();
+    if (!pmu->core_type_count || !kernel_count_counters_of(pmu->core_types[0])) {
+        text_add_unsigned(text, kernel_count_counters());
+        return;
+    }
+    for (size_t i = 0; i < pmu->core_type_count; i++) {
+        text_add(text, i ? ", " : "");
+        text_add_unsigned(text, kernel_count_counters_of(pmu->core_types[i]));
+        TEXT_ADD(text, " on ", pmu->core_names[i]);
+    }
 }
 
 static const char *explain_denial(struct arena *arena, const struct counter_spec *spec, int error)
@@ -150,7 +165,7 @@ static const char *explain_denial(struct arena *arena, const struct counter_spec
 
 static bool is_denial(int error)
 {
-    return error == -EACCES || error == -EPERM || error == -ENOSYS;
+    return kernel_is_denial(error) || error == -ENOSYS;
 }
 
 const char *machine_explain(struct arena *arena, const struct counter_spec *spec, int error)

@@ -5,6 +5,7 @@
 #include <limits.h>
 
 #include "base/arena.h"
+#include "base/text.h"
 #include "counters/spec.h"
 
 #define MACHINE_UNKNOWN INT_MIN
@@ -27,6 +28,7 @@ bool machine_heed_seccomp(void);
 struct machine_pmu {
     int error; /* 0 if this user can count cycles, else a negative errno */
     uint32_t core_types[MAX_CORE_TYPES]; /* the perf types of a hybrid CPU's PMUs */
+    char core_names[MAX_CORE_TYPES][32]; /* as in /sys, such as cpu_atom */
     size_t core_type_count;              /* 0 if all cores are of one kind */
 };
 
@@ -36,8 +38,11 @@ const struct machine_pmu *machine_pmu(void);
 /* Which kind of core has the PMU of this perf type, from 1; or 0. */
 unsigned machine_core_kind(const struct machine_pmu *pmu, uint32_t type);
 
-/* The perf types of the kinds of core under `directory`. Returns 0 unless there are several. */
-size_t machine_core_types(const char *directory, uint32_t *types, size_t capacity);
+/* Adds the number of counters, as "8" or "8 on cpu_core, 6 on cpu_atom". */
+void machine_add_counters(struct text *text);
+
+/* Fills in the kinds of core from the PMUs under `directory`. */
+void machine_find_core_types(const char *directory, struct machine_pmu *pmu);
 
 /* The cause and the remedy for a negative errno from opening `spec`, or NULL without memory. */
 const char *machine_explain(struct arena *arena, const struct counter_spec *spec, int error);

@@ -20,7 +20,7 @@
     X(PAPI_create_eventset) X(PAPI_add_event) X(PAPI_cleanup_eventset) X(PAPI_destroy_eventset) \
     X(PAPI_start) X(PAPI_read) X(PAPI_stop) \
     X(pfm_initialize) X(pfm_get_os_event_encoding) X(pfm_strerror) X(pfm_get_pmu_info) \
-    X(uselocale) X(mallopt) X(malloc) X(malloc_usable_size) \
+    X(uselocale) X(mallopt) X(malloc) X(free) X(malloc_usable_size) \
     X(syscall) X(ioctl) X(read) X(close) X(fopen) X(fclose)
 /* clang-format on */
 
@@ -28,6 +28,7 @@ struct papi_library {
 #define DECLARE(name) __typeof__(name) *(name);
     PAPI_LIBRARY_FUNCTIONS(DECLARE)
 #undef DECLARE
+    bool suits_threads; /* using it in a new thread stays clear of the program's allocator */
     int cpu_component;
     const char *cpu_problem; /* why its perf_event component is of no use, or NULL */
 };

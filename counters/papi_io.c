@@ -66,7 +66,7 @@ static long redirected_syscall(long number, long a, long b, long c, long d, long
     if (number != SYS_perf_event_open)
         return papi.syscall(number, a, b, c, d, e, f);
     if (current && current->real_counters)
-        return lend(papi.syscall(number, a, b, c, d, e));
+        return kernel_may_open() ? lend(papi.syscall(number, a, b, c, d, e)) : -1;
     struct papi_natives *natives = current ? current->natives : NULL;
     if (natives) {
         bool is_leader = (int)d == -1;
@@ -86,7 +86,7 @@ static int redirected_ioctl(int fd, unsigned long request, void *argument)
     if (!call || !call->group)
         return 0;
     if (request == PERF_EVENT_IOC_ENABLE)
-        call->error = kernel_group_open(call->group, TARGET_THIS_THREAD, call->descriptors);
+        call->error = kernel_group_open(call->group, call->target, call->descriptors);
     else if (request == PERF_EVENT_IOC_DISABLE)
         kernel_group_close(call->group, call->descriptors);
     return request == PERF_EVENT_IOC_ENABLE && call->error ? -1 : 0;

@@ -23,6 +23,7 @@ struct papi_call {
 
     const struct plan *plan;
     const struct plan_group *group;
+    const struct counter_target *target; /* to start */
     struct descriptor *descriptors;
     const uint8_t *counter_of_native;
     size_t native_count;

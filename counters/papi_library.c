@@ -1,6 +1,7 @@
 #include "counters/papi_library.h"
 
 #include <dlfcn.h>
+#include <fcntl.h>
 #include <stdatomic.h>
 
 #include "base/environment.h"
@@ -8,11 +9,8 @@
 #include "base/system.h"
 #include "base/text.h"
 #include "counters/papi_io.h"
+#include "counters/papi_locals.h"
 #include "counters/perf_names.h"
-
-/* The loader's name for a thread-local variable: its module, and its offset there. */
-static size_t first_thread_local[2];
-extern void *find_thread_local(size_t *name) __asm__("__tls_get_addr");
 
 /* Not the tid: PAPI remembers a thread for as long as its event set lives, and tids come back. */
 static unsigned long thread_number(void)
@@ -108,17 +106,33 @@ static void choose_components(const struct settings *settings)
     }
 }
 
-static const char *load(const struct settings *settings)
+/* The loader's reason for the first place is the telling one, unless there is no file there. */
+static void *open_library(struct text *cause)
 {
-    void *library = dlmopen(LM_ID_NEWLM, PAPI_DIRECTORY "/" PAPI_SONAME, RTLD_NOW);
-    if (!library)
-        library = dlmopen(LM_ID_NEWLM, PAPI_SONAME, RTLD_NOW);
-    if (!library || !papi_functions_find(library))
-        return dlerror();
+    static const char built_with[] = PAPI_DIRECTORY "/" PAPI_SONAME;
+    void *library = dlmopen(LM_ID_NEWLM, built_with, RTLD_NOW);
+    if (library)
+        return library;
+    const char *first_reason = dlerror();
+    if (SYSTEM_CALL(SYS_faccessat, AT_FDCWD, built_with, F_OK) == 0)
+        text_add(cause, first_reason);
+    library = dlmopen(LM_ID_NEWLM, PAPI_SONAME, RTLD_NOW);
+    const char *second_reason = library ? NULL : dlerror();
+    if (second_reason && !cause->length)
+        text_add(cause, second_reason);
+    return library;
+}
+
+static const char *start(void *library, const struct settings *settings)
+{
+    if (!papi_functions_find(library))
+        return "it lacks a function that threadstat needs";
     if (!papi_io_install(library))
         return "its system calls cannot be redirected";
-    dlinfo(library, RTLD_DI_TLS_MODID, &first_thread_local[0]);
+    papi.suits_threads = papi_locals_install(library);
+    /* One heap that only grows, so that room which was there a moment ago still is. */
     papi.mallopt(M_ARENA_MAX, 1);
+    papi.mallopt(M_MMAP_MAX, 0);
     choose_components(settings);
     set_environment(library, settings);
 
@@ -138,21 +152,19 @@ static const char *load(const struct settings *settings)
 const char *papi_library_load(const struct settings *settings)
 {
     static bool tried;
-    static char problem[256];
+    static char problem[512];
     if (!tried) {
         tried = true;
-        const char *cause = load(settings);
-        struct text text = TEXT_IN(problem);
+        char loaders_reason[400];
+        struct text text = TEXT_IN(loaders_reason);
+        void *library = open_library(&text);
+        const char *cause = library ? start(library, settings) : loaders_reason;
+        dlerror();
+        text = TEXT_IN(problem);
         if (cause)
             TEXT_ADD(&text, "PAPI cannot be loaded (", cause, "); install it, or use perf's names");
     }
     return problem[0] ? problem : NULL;
-}
-
-void papi_library_make_thread_locals(void)
-{
-    if (first_thread_local[0])
-        find_thread_local(first_thread_local);
 }
 
 int papi_library_register_thread(void)

@@ -28,10 +28,8 @@ bool papi_component_has_prefix(const PAPI_component_info_t *component, const cha
 /* Whether the program has a PAPI of its own loaded. */
 bool papi_library_used_by_program(void);
 
-/*
- * In a new thread, before the state lock. The loader would otherwise make them inside it, with the
- * program's malloc, whose locks a forking thread may hold while it waits for the state lock.
- */
-void papi_library_make_thread_locals(void);
+static inline void papi_library_make_thread_locals(void)
+{
+}
 
 #endif

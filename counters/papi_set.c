@@ -2,9 +2,15 @@
 
 #include <errno.h>
 #include <pthread.h>
+#include <sys/resource.h>
 
 #include "counters/papi_io.h"
 #include "counters/papi_library.h"
+
+enum {
+    SET_SIZE = 192 * 1024, /* at most, in PAPI's heap, with its thread's registration */
+    SHARE_OF_LIMIT = 256,  /* all sets together get one part in this many of a memory limit */
+};
 
 struct papi_set {
     int handle;
@@ -26,6 +32,7 @@ static pthread_mutex_t building_lock = PTHREAD_MUTEX_INITIALIZER;
 static pthread_mutex_t idle_lock = PTHREAD_MUTEX_INITIALIZER;
 static struct arena set_memory;
 static struct papi_set *idle_sets;
+static atomic_size_t sets_built;
 
 static void put_idle(struct papi_set *set)
 {
@@ -104,6 +111,21 @@ bool papi_sets_prepare(const struct plan *plan, const struct plan_group *group, 
     return set;
 }
 
+static bool is_within_share(int resource)
+{
+    struct rlimit limit = {RLIM_INFINITY, RLIM_INFINITY};
+    SYSTEM_CALL(SYS_prlimit64, 0, resource, NULL, &limit);
+    return (sets_built + 1) * SET_SIZE <= limit.rlim_cur / SHARE_OF_LIMIT;
+}
+
+/* PAPI does not survive every failed allocation, so its heap grows beforehand. */
+static bool make_room_for_set(void)
+{
+    void *room = papi.malloc(2 * SET_SIZE);
+    papi.free(room);
+    return room;
+}
+
 /* The set stays tied to this thread's registration, which therefore outlives the thread. */
 static void build(void *result, struct text *scratch)
 {
@@ -112,40 +134,45 @@ static void build(void *result, struct text *scratch)
     pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
     pthread_mutex_lock(&building_lock);
     int handle = PAPI_NULL;
-    bool complete =
-        papi_library_register_thread() == PAPI_OK && papi.PAPI_create_eventset(&handle) == PAPI_OK;
+    bool complete = make_room_for_set() && papi_library_register_thread() == PAPI_OK &&
+                    papi.PAPI_create_eventset(&handle) == PAPI_OK;
     for (size_t i = 0; i < pattern->event_count && complete; i++)
         complete = papi.PAPI_add_event(handle, pattern->codes[i]) == PAPI_OK;
     *(struct papi_set **)result = wrap(handle, complete);
+    sets_built += complete;
     pthread_mutex_unlock(&building_lock);
     pthread_setcancelstate(cancel_state, NULL);
 }
 
-int papi_set_start(struct papi_set **set, const struct plan *plan, const struct plan_group *group,
-                   struct descriptor *descriptors)
+struct papi_set *papi_set_take(void)
 {
-    struct papi_set *taken = take_idle();
-    if (!taken && keeper.run_on_large_stack)
-        keeper.run_on_large_stack(build, &taken);
-    else if (!taken)
-        build(&taken, NULL);
-    if (!taken)
-        return -ENOMEM;
-    taken->call = (struct papi_call){.plan = plan,
-                                     .group = group,
-                                     .descriptors = descriptors,
-                                     .counter_of_native = pattern->counter_of_native,
-                                     .native_count = pattern->native_count,
-                                     .zero = taken->zero};
-    struct papi_call call = taken->call;
+    struct papi_set *set = take_idle();
+    if (set || !is_within_share(RLIMIT_AS) || !is_within_share(RLIMIT_DATA))
+        return set;
+    if (keeper.run_on_large_stack)
+        keeper.run_on_large_stack(build, &set);
+    else
+        build(&set, NULL);
+    return set;
+}
+
+int papi_set_start(struct papi_set *set, const struct plan *plan, const struct plan_group *group,
+                   const struct counter_target *target, struct descriptor *descriptors)
+{
+    set->call = (struct papi_call){.plan = plan,
+                                   .group = group,
+                                   .descriptors = descriptors,
+                                   .counter_of_native = pattern->counter_of_native,
+                                   .native_count = pattern->native_count,
+                                   .zero = set->zero};
+    struct papi_call call = set->call;
+    call.target = target;
     struct papi_call *outer = papi_io_set_call(&call);
-    int result = papi.PAPI_start(taken->handle);
+    int result = papi.PAPI_start(set->handle);
     papi_io_set_call(outer);
-    if (result == PAPI_OK) {
-        *set = taken;
+    if (result == PAPI_OK)
         return 0;
-    }
-    put_idle(taken);
+    put_idle(set);
     return call.error ? call.error : -EINVAL;
 }
 

@@ -2,8 +2,7 @@
 #ifndef THREADSTAT_PAPI_SET_H
 #define THREADSTAT_PAPI_SET_H
 
-#include "base/keeper.h"
-#include "counters/plan.h"
+#include "counters/kernel.h"
 
 struct papi_set;
 
@@ -13,9 +12,11 @@ struct papi_set;
  */
 bool papi_sets_prepare(const struct plan *plan, const struct plan_group *group, const int *codes);
 
-/* Under the state lock, on the thread to be counted. Returns 0 or -errno. */
-int papi_set_start(struct papi_set **set, const struct plan *plan, const struct plan_group *group,
-                   struct descriptor *descriptors);
+/* NULL if memory is short. The counters then work without one, since PAPI only derives values. */
+struct papi_set *papi_set_take(void);
+/* On the thread to be counted. Returns 0, or -errno after giving the set back. */
+int papi_set_start(struct papi_set *set, const struct plan *plan, const struct plan_group *group,
+                   const struct counter_target *target, struct descriptor *descriptors);
 /*
  * Makes PAPI count from the group's counts in `slots`, and zeroes its own slots there. With
  * PAPI_read as the baseline, the thread would be charged for PAPI's work on the formulas.

@@ -1,12 +1,15 @@
 #include "counters/reading.h"
 
 #include "counters/core_times.h"
+#include "counters/kernel.h"
+#include "counters/perf_names.h"
 
 static void merge_gaps(struct reading *result, const struct reading *other)
 {
     result->os_unread |= other->os_unread;
     result->os_failed |= other->os_failed;
     result->user_mode_only |= other->user_mode_only;
+    result->without_papi |= other->without_papi;
     if (!result->failure)
         result->failure = other->failure;
 }
@@ -122,7 +125,7 @@ static const uint64_t *slots_of_part(const struct plan *plan, const struct plan_
 static int64_t raw_count(const struct plan *plan, const struct plan_event *part,
                          const struct reading *reading)
 {
-    return part->source == SOURCE_PAPI
+    return part->source == SOURCE_PAPI && !reading->without_papi
                ? (int64_t)reading->slots[part->papi_slot]
                : derive(part, slots_of_part(plan, part, reading) + GROUP_FIRST_COUNT);
 }
@@ -203,9 +206,36 @@ static struct value value_on_all_kinds(const struct plan *plan, const struct pla
     return sum;
 }
 
+static bool counts_in_kernel(const struct plan *plan, const struct plan_event *event)
+{
+    for (const struct plan_event *part = event; part; part = part->other_core) {
+        for (size_t i = 0; i < part->term_count; i++) {
+            if (!plan->groups[part->group].counters[part->terms[i]].exclude_kernel)
+                return true;
+        }
+    }
+    return false;
+}
+
+/* What a user without the right to this counter would have got from the start. */
+static struct value value_without_permission(const struct plan *plan,
+                                             const struct plan_event *event,
+                                             const struct reading *reading)
+{
+    const struct counter_spec *spec = &plan->groups[event->group].counters[event->terms[0]];
+    struct plan_event twin = {0};
+    bool in_both_modes =
+        counter_spec_is_clock(spec) || !(spec->exclude_user || spec->exclude_kernel);
+    if (in_both_modes && event->term_count == 1 && !event->formula && !event->other_core)
+        twin.term_count = perf_names_os_columns(spec, twin.terms);
+    return twin.term_count ? sum_of_os_columns(&twin, reading) : missing(kernel_failure(-EACCES));
+}
+
 static struct value counter_value(const struct plan *plan, const struct plan_event *event,
                                   const struct reading *reading)
 {
+    if (reading->user_mode_only && (reading->failure || counts_in_kernel(plan, event)))
+        return value_without_permission(plan, event, reading);
     if (reading->failure)
         return missing(reading->failure);
     if (plan->groups[event->group].core_kind)

@@ -14,6 +14,7 @@ struct reading {
     unsigned os_unread;  /* OS_BITs that were not asked for */
     unsigned os_failed;  /* OS_BITs that could not be read */
     bool user_mode_only; /* the thread may not count in the kernel, as the plan would have it */
+    bool without_papi;   /* no set has filled PAPI's slots */
     const char *failure; /* why there are no events, or NULL */
     uint64_t slots[];
 };

@@ -178,6 +178,8 @@ static const char *give_events_to_papi(struct resolver *resolver, struct schedul
     struct plan_group *group = NULL;
     if (resolver->settings->engine == ENGINE_AUTO && papi_library_used_by_program())
         problem = "the program uses PAPI itself";
+    else if (!papi.suits_threads)
+        problem = "this build of PAPI would allocate memory in each thread";
     else if (!(group = schedule_papi_events(schedule)))
         problem = "the events outnumber the free counters";
     else if (!papi_sets_prepare(plan, group, resolver->papi_codes))
@@ -199,7 +201,7 @@ static void start_components(struct resolver *resolver)
         plan_inherit(plan, true);
         return;
     }
-    components_start(plan, resolver->arena, resolver->papi_codes);
+    components_start(plan, resolver->arena, resolver->papi_codes, ENERGY_RANGE_FILE);
     for (size_t i = 0; i < plan->event_count; i++)
         plan->uses_papi |= plan->events[i].source == SOURCE_COMPONENT;
     if (resolver->purpose == PLAN_TO_INSPECT)

@@ -79,7 +79,7 @@ def test_a_seccomp_filter_is_found_and_survived(action, words):
     done = execute([program("without_perf_events"), action, THREADSTAT, "doctor"])
     assert done.returncode == 0 and re.search(rf"limit +seccomp +a filter {words}", done.stdout)
     assert verdicts(done.stdout)["OS columns"] == "ok"
-    done = execute([program("without_perf_events"), action, THREADSTAT, "list", "--all", "cycles"])
+    done = execute([program("without_perf_events"), action, THREADSTAT, "list", "--all"])
     assert done.returncode == 0 and "seccomp" in done.stdout
 
 

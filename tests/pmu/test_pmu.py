@@ -189,6 +189,23 @@ def test_what_paranoia_allows_is_counted_and_the_rest_explained(guest, paranoid,
         assert "perf_event_paranoid" in result.stderr
 
 
+@pytest.mark.parametrize("engine_name", ["auto", "papi", "kernel"])
+@pytest.mark.parametrize("paranoid", [2, 3])
+def test_a_drop_of_privilege_costs_only_what_that_user_may_not_count(guest, paranoid, engine_name):
+    result = guest.measure(jobs("drops=1000"), paranoid=paranoid, engine=engine_name,
+                           events=f"{INS} perf::PAGE-FAULTS context-switches perf::TASK-CLOCK "
+                                  "cpu-migrations")
+    thread = result.record.thread("dropped")
+    assert_exact(thread, "perf::PAGE-FAULTS", 1000, 10)
+    assert_exact(thread, "context-switches", 10, 10)
+    assert thread["counts"]["perf::TASK-CLOCK"] > MILLION
+    assert "gave up the right" in thread["missing"]["cpu-migrations"]
+    if paranoid == 2:
+        assert_exact(thread, INS, MILLION, 20 * TOLERANCE)
+    else:
+        assert "gave up the right" in thread["missing"][INS]
+
+
 @both_engines
 def test_a_pinned_rival_makes_an_estimate(guest, source):
     size = 40 * MILLION
@@ -270,22 +287,34 @@ def test_doctor_and_list_find_the_pmu(guest):
     assert "Hardware counters for each thread: 6" in listed
 
 
-def test_a_second_component_is_counted_once_for_the_process(guest):
+@pytest.fixture
+def uncore_pmu(guest):
     """The guest has no uncore, so a Kunpeng's memory controller is mapped onto the software PMU.
 
     PAPI's uncore component then counts the whole machine's page faults as its event 2.
     """
-    pmu, pages = "hisi_sccl1_ddrc0", 5000
-    uncore = f"{pmu}::flux_wcmd:cpu=0"
-    devices = "/sys/bus/event_source/devices"
+    pmu, devices = "hisi_sccl1_ddrc0", "/sys/bus/event_source/devices"
     mapped = guest.run_script(
         f"mount -t tmpfs none {devices} && mkdir {devices}/{pmu} && echo 1 >{devices}/{pmu}/type")
     assert mapped.status == 0, mapped.stderr
-    try:
-        result = guest.measure(jobs(f"faults={pages}", f"faults={pages}", f"forks={MILLION}"),
-                               {"LIBPFM_FORCE_PMU": pmu}, events=f"{uncore} instructions")
-    finally:
-        guest.run_script(f"umount {devices}")
+    yield pmu
+    guest.run_script(f"umount {devices}")
+
+
+def test_uncore_events_are_not_opened_under_a_deadly_filter(guest, uncore_pmu):
+    filtered, env = [program("without_perf_events"), "kill"], {"LIBPFM_FORCE_PMU": uncore_pmu}
+    listed = guest.execute([*filtered, THREADSTAT, "list", "--all", "*flux*"], env)
+    assert listed.status == 0 and "flux_wcmd" in listed.stdout and "seccomp" in listed.stdout
+    uncore = f"{uncore_pmu}::flux_wcmd:cpu=0"
+    result = guest.execute([*filtered, THREADSTAT, "run", "-e", uncore, "--", *jobs()], env)
+    assert result.status == 0 and "seccomp" in result.record.event(uncore)["missing"]
+
+
+def test_a_second_component_is_counted_once_for_the_process(guest, uncore_pmu):
+    pages = 5000
+    uncore = f"{uncore_pmu}::flux_wcmd:cpu=0"
+    result = guest.measure(jobs(f"faults={pages}", f"faults={pages}", f"forks={MILLION}"),
+                           {"LIBPFM_FORCE_PMU": uncore_pmu}, events=f"{uncore} instructions")
     assert result.record.event(uncore).get("scope") == "process", result.stderr
     assert_exact(result.record.thread("forked"), "instructions", MILLION)
     assert all(thread["counts"].get(uncore) is None for thread in result.record.threads())
@@ -301,3 +330,16 @@ def test_unit_tests_of_papi_hold_on_arm64(guest, name, case):
     done = guest.execute([BUILD / "tests/unit" / name])
     assert done.status == 0, done.stdout + done.stderr
     assert f"OK ] {case}" in done.stdout
+
+
+@pytest.mark.uses_papi
+def test_a_library_that_papi_lacks_is_named(boot):
+    guest = boot("zen3")
+    guest.execute(jobs())
+    rename = "for file in $(find / -xdev -name '{}'); do mv $file {}; done"
+    guest.run_script(rename.format("libpfm.so.4", "$file.hidden"))
+    try:
+        result = guest.measure(jobs(), events="PAPI_L2_DCM")
+    finally:
+        guest.run_script(rename.format("libpfm.so.4.hidden", "${file%.hidden}"))
+    assert "libpfm.so.4: cannot open" in result.record.event("PAPI_L2_DCM")["missing"]

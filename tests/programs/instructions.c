@@ -3,6 +3,7 @@
  * Starts one thread for each job, all at once, named JOB and its place: run1, live2.
  */
 #include <linux/perf_event.h>
+#include <sched.h>
 #include <semaphore.h>
 #include <string.h>
 #include <sys/syscall.h>
@@ -80,6 +81,23 @@ static void play_rival(void)
     sem_post(&rival_ready);
 }
 
+static void move_to(int cpu)
+{
+    cpu_set_t only;
+    CPU_ZERO(&only);
+    CPU_SET(cpu, &only);
+    CHECK(sched_setaffinity(0, sizeof(only), &only) == 0);
+}
+
+/* Starts on CPU 0, and runs half of its instructions there and half on CPU 1. */
+static void moves(uint64_t count)
+{
+    move_to(0);
+    run_instructions(count / 2);
+    move_to(1);
+    run_instructions(count / 2);
+}
+
 static void *start_job(void *argument)
 {
     struct job *job = argument;
@@ -116,13 +134,28 @@ static void execs(uint64_t count)
     wait_for(child);
 }
 
+static void touch_and_sleep(uint64_t count)
+{
+    touch_pages(count);
+    sleep_times(10);
+    run_instructions(count * 1000);
+}
+
+/* The process gives up root, and then starts a thread `dropped`. */
+static void drops(uint64_t count)
+{
+    enum { NOBODY = 65534 };
+    CHECK(setuid(NOBODY) == 0);
+    join_thread(start_thread(start_job, &(struct job){touch_and_sleep, count, "dropped", 0}));
+}
+
 static void parse_job(struct job *job, char *word, int place)
 {
     static const struct {
         const char *name;
         void (*work)(uint64_t);
-    } kinds[] = {{"run", run},       {"live", live},   {"faults", faults},
-                 {"robbed", robbed}, {"forks", forks}, {"execs", execs}};
+    } kinds[] = {{"run", run},     {"live", live},   {"faults", faults}, {"robbed", robbed},
+                 {"forks", forks}, {"execs", execs}, {"moves", moves},   {"drops", drops}};
     const char *kind = strsep(&word, "=");
     for (size_t i = 0; i < ARRAY_LENGTH(kinds); i++) {
         if (strcmp(kind, kinds[i].name) == 0)

@@ -1,5 +1,6 @@
 /* load SCENARIO NUMBER: many threads and processes. */
 #include <dirent.h>
+#include <malloc.h>
 #include <stdatomic.h>
 
 #include "stage.h"
@@ -50,6 +51,48 @@ static void live_threads(void)
     set_limit(RLIMIT_NOFILE, limit.rlim_max);
     for (long i = number_argument(2); i > 0; i--)
         leave_worker("live:10");
+}
+
+/* glibc gives a thread an arena at its first malloc, and these threads make none. */
+static void count_arenas(void)
+{
+    for (long i = number_argument(2); i > 0; i--)
+        leave_worker("live:10");
+    char *report = NULL;
+    size_t size = 0;
+    FILE *stream = open_memstream(&report, &size);
+    CHECK(stream && malloc_info(0, stream) == 0 && fclose(stream) == 0);
+    int arenas = 0;
+    for (const char *at = report; (at = strstr(at, "<heap nr=")); at++)
+        arenas++;
+    free(report);
+    printf("%d\n", arenas);
+}
+
+static sem_t has_worked;
+
+static void *work_and_tell(void *name)
+{
+    work_as(name);
+    sem_post(&has_worked);
+    sleep_for_good();
+}
+
+/* The stacks alone take two thirds of the limit. */
+static void fill_address_space(void)
+{
+    enum { STACK_SIZE = 256 * 1024 };
+    long count = number_argument(2);
+    set_limit(RLIMIT_AS, (rlim_t)count * STACK_SIZE * 3 / 2);
+    pthread_attr_t attributes;
+    pthread_attr_init(&attributes);
+    CHECK(pthread_attr_setstacksize(&attributes, STACK_SIZE) == 0);
+    sem_init(&has_worked, 0, 0);
+    for (long i = 0; i < count; i++) {
+        pthread_t thread;
+        CHECK(pthread_create(&thread, &attributes, work_and_tell, (void *)"live:10") == 0);
+        await(&has_worked);
+    }
 }
 
 static void forks_amid_threads(void)
@@ -146,7 +189,8 @@ static void random_mix(void)
 /* clang-format off */
 static const struct scenario scenarios[] = {
     SCENARIO(short_threads), SCENARIO(live_threads), SCENARIO(forks_amid_threads),
-    SCENARIO(random_mix), SCENARIO(work_as_told)};
+    SCENARIO(random_mix), SCENARIO(work_as_told), SCENARIO(count_arenas),
+    SCENARIO(fill_address_space)};
 /* clang-format on */
 
 int main(int argc, char **argv)

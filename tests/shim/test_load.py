@@ -25,6 +25,18 @@ def test_2000_live_threads(tmp_path, engine):
     assert run.workers() == {"live:10": 2000}
 
 
+def test_no_thread_gains_an_arena(tmp_path, engine):
+    run = compare(tmp_path, engine, [LOAD, "count_arenas", 16])
+    assert run.stdout == "1\n" and run.workers() == {"live:10": 16}
+
+
+def test_threads_fit_under_a_memory_limit_and_are_counted(tmp_path, engine):
+    run = compare(tmp_path, engine, [LOAD, "fill_address_space", 1000], may_miss="descriptor")
+    assert run.workers() == {"live:10": 1000}
+    counted = [thread for thread in run.record.threads() if thread["counts"][engine.faults]]
+    assert len(counted) > 300
+
+
 def test_1000_forks_amid_thread_churn(tmp_path, engine):
     run = compare(tmp_path, engine, [LOAD, "forks_amid_threads", 1000], options=PATIENT)
     assert run.workers() == {"child:10": 1000} and run.endings() == ["exit 0"] * 1001

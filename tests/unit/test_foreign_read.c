@@ -17,11 +17,21 @@ enum { PAGES = 1000 };
 static struct arena arena;
 static struct plan plan;
 static sem_t worked;
+static uint64_t faults_of_worker;
+
+static uint64_t own_faults(void)
+{
+    struct usage usage;
+    os_read_self(usage.of);
+    return usage.of[OS_MINOR_FAULTS];
+}
 
 static void *count_and_stay(void *set)
 {
     counter_set_open(set, &plan, 0, getpid());
+    uint64_t before = own_faults();
     touch_pages(PAGES);
+    faults_of_worker = own_faults() - before;
     sem_post(&worked);
     pause();
     return NULL;
@@ -67,7 +77,10 @@ static void papi_cannot_take_rdpmc_even_where_it_is_on(void **state)
     touch_pages(5 * PAGES);
     counter_set_read_events(set, reading, false);
     assert_false(has_mapped_counter());
-    assert_in_range(reading_value(&plan, reading, OS_COLUMN_COUNT).count, PAGES, 2 * PAGES);
+    /* A sanitizer adds faults of its own for each page, so the kernel's tally is the measure. */
+    assert_true(faults_of_worker >= PAGES);
+    assert_in_range(reading_value(&plan, reading, OS_COLUMN_COUNT).count, faults_of_worker,
+                    faults_of_worker + PAGES / 2);
 }
 
 int main(void)

@@ -153,13 +153,16 @@ static void kinds_of_core_are_found_in_sysfs(void **state)
     (void)state;
     char directory[] = "/tmp/threadstat-pmus.XXXXXX";
     assert_non_null(mkdtemp(directory));
-    uint32_t types[MAX_CORE_TYPES] = {0};
+    struct machine_pmu pmu = {0};
     add_pmu(directory, "uncore_imc_0", 20, "cpumask");
     add_pmu(directory, "cpu_core", P_CORES, "cpus");
-    assert_int_equal(machine_core_types(directory, types, MAX_CORE_TYPES), 0);
+    machine_find_core_types(directory, &pmu);
+    assert_int_equal(pmu.core_type_count, 0);
     add_pmu(directory, "cpu_atom", E_CORES, "cpus");
-    assert_int_equal(machine_core_types(directory, types, MAX_CORE_TYPES), 2);
-    assert_int_equal(1U << types[0] | 1U << types[1], 1U << P_CORES | 1U << E_CORES);
+    machine_find_core_types(directory, &pmu);
+    assert_int_equal(pmu.core_type_count, 2);
+    assert_int_equal(1U << pmu.core_types[0] | 1U << pmu.core_types[1],
+                     1U << P_CORES | 1U << E_CORES);
     assert_int_equal(system(arena_printf(&arena, "rm -r %s", directory)), 0);
 }
 

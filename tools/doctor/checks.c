@@ -71,10 +71,10 @@ static void check_pmu(struct checkup *checkup, const struct trials *trials)
         checkup_say(checkup, VERDICT_OK, "virtual machine", "no sign of one");
 
     if (!trials->hardware) {
-        bool hybrid = machine_pmu()->core_type_count;
-        checkup_say(checkup, VERDICT_OK, "PMU", "%s for each thread%s",
-                    words_count(kernel_count_counters(), "counter").text,
-                    hybrid ? ", on a CPU with several kinds of core" : "");
+        char counters[256];
+        struct text text = TEXT_IN(counters);
+        machine_add_counters(&text);
+        checkup_say(checkup, VERDICT_OK, "PMU", "counters for each thread: %s", counters);
     } else if (trials->in_user) {
         checkup_say(checkup, VERDICT_NOTE, "PMU", "unknown, since no counter may be opened");
     } else {

@@ -8,7 +8,6 @@
 #include "config/columns.h"
 #include "config/keys.h"
 #include "counters/event_names.h"
-#include "counters/kernel.h"
 #include "counters/machine.h"
 #include "counters/resolve.h"
 #include "tools/output/words.h"
@@ -92,6 +91,26 @@ static void print_uncountable(struct listing *listing, const char *name, const c
         print_row(listing, name, "no", reason, STYLE_DIM);
 }
 
+/* Adds the kinds of core that count the event, after `lead`, unless all do. Returns whether it did.
+ */
+static bool add_limit_to_kinds(struct text *text, const char *lead, const struct plan *plan,
+                               const struct plan_event *event)
+{
+    if (event->source != SOURCE_KERNEL && event->source != SOURCE_PAPI)
+        return false;
+    unsigned kinds = 0;
+    for (const struct plan_event *part = event; part; part = part->other_core)
+        kinds |= 1U << plan->groups[part->group].core_kind;
+    if (kinds & 1 || (size_t)__builtin_popcount(kinds) == plan->core_kind_count)
+        return false;
+    TEXT_ADD(text, lead, "only on");
+    for (size_t kind = 1; kind <= plan->core_kind_count; kind++) {
+        if (kinds & 1U << kind)
+            TEXT_ADD(text, " ", machine_pmu()->core_names[kind - 1]);
+    }
+    return true;
+}
+
 static void list_group(struct listing *listing, const struct group_info *group)
 {
     const char *flags[KEY_COUNT] = {[KEY_GROUPS] = group->name};
@@ -113,12 +132,18 @@ static void list_group(struct listing *listing, const struct group_info *group)
             reason = plan.events[i].missing;
         }
     }
+    bool is_limited = false;
+    for (size_t i = 0; i < plan.event_count; i++) {
+        const char *lead = must_exist(arena_printf(&arena, ". Has %s ", plan.events[i].name));
+        is_limited |= add_limit_to_kinds(&text, lead, &plan, &plan.events[i]);
+    }
     /* Times alone do not make a group of counters useful. */
     unsigned times = 1U << OS_WALL_NS | 1U << OS_CPU_NS;
     if (reason && lacking == plan.event_count && !(settings.os_columns_named & ~times))
         print_uncountable(listing, group->name, reason);
     else
-        print_row(listing, group->name, lacking ? "part" : "whole", buffer, STYLE_PLAIN);
+        print_row(listing, group->name, lacking || is_limited ? "part" : "whole", buffer,
+                  STYLE_PLAIN);
     arena_release(&arena);
 }
 
@@ -131,12 +156,16 @@ static void list_event(struct listing *listing, const struct candidate *candidat
     if (plan_resolve(&plan, &arena, &settings, PLAN_TO_INSPECT) != 0)
         exit(cli_error("out of memory"));
     const struct plan_event *event = &plan.events[0];
+    char description[2048];
+    struct text text = TEXT_IN(description);
+    add_limit_to_kinds(&text, "(", &plan, event);
+    TEXT_ADD(&text, text.length ? ") " : "", candidate->description);
     if (event->source == SOURCE_NONE)
         print_uncountable(listing, candidate->name, event->missing);
     else
         print_row(listing, candidate->name,
                   event->source == SOURCE_COMPONENT ? "process" : source_name(event->source),
-                  candidate->description, STYLE_PLAIN);
+                  description, STYLE_PLAIN);
     arena_release(&arena);
 }
 
@@ -180,6 +209,15 @@ static void list_everything(struct listing *listing)
     free(listing->candidates);
 }
 
+static void print_counters(void)
+{
+    char counters[256];
+    struct text text = TEXT_IN(counters);
+    machine_add_counters(&text);
+    printf("Hardware counters for each thread: %s; %s\n", counters,
+           machine_pmu()->error ? "`threadstat doctor` tells why" : "more events take turns");
+}
+
 static void print_footer(const struct listing *listing)
 {
     if (!listing->uncountable || listing->all || listing->only_names)
@@ -212,13 +250,8 @@ int command_list(int argc, char **argv)
     listing.pattern = argv[optind];
 
     machine_heed_seccomp();
-    if (!listing.only_names) {
-        unsigned counters = kernel_count_counters();
-        if (counters)
-            printf("Hardware counters for each thread: %u; more events take turns\n", counters);
-        else
-            puts("Hardware counters for each thread: 0; `threadstat doctor` tells why");
-    }
+    if (!listing.only_names)
+        print_counters();
     list_everything(&listing);
     print_footer(&listing);
     free(listing.first_reason);

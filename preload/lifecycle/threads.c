@@ -4,7 +4,6 @@
 #include <limits.h>
 
 #include "counters/kernel.h"
-#include "counters/papi_library.h"
 #include "preload/guard/descriptors.h"
 #include "preload/guard/private_key.h"
 #include "preload/guard/signal_stack.h"
@@ -94,8 +93,6 @@ __attribute__((noinline)) static void begin_created(struct thread *thread)
     uint64_t entry_ns = clock_ns(CLOCK_MONOTONIC);
     /* Before the state lock, where the process's end may keep it waiting. */
     make_known(thread);
-    if (run.plan.uses_papi)
-        papi_library_make_thread_locals();
     state_lock_shared(&scope);
     begin(thread, &(struct usage){0}, &scope.signal_mask);
     /* So young a thread needs no first reading: all but its first moments on a core are ours. */

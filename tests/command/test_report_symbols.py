@@ -80,7 +80,9 @@ def test_a_static_function(tmp_path, flags):
 @pytest.mark.parametrize("symbol, name", [
     ("_ZN4pool6Worker3runEPv", "pool::Worker::run(void*)"),
     ("_ZN3std6thread5spawn28_$u7b$$u7b$closure$u7d$$u7d$17h0123456789abcdefE",
-     "std::thread::spawn::_{{closure}}"),
+     "std::thread::spawn::{{closure}}"),
+    ("_RNvNtCs1234_7mycrate4pool6worker", "mycrate::pool::worker"),
+    ("_RINvNtCs1234_3std6thread5spawnmE", "std::thread::spawn::<u32>"),
 ])
 def test_names_are_demangled(tmp_path, symbol, name):
     module = build(tmp_path, THREADS.replace("crunch", symbol))
@@ -140,6 +142,24 @@ def test_a_reloaded_library_has_its_new_build_id(tmp_path):
               "    _ctypes.dlclose(_ctypes.dlopen('./plugin.so', os.RTLD_NOW))")
     threads = measure(tmp_path, [sys.executable, "-c", script]).record.threads()
     assert [line["build_id"] for line in threads if "module" in line] == ["01" * 20, "02" * 20]
+
+
+@pytest.mark.parametrize("name, shown", [
+    ("librocksdbjni8123456789012345678.so", "librocksdbjni*.so"),
+    ("sqlite-3.4.0-0b6e5d1c-93a2-4f07-8c55-2f1d0e9a7b34-libsqlitejdbc.so",
+     "sqlite-3.4.*libsqlitejdbc.so"),
+    ("libgfortran-040039e1.so.5.0.0", "libgfortran-040039e1.so.5.0.0")])
+def test_a_file_with_a_random_name_gives_the_same_label_in_every_run(tmp_path, name, shown):
+    assert routine_name(tmp_path / name, 0x1C40) == f"{shown}+0x1c40"
+
+
+@pytest.mark.needs_commands("readelf")
+@pytest.mark.parametrize("flags", [["-pie", "-fPIE"], ["-no-pie"]])
+def test_a_program_that_is_started_through_its_loader(tmp_path, flags):
+    module = build(tmp_path, STARTS_A_THREAD, "-pthread", *flags)
+    loader = tool("readelf", "-l", module).split("interpreter: ")[1].split("]")[0]
+    measure(tmp_path, [loader, "./app"], output="record")
+    assert "crunch" in [row["name"] for row in as_json("report", tmp_path / "record")["rows"]]
 
 
 def test_the_middle_of_a_function_is_no_start_routine(tmp_path):

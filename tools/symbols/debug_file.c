@@ -12,13 +12,14 @@
 #include "tools/util/cli.h"
 #include "tools/util/spans.h"
 
-/* Linking libdw and libstdc++ would slow the start of every `threadstat run`. */
+/* Linking libdw would slow the start of every `threadstat run`. It brings libelf with it. */
 #define LIBDW_FUNCTIONS(X)          \
     X(dwfl_begin)                   \
     X(dwfl_end)                     \
     X(dwfl_report_elf)              \
     X(dwfl_report_end)              \
     X(dwfl_module_build_id)         \
+    X(dwfl_module_getelf)           \
     X(dwfl_module_getsymtab)        \
     X(dwfl_module_getsym_info)      \
     X(dwfl_module_nextcu)           \
@@ -32,7 +33,13 @@
     X(dwarf_linebeginstatement)     \
     X(dwarf_lineendsequence)        \
     X(dwarf_lineno)                 \
-    X(dwarf_linesrc)
+    X(dwarf_linesrc)                \
+    X(elf_getdata)                  \
+    X(elf_getshdrstrndx)            \
+    X(elf_nextscn)                  \
+    X(elf_strptr)                   \
+    X(gelf_getphdr)                 \
+    X(gelf_getshdr)
 
 #define DECLARE(name) __typeof__(name) *(name);
 static struct {
@@ -141,9 +148,10 @@ static void list_functions(struct debug_file *file)
         if (!name || !*name || symbol.st_shndx == SHN_UNDEF ||
             GELF_ST_TYPE(symbol.st_info) != STT_FUNC)
             continue;
-        /* Of a function's aliases, the first global one, else a weak one. */
-        unsigned binding = GELF_ST_BIND(symbol.st_info);
-        uint64_t obscurity = binding == STB_GLOBAL ? 0 : binding == STB_WEAK ? 1 : 2;
+        /* Of a function's aliases, `malloc` is better known than `__libc_malloc`. */
+        bool is_local = GELF_ST_BIND(symbol.st_info) == STB_LOCAL;
+        uint64_t obscurity = (uint64_t)is_local << 8 | strspn(name, "_") << 1 |
+                             (GELF_ST_BIND(symbol.st_info) == STB_WEAK);
         *APPEND(file->functions.items, file->functions.count) =
             (struct span){start, symbol.st_size, obscurity << 32 | (uint64_t)i, (void *)name};
     }
@@ -157,6 +165,68 @@ const char *debug_file_function(struct debug_file *file, uint64_t address, bool 
     const struct span *function = spans_find(&file->functions, address);
     *at_start = function && function->start == address;
     return function ? function->owner : NULL;
+}
+
+static Elf *elf_of(struct debug_file *file)
+{
+    GElf_Addr bias = 0;
+    return dw.dwfl_module_getelf(file->module, &bias);
+}
+
+struct code_segment *debug_file_code_segments(struct debug_file *file, size_t *count)
+{
+    struct code_segment *segments = NULL;
+    GElf_Phdr header;
+    *count = 0;
+    for (int i = 0; dw.gelf_getphdr(elf_of(file), i, &header); i++) {
+        if (header.p_type == PT_LOAD && (header.p_flags & PF_X))
+            *APPEND(segments, *count) =
+                (struct code_segment){header.p_offset, header.p_filesz, header.p_vaddr};
+    }
+    return segments;
+}
+
+static Elf_Scn *find_section(Elf *elf, const char *name, GElf_Shdr *header)
+{
+    size_t names = 0;
+    if (dw.elf_getshdrstrndx(elf, &names) != 0)
+        return NULL;
+    for (Elf_Scn *section = NULL; (section = dw.elf_nextscn(elf, section));) {
+        const char *found =
+            dw.gelf_getshdr(section, header) ? dw.elf_strptr(elf, names, header->sh_name) : NULL;
+        if (found && strcmp(found, name) == 0)
+            return section;
+    }
+    return NULL;
+}
+
+static void visit_go_functions(Elf *elf, function_visitor *visit, void *context)
+{
+    /* The place depends on the linker, and on whether the program is position-independent. */
+    static const char *const places[] = {".gopclntab", ".data.rel.ro.gopclntab", ".data.rel.ro"};
+    GElf_Shdr text;
+    GElf_Shdr header;
+    if (!find_section(elf, ".go.buildinfo", &header) || !find_section(elf, ".text", &text))
+        return;
+    for (size_t i = 0; i < ARRAY_LENGTH(places); i++) {
+        Elf_Scn *section = find_section(elf, places[i], &header);
+        const Elf_Data *data = section ? dw.elf_getdata(section, NULL) : NULL;
+        if (data && data->d_buf &&
+            go_functions_visit(data->d_buf, data->d_size,
+                               (struct go_text){text.sh_addr, text.sh_size}, visit, context))
+            return;
+    }
+}
+
+void debug_file_visit_functions(struct debug_file *file, function_visitor *visit, void *context)
+{
+    visit_go_functions(elf_of(file), visit, context);
+    if (!file->functions.sorted)
+        list_functions(file);
+    for (size_t i = 0; i < file->functions.count; i++) {
+        const struct span *function = &file->functions.items[i];
+        visit(context, function->owner, function->start, function->size);
+    }
 }
 
 static Dwarf_Addr address_of_row(Dwarf_Lines *rows, size_t index)
@@ -219,42 +289,4 @@ const char *debug_file_source(struct debug_file *file, uint64_t address, bool at
         at_start ? first_row_at(unit->owner, address) : dw.dwarf_getsrc_die(unit->owner, address);
     return row && dw.dwarf_lineno(row, line) == 0 && *line > 0 ? dw.dwarf_linesrc(row, NULL, NULL)
                                                                : NULL;
-}
-
-/* Rust's symbols end in a hash that changes with each build, and spell out punctuation. */
-static void tidy_rust(char *name)
-{
-    static const char *const spellings[][2] = {
-        {"$LT$", "<"},  {"$GT$", ">"},  {"$LP$", "("},  {"$RP$", ")"}, {"$RF$", "&"}, {"$C$", ","},
-        {"$u20$", " "}, {"$u7b$", "{"}, {"$u7d$", "}"}, {"$BP$", "*"}, {"..", "::"}};
-    enum { HASH_DIGITS = 16, HASH_LENGTH = HASH_DIGITS + 3 };
-    size_t length = strlen(name);
-    char *hash = name + (length > HASH_LENGTH ? length - HASH_LENGTH : 0);
-    if (strncmp(hash, "::h", 3) != 0 || strspn(hash + 3, "0123456789abcdef") != HASH_DIGITS)
-        return;
-    *hash = '\0';
-    for (size_t i = 0; i < ARRAY_LENGTH(spellings); i++) {
-        for (char *at; (at = strstr(name, spellings[i][0]));) {
-            const char *rest = at + strlen(spellings[i][0]);
-            memmove(mempcpy(at, spellings[i][1], strlen(spellings[i][1])), rest, strlen(rest) + 1);
-        }
-    }
-}
-
-char *demangle(const char *symbol)
-{
-    typedef char *demangler(const char *symbol, char *buffer, size_t *length, int *status);
-    static demangler *cxa_demangle;
-    if (strncmp(symbol, "_Z", 2) != 0)
-        return must_copy(symbol);
-    if (!cxa_demangle) {
-        void *library = dlopen("libstdc++.so.6", RTLD_LAZY);
-        cxa_demangle = library ? (demangler *)dlsym(library, "__cxa_demangle") : NULL;
-    }
-    int status = 0;
-    char *name = cxa_demangle ? cxa_demangle(symbol, NULL, NULL, &status) : NULL;
-    if (!name)
-        return must_copy(symbol);
-    tidy_rust(name);
-    return name;
 }

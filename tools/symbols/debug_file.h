@@ -5,6 +5,8 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "tools/symbols/go_functions.h"
+
 /* Returns NULL if the file cannot be used. */
 struct debug_file *debug_file_open(const char *path);
 bool debug_file_is(const struct debug_file *file_or_null, const char *path);
@@ -17,7 +19,15 @@ const char *debug_file_function(struct debug_file *file, uint64_t address, bool 
 /* The source file of a function's start or of a return address, or NULL. */
 const char *debug_file_source(struct debug_file *file, uint64_t address, bool at_start, int *line);
 
-/* A C++ or Rust symbol as people write it; any other as it is. Free the result. */
-char *demangle(const char *symbol);
+/* Gets every function, Go's too. Of those at one address, the best known name comes first. */
+void debug_file_visit_functions(struct debug_file *file, function_visitor *visit, void *context);
+
+struct code_segment {
+    uint64_t offset, size; /* in the file */
+    uint64_t address;
+};
+
+/* Free the result. */
+struct code_segment *debug_file_code_segments(struct debug_file *file, size_t *count);
 
 #endif

@@ -13,6 +13,7 @@
 #include "tools/output/json_writer.h"
 #include "tools/reader/reader.h"
 #include "tools/symbols/debug_file.h"
+#include "tools/symbols/demangle.h"
 #include "tools/util/cli.h"
 
 struct known_address {
@@ -27,6 +28,32 @@ struct known_address {
     bool needs_this_host; /* nothing but the file's name and age says that it is the right one */
 };
 
+/* Whether so long a run of hex digits and dashes is a number that was drawn for one run. */
+static bool is_random(const char *run, size_t length)
+{
+    enum { SHORTEST = 12, FEWEST_DIGITS = 6 };
+    size_t digits = 0;
+    for (size_t i = 0; i < length; i++)
+        digits += run[i] >= '0' && run[i] <= '9';
+    return length >= SHORTEST && digits >= FEWEST_DIGITS;
+}
+
+char *symbols_file_name(const char *path)
+{
+    const char *rest = basename(path);
+    size_t size = strlen(rest) + 1;
+    struct text name = text_in(must_allocate(size, 1), size);
+    while (*rest) {
+        size_t run = strspn(rest, "0123456789abcdef-");
+        if (is_random(rest, run))
+            text_add(&name, "*");
+        else
+            text_add_bytes(&name, rest, run ? run : 1);
+        rest += run ? run : 1;
+    }
+    return name.data;
+}
+
 /* Distributions strip their OpenMP runtimes, whose threads all have the one job. */
 static char *plain_label(const struct address *address)
 {
@@ -34,7 +61,10 @@ static char *plain_label(const struct address *address)
     if (!address->is_region &&
         (fnmatch("libgomp[.-]*", file, 0) == 0 || fnmatch("libomp[.-]*", file, 0) == 0))
         return must_copy("OpenMP worker");
-    return must_format("%s+0x%" PRIx64, file, (uint64_t)address->offset);
+    char *name = symbols_file_name(file);
+    char *label = must_format("%s+0x%" PRIx64, name, (uint64_t)address->offset);
+    free(name);
+    return label;
 }
 
 static struct known_address *known_at(struct symbols *symbols, const struct address *address,
@@ -63,14 +93,7 @@ static void name_address(struct known_address *known, struct debug_file *file)
     if (!symbol || (!at_start && !known->is_region))
         return;
     known->needs_this_host = !at_start;
-    /* Compilers name their copies and parts of a function `solve._omp_fn.0` or `solve.lto_priv.0`.
-     */
-    const char *suffix = strstr(symbol, "._omp_fn.");
-    if (!suffix)
-        suffix = strchrnul(symbol, strncmp(symbol, "_ZN", 3) == 0 || *symbol == '.' ? '\0' : '.');
-    char *stem = must_exist(strndup(symbol, (size_t)(suffix - symbol)));
-    known->function = demangle(stem);
-    free(stem);
+    known->function = demangle(symbol, true);
 
     const char *source =
         known->is_region ? debug_file_source(file, (uint64_t)known->offset, at_start, &known->line)
@@ -80,7 +103,8 @@ static void name_address(struct known_address *known, struct debug_file *file)
     else if (!at_start)
         known->label = must_format("%s (%s)", known->function, known->plain_label);
     else
-        known->label = must_format("%s%s", known->function, known->is_region ? suffix : "");
+        known->label =
+            must_format("%s%s", known->function, known->is_region ? symbol_suffix(symbol) : "");
 }
 
 static struct debug_file *file_of(struct symbols *symbols, const char *path)

@@ -32,6 +32,12 @@ struct symbols {
     size_t opened;
 };
 
+/*
+ * A module's file name, the same in every run: runtimes unpack libraries under random names, whose
+ * numbers become `*`. Free the result.
+ */
+char *symbols_file_name(const char *path);
+
 /* The result lives as long as `symbols`. */
 struct symbol symbols_find(struct symbols *symbols, const struct address *address);
 /* Keep the names found so far beside a record, so that they outlive a rebuild of the program. */

@@ -17,7 +17,8 @@ struct command command_copy(struct arena *arena, char *const *arguments)
         whole_size += strlen(arguments[i]) + 1;
     size_t size = whole_size < LONGEST_COMMAND ? whole_size : LONGEST_COMMAND;
 
-    const char *program = copy_program(arena, arguments[0] ? arguments[0] : "");
+    const char *original = arguments[0] ? arguments[0] : "";
+    const char *program = copy_program(arena, original);
     char *words = arena_alloc(arena, size + 1);
     if (!program || !words)
         return (struct command){.program = "", .cut = true};
@@ -26,5 +27,5 @@ struct command command_copy(struct arena *arena, char *const *arguments)
         memcpy(words + used, *arguments, length);
         used += length + 1;
     }
-    return (struct command){program, words, size, size < whole_size};
+    return (struct command){program, words, original, size, size < whole_size};
 }

@@ -9,8 +9,9 @@
 enum { LONGEST_COMMAND = 32 * 1024 };
 
 struct command {
-    const char *program; /* the base name of the first word */
-    const char *words;   /* one behind the other, each with its NUL */
+    const char *program;  /* the base name of the first word */
+    const char *words;    /* one behind the other, each with its NUL */
+    const char *original; /* the first word where it was, which a title would overwrite */
     size_t size;
     bool cut; /* at LONGEST_COMMAND bytes, which may be within a word */
 };

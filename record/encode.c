@@ -104,19 +104,19 @@ void encode_thread(struct text *text, const struct thread_line *line)
     /* record/head.c looks for this field in the head of the line. */
     line_add_if_true(text, FIELD_FOREIGN, line->foreign);
     line_add_string(text, FIELD_NAME, line->name);
+    line_add_if_given(text, FIELD_TITLE, line->title);
     line_add_number(text, FIELD_START_NS, line->start_ns);
     line_add_number(text, FIELD_TIME_NS, line->time_ns);
+    line_add_unless_zero(text, FIELD_INTERVAL_NS, line->interval_ns);
     line_add_unless_zero(text, FIELD_THREADS, line->threads);
     line_add_unless_zero(text, FIELD_CREATOR, (uint64_t)line->creator);
     line_add_place(text, &line->routine);
     line_add_if_true(text, FIELD_ALIVE, line->alive);
     line_add_if_true(text, FIELD_LATE, line->late);
+    line_add_if_true(text, FIELD_CUT_SHORT, line->cut_short);
     if (line->placement)
         add_placement(text, line->placement);
-    struct extra_count mpi = {os_columns[OS_MPI_NS].name, {.state = VALUE_UNREAD}};
-    if (line->mpi_ns)
-        mpi.value = *line->mpi_ns;
-    line_add_counts_and(text, line->plan, line->counts, &mpi);
+    line_add_counts_and(text, line->plan, line->counts, line->extra, line->extra_count);
     line_end(text);
 }
 
@@ -147,19 +147,32 @@ void encode_exit(struct text *text, const struct exit_line *line)
     add_ending(text, line->how, line->number);
     line_add_number(text, FIELD_LOST_LINES, line->lost_lines);
     line_add_if_given(text, FIELD_TITLE, line->title);
-    struct extra_count peak = {os_columns[OS_PEAK_RSS_BYTES].name, {.count = line->peak_rss_bytes}};
-    if (line->counts || line->peak_rss_bytes)
-        line_add_counts_and(text, line->plan, line->counts, line->peak_rss_bytes ? &peak : NULL);
+    if (line->counts)
+        line_add_counts(text, line->plan, line->counts);
+    line_add_unless_zero(text, FIELD_PEAK_RSS_BYTES, line->peak_rss_bytes);
     line_add_if_true(text, FIELD_PEAK_RSS_INCOMPLETE, line->peak_rss_incomplete);
     line_add_unless_zero(text, FIELD_THROTTLED_NS, line->throttled_ns);
     line_add_strings(text, FIELD_WARNINGS, line->warnings, line->warning_count);
+    unsigned columns = line->columns ? line->columns : OS_ACCOUNTED;
     if (line->total)
-        line_add_usage(text, FIELD_TOTAL, line->total, OS_ACCOUNTED);
+        line_add_usage(text, FIELD_TOTAL, line->total, columns);
     for (enum account account = 0; line->accounts && account < ACCOUNT_COUNT; account++) {
         const struct usage *usage = &line->accounts[account];
         if (account != ACCOUNT_EXCLUDED || usage->of[OS_CPU_NS])
-            line_add_usage(text, account_name(account), usage, OS_ACCOUNTED);
+            line_add_usage(text, account_name(account), usage, columns);
     }
+    if (line->children && line->children->of[OS_CPU_NS])
+        line_add_usage(text, FIELD_CHILDREN, line->children, columns);
+    line_end(text);
+}
+
+void encode_unmeasured(struct text *text, const struct unmeasured_line *line)
+{
+    line_begin(text, line_type_name(LINE_UNMEASURED), &line->owner);
+    line_add_number(text, FIELD_CHILD, (uint64_t)line->child);
+    line_add_number(text, FIELD_TIME_NS, line->time_ns);
+    line_add_string(text, FIELD_PROGRAM, line->program);
+    line_add_string(text, FIELD_REASON, line->reason);
     line_end(text);
 }
 

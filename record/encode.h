@@ -11,6 +11,7 @@
 #include "counters/reading.h"
 #include "record/command.h"
 #include "record/format.h"
+#include "record/line.h"
 
 struct process_line {
     struct line_owner owner;
@@ -31,23 +32,29 @@ struct process_line {
 
 void encode_process(struct text *text, const struct process_line *line);
 
+enum { MOST_EXTRA_COUNTS = 4 };
+
 struct thread_line {
     struct line_owner owner;
     bool is_sample;
     pid_t tid;
     const char *name;
+    const char *title; /* that the process gave itself, on its main thread's lines; or NULL */
     uint64_t start_ns;
     uint64_t time_ns;
-    pid_t creator; /* or 0 */
+    uint64_t interval_ns; /* of a sample, if the process's no longer holds; else 0 */
+    pid_t creator;        /* or 0 */
     struct code_place routine;
     bool alive;
     bool foreign;
+    bool cut_short;                    /* the counts are as of the watcher's last look */
     bool late;                         /* counted only from when the watcher noticed it */
     uint64_t threads;                  /* of a line that sums several; else 0 */
     const struct placement *placement; /* or NULL */
     const struct plan *plan;
     const struct value *counts;
-    const struct value *mpi_ns; /* or NULL */
+    struct extra_count extra[MOST_EXTRA_COUNTS];
+    size_t extra_count;
 };
 
 void encode_thread(struct text *text, const struct thread_line *line);
@@ -80,16 +87,28 @@ struct exit_line {
     const struct value *counts; /* of the events that are not per thread, or NULL */
     const char *const *warnings;
     size_t warning_count;
-    const char *title;        /* that the process gave itself, or NULL */
-    uint64_t peak_rss_bytes;  /* or 0 if unknown */
-    bool peak_rss_incomplete; /* it was last read some time before the end */
-    uint64_t throttled_ns;    /* by a cgroup's quota, while the program ran */
-    /* Only the OS_ACCOUNTED columns of these are written. */
-    const struct usage *total;    /* or NULL */
+    const char *title;         /* that the process gave itself, or NULL */
+    uint64_t peak_rss_bytes;   /* or 0 if unknown */
+    bool peak_rss_incomplete;  /* it was last read some time before the end */
+    uint64_t throttled_ns;     /* by a cgroup's quota, while the program ran */
+    unsigned columns;          /* the OS_BITs to write of the next three, or 0 for OS_ACCOUNTED */
+    const struct usage *total; /* or NULL */
     const struct usage *accounts; /* one for each `enum account`, or NULL */
+    const struct usage *children; /* that it waited for, or NULL */
 };
 
 void encode_exit(struct text *text, const struct exit_line *line);
+
+/* A program that the shim could not follow. */
+struct unmeasured_line {
+    struct line_owner owner;
+    pid_t child; /* the process that runs it, which may be the owner */
+    uint64_t time_ns;
+    const char *program;
+    const char *reason;
+};
+
+void encode_unmeasured(struct text *text, const struct unmeasured_line *line);
 
 struct command_line {
     const char *run;

@@ -6,7 +6,6 @@
 #include "record/format.h"
 #include "record/layout.h"
 #include "record/table.h"
-#include "record/units.h"
 
 enum field_kind {
     FIELD_COUNT,
@@ -14,6 +13,7 @@ enum field_kind {
     FIELD_TID,
     FIELD_THREADS,
     FIELD_CALLS,
+    FIELD_ELAPSED,
     FIELD_SHARE,
     FIELD_MIN,
     FIELD_MEAN,
@@ -85,13 +85,27 @@ static void append_field(struct builder *builder, struct field field, const char
 static void add_field(struct builder *builder, enum field_kind kind, unsigned spare)
 {
     static const char headings[][12] = {
-        [FIELD_TID] = "tid",      [FIELD_THREADS] = "threads",
-        [FIELD_CALLS] = "calls",  [FIELD_SHARE] = "share",
-        [FIELD_MIN] = "min",      [FIELD_MEAN] = "mean",
-        [FIELD_MAX] = "max",      [FIELD_MAX_OVER_MEAN] = "max/mean",
-        [FIELD_WAIT] = "waiting", [FIELD_SAVING] = "saving",
+        [FIELD_TID] = "tid",         [FIELD_THREADS] = "threads",
+        [FIELD_CALLS] = "calls",     [FIELD_SHARE] = "share",
+        [FIELD_MIN] = "min",         [FIELD_MEAN] = "mean",
+        [FIELD_MAX] = "max",         [FIELD_MAX_OVER_MEAN] = "max/mean",
+        [FIELD_WAIT] = "waiting",    [FIELD_SAVING] = "saving",
+        [FIELD_ELAPSED] = "elapsed",
     };
     append_field(builder, (struct field){kind, OS_CPU_NS}, headings[kind], spare);
+}
+
+static const char *count_name(const struct plan *plan, size_t column)
+{
+    return column == tally_mpi_column(plan) ? os_columns[OS_MPI_NS].name
+                                            : column_name(plan, column);
+}
+
+static const char *count_heading(const struct plan *plan, size_t column)
+{
+    const char *name = count_name(plan, column);
+    int os_column = column < OS_COLUMN_COUNT ? (int)column : os_column_find_optional(name);
+    return os_column < 0 ? name : os_columns[os_column].heading;
 }
 
 /* A count that is already there keeps its place. */
@@ -101,8 +115,7 @@ static void add_count_field(struct builder *builder, size_t column, unsigned spa
         if (builder->fields[i].kind == FIELD_COUNT && builder->fields[i].index == column)
             return;
     }
-    const char *heading = column < OS_COLUMN_COUNT ? os_columns[column].heading
-                                                   : column_name(builder->source->plan, column);
+    const char *heading = count_heading(builder->source->plan, column);
     append_field(builder, (struct field){FIELD_COUNT, (uint16_t)column}, heading, spare);
 }
 
@@ -112,8 +125,10 @@ static void add_leading_fields(struct builder *builder)
     const char *heading = kind == TALLY_REGION ? "region" : "name";
     sheet_add_column(&builder->sheet, kind == TALLY_THREAD ? "thread" : heading, SHEET_TEXT, 0);
     add_field(builder, kind == TALLY_THREAD ? FIELD_TID : FIELD_THREADS, SPARE_NEVER);
-    if (kind == TALLY_REGION)
+    if (kind == TALLY_REGION) {
         add_field(builder, FIELD_CALLS, SPARE_NEVER);
+        add_field(builder, FIELD_ELAPSED, SPARE_WALL);
+    }
     if (kind != TALLY_ROLE)
         add_count_field(builder, OS_WALL_NS, SPARE_WALL);
     add_count_field(builder, OS_CPU_NS, SPARE_NEVER);
@@ -135,7 +150,7 @@ static void choose_fields(struct builder *builder)
 {
     const struct settings *settings = builder->source->settings;
     add_leading_fields(builder);
-    for (size_t column = 0; column < column_count(builder->source->plan); column++) {
+    for (size_t column = 0; column <= tally_mpi_column(builder->source->plan); column++) {
         if (column >= OS_COLUMN_COUNT || (settings->os_columns_named & OS_BIT(column)))
             add_count_field(builder, column, SPARE_NEVER);
     }
@@ -160,7 +175,8 @@ static struct figure metric_value(const struct plan *plan, const struct metric *
         size_t column = 0;
         while (column < column_count(plan) && strcmp(column_name(plan, column), name) != 0)
             column++;
-        inputs[i] = sums_value(sums, column);
+        bool is_mpi = strcmp(name, os_columns[OS_MPI_NS].name) == 0;
+        inputs[i] = sums_value(sums, is_mpi ? tally_mpi_column(plan) : column);
     }
     return figure_from_formula(metric->formula, inputs);
 }
@@ -178,6 +194,7 @@ static bool applies(struct field field, const struct tally_row *row, enum row_ki
         return kind == ROW_OWN || kind == ROW_REST;
     case FIELD_TID:
     case FIELD_CALLS:
+    case FIELD_ELAPSED:
         return kind == ROW_OWN;
     case FIELD_WAIT:
     case FIELD_SAVING:
@@ -201,6 +218,14 @@ static void add_spread_cell(struct sheet *sheet, enum field_kind kind, const str
         sheet_add_value(sheet, kind == FIELD_MIN ? cpu.min : cpu.max, UNIT_TIME);
 }
 
+static struct figure region_elapsed(const struct tally_row *row)
+{
+    /* Only an OpenMP team is known to enter a region together. */
+    bool is_guess = !row->region.wait_ns.counted && row->sums.members > 1;
+    unsigned marks = sums_value(&row->sums, OS_WALL_NS).marks | (is_guess ? MARK_ESTIMATED : 0);
+    return figure_whole(row->region.longest_ns, marks);
+}
+
 static void add_tid_cell(struct sheet *sheet, pid_t tid)
 {
     char buffer[16];
@@ -214,17 +239,19 @@ static void add_cell(struct builder *builder, struct field field, const struct t
     const struct exit_table *source = builder->source;
     struct sheet *sheet = &builder->sheet;
     if (field.kind == FIELD_COUNT) {
-        bool is_time = units_is_time(column_name(source->plan, field.index));
-        sheet_add_value(sheet, sums_value(&row->sums, field.index), unit_of(is_time, false));
+        sheet_add_value(sheet, sums_value(&row->sums, field.index),
+                        unit_named(count_name(source->plan, field.index), false));
     } else if (field.kind == FIELD_METRIC) {
         const struct metric *metric = &source->settings->metrics[field.index];
         sheet_add_value(sheet, metric_value(source->plan, metric, &row->sums),
-                        unit_of(units_is_time(metric->name), true));
+                        unit_named(metric->name, true));
     } else if (field.kind == FIELD_TID) {
         add_tid_cell(sheet, row->tid);
     } else if (field.kind == FIELD_THREADS || field.kind == FIELD_CALLS) {
         uint64_t number = field.kind == FIELD_THREADS ? row->threads : row->region.calls;
         sheet_add_value(sheet, figure_whole((int64_t)number, 0), UNIT_COUNT);
+    } else if (field.kind == FIELD_ELAPSED) {
+        sheet_add_value(sheet, region_elapsed(row), UNIT_TIME);
     } else if (field.kind == FIELD_SHARE) {
         struct figure total = sums_value(&tally_total(source->tally)->sums, OS_CPU_NS);
         sheet_add_value(sheet, figure_ratio(sums_value(&row->sums, OS_CPU_NS), total),
@@ -305,7 +332,7 @@ static void add_closing_rows(struct builder *builder)
 
 static void print_table(struct page *page, const struct exit_table *source, enum tally_kind kind)
 {
-    size_t columns = column_count(source->plan);
+    size_t columns = tally_mpi_column(source->plan) + 1;
     size_t most_fields = FIELD_SAVING + columns + source->settings->metric_count;
     struct builder builder = {.source = source, .kind = kind};
     builder.fields = alloca(most_fields * sizeof(*builder.fields));

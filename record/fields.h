@@ -57,6 +57,8 @@
 #define FIELD_CREATOR "creator"
 #define FIELD_ALIVE "alive"
 #define FIELD_FOREIGN "foreign"
+#define FIELD_TITLE "title"
+#define FIELD_CUT_SHORT "cut_short"
 #define FIELD_LATE "late"
 #define FIELD_THREADS "threads"
 #define FIELD_CPUS "cpus"
@@ -76,9 +78,14 @@
 #define FIELD_LOST_LINES "lost_lines"
 #define FIELD_WARNINGS "warnings"
 #define FIELD_TOTAL "total"
-#define FIELD_TITLE "title"
+#define FIELD_CHILDREN "children"
+#define FIELD_PEAK_RSS_BYTES "peak_rss_bytes"
 #define FIELD_PEAK_RSS_INCOMPLETE "peak_rss_incomplete"
 #define FIELD_THROTTLED_NS "throttled_ns"
+
+/* unmeasured */
+#define FIELD_CHILD "child"
+#define FIELD_REASON "reason"
 
 /* command */
 #define FIELD_UNMEASURED "unmeasured"

@@ -6,9 +6,9 @@
 enum { NAME_SIZE = 16 };
 
 static const char type_names[LINE_TYPE_COUNT][NAME_SIZE] = {
-    [LINE_PROCESS] = "process", [LINE_THREAD] = "thread",   [LINE_SAMPLE] = "sample",
-    [LINE_REGION] = "region",   [LINE_EXIT] = "exit",       [LINE_COMMAND] = "command",
-    [LINE_WAITS] = "waits",     [LINE_PROFILE] = "profile",
+    [LINE_PROCESS] = "process",       [LINE_THREAD] = "thread", [LINE_SAMPLE] = "sample",
+    [LINE_REGION] = "region",         [LINE_EXIT] = "exit",     [LINE_COMMAND] = "command",
+    [LINE_UNMEASURED] = "unmeasured", [LINE_WAITS] = "waits",   [LINE_PROFILE] = "profile",
 };
 
 static const char ending_names[ENDING_COUNT][NAME_SIZE] = {

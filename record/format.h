@@ -15,6 +15,7 @@ enum line_type {
     LINE_REGION,
     LINE_EXIT,
     LINE_COMMAND,
+    LINE_UNMEASURED,
     LINE_WAITS,
     LINE_PROFILE,
     LINE_TYPE_COUNT

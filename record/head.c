@@ -21,6 +21,50 @@ enum line_type head_type(const char *line, size_t length)
     return LINE_UNKNOWN;
 }
 
+pid_t head_pid(const char *line, size_t length)
+{
+    static const char field[] = FIELD_TEXT(FIELD_PID, "");
+    char head[HEAD_SIZE + 1];
+    struct text text = TEXT_IN(head);
+    text_add_bytes(&text, line, length);
+    const char *pid = strstr(head, field);
+    if (!pid)
+        return 0;
+    pid += strlen(field);
+    return (pid_t)text_read_unsigned(&pid);
+}
+
+/* `field` has been made as the only one of an object. */
+static bool has_field(const char *line, size_t length, struct text *field)
+{
+    field->data[0] = ',';
+    text_add(field, ",");
+    return !field->overflowed && memmem(line, length, field->data, field->length);
+}
+
+static struct text empty_object(char buffer[HEAD_SIZE])
+{
+    struct text text = text_in(buffer, HEAD_SIZE);
+    text_add(&text, "{");
+    return text;
+}
+
+bool head_is_of_run(const char *line, size_t length, const struct run_mark *mark)
+{
+    char buffers[4][HEAD_SIZE];
+    struct text format = empty_object(buffers[0]);
+    struct text run = empty_object(buffers[1]);
+    struct text host = empty_object(buffers[2]);
+    struct text origin = empty_object(buffers[3]);
+    line_add_number(&format, FIELD_FORMAT, RECORD_FORMAT);
+    line_add_string(&run, FIELD_RUN, mark->run);
+    line_add_string(&host, FIELD_HOST, mark->host);
+    line_add_number(&origin, FIELD_ORIGIN_UNIX_NS, (uint64_t)mark->origin_unix_ns);
+    return head_type(line, length) == LINE_PROCESS && has_field(line, length, &format) &&
+           has_field(line, length, &run) && has_field(line, length, &host) &&
+           has_field(line, length, &origin);
+}
+
 size_t head_find_last(const char *text, size_t length)
 {
     size_t last = length;
@@ -87,12 +131,9 @@ bool head_starts_other_process(const char *head, const struct line_owner *owner)
 
 pid_t head_turning_point(const char *head, bool *goes_on)
 {
-    static const char field[] = FIELD_TEXT(FIELD_PID, "");
     enum line_type type = type_of(head);
-    const char *pid = type == LINE_PROCESS || type == LINE_EXIT ? find(head, field) : NULL;
-    if (!pid)
+    if (type != LINE_PROCESS && type != LINE_EXIT)
         return 0;
     *goes_on = type == LINE_PROCESS || find(head, FIELD_TEXT(FIELD_HOW, "\"exec\""));
-    pid += strlen(field);
-    return (pid_t)text_read_unsigned(&pid);
+    return head_pid(head, strnlen(head, HEAD_SIZE));
 }

@@ -25,6 +25,17 @@ pid_t head_turning_point(const char *head, bool *goes_on);
 
 /* LINE_UNKNOWN also if another program has rewritten the line, which must then be parsed. */
 enum line_type head_type(const char *line, size_t length);
+/* 0 if the head does not tell. */
+pid_t head_pid(const char *line, size_t length);
+
+struct run_mark {
+    const char *run;
+    const char *host;
+    int64_t origin_unix_ns;
+};
+
+/* True only for a `process` line in our format that has just these values. */
+bool head_is_of_run(const char *line, size_t length, const struct run_mark *mark);
 /* Where the last line starts in text that begins with a torn one, or `length` if none does. */
 size_t head_find_last(const char *text, size_t length);
 

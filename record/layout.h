@@ -12,6 +12,7 @@ enum { USUAL_THREAD_ROWS = 20, USUAL_REGION_ROWS = 10 };
 enum {
     SPARE_NEVER,
     SPARE_WALL,
+    SPARE_CPU_SPLIT,
     SPARE_FAULTS,
     SPARE_QUEUED,
     SPARE_SPREAD,
@@ -29,6 +30,8 @@ struct usual_column {
 /* These follow the events and the metrics. */
 static const struct usual_column usual_columns[] = {
     {OS_CPU_NS, SPARE_NEVER, false},
+    {OS_USER_NS, SPARE_CPU_SPLIT, false},
+    {OS_SYSTEM_NS, SPARE_CPU_SPLIT, false},
     {OS_RUN_QUEUE_NS, SPARE_QUEUED, false},
     {OS_MINOR_FAULTS, SPARE_FAULTS, false},
     {OS_VOLUNTARY_SWITCHES, SPARE_SLEEPS, false},

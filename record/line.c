@@ -129,27 +129,30 @@ void line_add_usage(struct text *line, const char *key, const struct usage *usag
     line_close_object(line);
 }
 
-/* The plan's columns, and then perhaps one more. */
+/* The plan's columns, and then perhaps some more. */
 struct count_list {
     const struct plan *plan;
     const struct value *values;
     size_t planned;
     const struct extra_count *extra;
+    size_t extra_count;
 };
 
 static size_t list_length(const struct count_list *list)
 {
-    return list->planned + (list->extra != NULL);
+    return list->planned + list->extra_count;
 }
 
 static const char *name_at(const struct count_list *list, size_t index)
 {
-    return index < list->planned ? column_name(list->plan, index) : list->extra->name;
+    if (index < list->planned)
+        return column_name(list->plan, index);
+    return os_columns[list->extra[index - list->planned].column].name;
 }
 
 static const struct value *value_at(const struct count_list *list, size_t index)
 {
-    return index < list->planned ? &list->values[index] : &list->extra->value;
+    return index < list->planned ? &list->values[index] : &list->extra[index - list->planned].value;
 }
 
 static void add_values(struct text *line, const char *key, const struct count_list *list)
@@ -168,7 +171,7 @@ static void add_values(struct text *line, const char *key, const struct count_li
 void line_add_values(struct text *line, const char *key, const struct plan *plan,
                      const struct value *values)
 {
-    add_values(line, key, &(struct count_list){plan, values, column_count(plan), NULL});
+    add_values(line, key, &(struct count_list){plan, values, column_count(plan), NULL, 0});
 }
 
 /* Adds the object `key`, about the values in `state`, unless there is nothing to say. */
@@ -198,9 +201,9 @@ static void add_remarks(struct text *line, const char *key, enum value_state sta
 }
 
 void line_add_counts_and(struct text *line, const struct plan *plan, const struct value *values,
-                         const struct extra_count *extra)
+                         const struct extra_count *extra, size_t extra_count)
 {
-    struct count_list list = {plan, values, values ? column_count(plan) : 0, extra};
+    struct count_list list = {plan, values, column_count(plan), extra, extra_count};
     add_values(line, FIELD_COUNTS, &list);
     add_remarks(line, FIELD_ESTIMATED, VALUE_ESTIMATED, &list);
     add_remarks(line, FIELD_MISSING, VALUE_MISSING, &list);

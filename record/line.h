@@ -36,21 +36,20 @@ void line_add_place(struct text *line, const struct code_place *place);
 
 /* A count that a line has although the plan does not. */
 struct extra_count {
-    const char *name;
+    enum os_column column;
     struct value value;
 };
 
 /*
- * The values under `counts`, with `estimated` and `missing` where they apply. `values` and `extra`
- * may each be NULL.
+ * The values under `counts`, with `estimated` and `missing` where they apply.
  */
 void line_add_counts_and(struct text *line, const struct plan *plan, const struct value *values,
-                         const struct extra_count *extra);
+                         const struct extra_count *extra, size_t extra_count);
 
 static inline void line_add_counts(struct text *line, const struct plan *plan,
                                    const struct value *values)
 {
-    line_add_counts_and(line, plan, values, NULL);
+    line_add_counts_and(line, plan, values, NULL, 0);
 }
 
 #endif

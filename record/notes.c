@@ -20,10 +20,16 @@ static void add_names(struct text *note, const struct plan *plan, const char **r
     }
 }
 
-static const char *group_of(const struct plan *plan, size_t column)
+/* The lack of an event that is only there by default deserves no warning. */
+static bool is_asked_for(const struct plan *plan, size_t column)
 {
     const char *group = plan->events[column - OS_COLUMN_COUNT].group_name;
-    return group && strcmp(group, "default") != 0 ? group : NULL;
+    return !group || strcmp(group, "default") != 0;
+}
+
+static const char *group_of(const struct plan *plan, size_t column)
+{
+    return is_asked_for(plan, column) ? plan->events[column - OS_COLUMN_COUNT].group_name : NULL;
 }
 
 static void print_note(const struct page *page, const char *printable)
@@ -60,7 +66,7 @@ static void print_uncounted(const struct page *page, const char *prefix, const s
         if (prefix)
             TEXT_ADD(page->text, buffer, "\n");
         else
-            print_note(page, buffer);
+            page_print_wrapped(page, STYLE_PLAIN, is_asked_for(plan, column) ? "! " : "", buffer);
     }
 }
 

@@ -93,7 +93,7 @@ static size_t tally_size(const struct row_list *threads)
 
 struct tally *tally_create(const struct plan *plan)
 {
-    struct row_list shape = {column_count(plan), THREAD_BUCKETS, MOST_THREAD_ROWS, 0};
+    struct row_list shape = {tally_mpi_column(plan) + 1, THREAD_BUCKETS, MOST_THREAD_ROWS, 0};
     struct tally *tally = pages_map(tally_size(&shape));
     if (!tally)
         return NULL;
@@ -145,13 +145,19 @@ static uint64_t key_of(uint64_t seed, const char *name)
     return seed;
 }
 
-static void add_thread_to(struct tally_row *row, pid_t tid, const struct value *values)
+static void add_thread_to(struct tally_row *row, const struct thread_line *line)
 {
-    row->tid = tid;
+    struct column_sum *columns = row->sums.columns;
+    row->tid = line->tid;
     row->threads++;
     row->sums.members++;
-    for (size_t column = 0; column < row->sums.size; column++)
-        column_sum_add(&row->sums.columns[column], count_of(&values[column], 0));
+    for (size_t column = 0; column < column_count(line->plan); column++)
+        column_sum_add(&columns[column], count_of(&line->counts[column], 0));
+    for (size_t i = 0; i < line->extra_count; i++) {
+        if (line->extra[i].column == OS_MPI_NS)
+            column_sum_add(&columns[tally_mpi_column(line->plan)],
+                           count_of(&line->extra[i].value, 0));
+    }
 }
 
 static struct tally_row *new_thread_row(struct tally *tally, enum tally_kind kind, uint64_t key,
@@ -176,22 +182,23 @@ static struct tally_row *row_of_role(struct tally *tally, const char *role)
     return row ? row : new_thread_row(tally, TALLY_OTHER_ROLES, 0, "");
 }
 
-void tally_add_thread(struct tally *tally, const char *name, pid_t tid, const struct value *values)
+void tally_add_thread(struct tally *tally, const struct thread_line *line)
 {
+    const char *name = line->name;
     char role[TALLY_NAME_SIZE];
     struct text text = TEXT_IN(role);
     role_add_name(&text, name);
 
     pthread_mutex_lock(&lock);
-    add_thread_to(row_at(tally->threads, 0), tid, values);
+    add_thread_to(row_at(tally->threads, 0), line);
     struct tally_row *row = row_of_role(tally, role);
-    add_thread_to(row, tid, values);
+    add_thread_to(row, line);
     name_range_widen(&row->names, role, name);
     if (tally->rows_of_kind[TALLY_THREAD] < TALLY_MOST_THREADS)
-        add_thread_to(new_thread_row(tally, TALLY_THREAD, 0, name), tid, values);
-    for (size_t column = 0; column < tally->threads->columns; column++) {
+        add_thread_to(new_thread_row(tally, TALLY_THREAD, 0, name), line);
+    for (size_t column = 0; column < column_count(line->plan); column++) {
         if (!tally->missing[column])
-            tally->missing[column] = values[column].missing;
+            tally->missing[column] = line->counts[column].missing;
     }
     pthread_mutex_unlock(&lock);
 }
@@ -213,7 +220,8 @@ static void set_region_name(struct tally_row *row, const char *name)
 static struct tally_row *row_of_region(struct tally *tally, const struct region_share *share)
 {
     if (!tally->regions) {
-        struct row_list shape = {tally->threads->columns, REGION_BUCKETS, TALLY_MOST_REGIONS, 0};
+        struct row_list shape = {tally->threads->columns - 1, REGION_BUCKETS, TALLY_MOST_REGIONS,
+                                 0};
         tally->regions = pages_map(list_size(&shape, shape.capacity));
         if (!tally->regions)
             return NULL;
@@ -240,6 +248,10 @@ void tally_add_region(struct tally *tally, const struct region_share *share)
         row->threads += row->tid != share->tid;
         row->tid = share->tid;
         row->region.calls += share->calls;
+        uint64_t length_ns =
+            share->counts[OS_WALL_NS].count + (share->wait ? share->wait[OS_WALL_NS].count : 0);
+        if ((int64_t)length_ns > row->region.longest_ns)
+            row->region.longest_ns = (int64_t)length_ns;
         row->region.unclosed |= share->unclosed;
         if (share->wait)
             column_sum_add(&row->region.wait_ns, count_of(&share->wait[OS_WALL_NS], time_marks));

@@ -6,7 +6,7 @@
 #ifndef THREADSTAT_TALLY_H
 #define THREADSTAT_TALLY_H
 
-#include "counters/reading.h"
+#include "record/encode.h"
 #include "record/name_range.h"
 #include "record/sums.h"
 
@@ -39,6 +39,7 @@ struct tally_row {
         struct {
             uint64_t calls;
             struct column_sum wait_ns; /* with no members, unless it is an OpenMP region */
+            int64_t longest_ns;        /* of any thread, work and waiting */
             bool unclosed;
         } region;
     };
@@ -59,12 +60,18 @@ struct region_share {
 
 struct tally;
 
+/* A row of threads has the plan's columns, and then this one. */
+static inline size_t tally_mpi_column(const struct plan *plan)
+{
+    return column_count(plan);
+}
+
 struct tally *tally_create(const struct plan *plan);
 /* An ending that may be taken back adds its live threads to a copy. Both may return NULL. */
 struct tally *tally_copy(const struct tally *tally);
 void tally_destroy(struct tally *tally);
 
-void tally_add_thread(struct tally *tally, const char *name, pid_t tid, const struct value *values);
+void tally_add_thread(struct tally *tally, const struct thread_line *line);
 void tally_add_region(struct tally *tally, const struct region_share *share);
 
 const struct tally_row *tally_total(const struct tally *tally);

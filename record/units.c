@@ -84,6 +84,16 @@ void units_add_time(struct text *text, double ns)
     text_add(text, ns > 0 ? "ns" : "");
 }
 
+void units_add_bytes(struct text *text, double bytes)
+{
+    bytes = add_sign(text, bytes);
+    if (bytes < 999.5)
+        add_fixed(text, bytes, 0);
+    else
+        add_scaled(text, bytes, multiples, ARRAY_LENGTH(multiples));
+    text_add(text, bytes > 0 ? "B" : "");
+}
+
 void units_add_ratio(struct text *text, double ratio)
 {
     ratio = add_sign(text, ratio);
@@ -107,11 +117,21 @@ void units_add_percent(struct text *text, double fraction)
     text_add(text, "%");
 }
 
+static bool ends_in(const char *name, const char *ending)
+{
+    size_t length = strlen(name);
+    return length >= strlen(ending) && spelling_same(name + length - strlen(ending), ending);
+}
+
+bool units_is_bytes(const char *name)
+{
+    return ends_in(name, "_bytes");
+}
+
 bool units_is_time(const char *name)
 {
     static const char *const clocks[] = {"task-clock", "cpu-clock", "task_clock", "cpu_clock"};
-    size_t length = strlen(name);
-    if (length >= strlen("_ns") && spelling_same(name + length - strlen("_ns"), "_ns"))
+    if (ends_in(name, "_ns"))
         return true;
     for (const char *rest = name; *rest; rest++) {
         for (size_t i = 0; i < ARRAY_LENGTH(clocks); i++) {

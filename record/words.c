@@ -2,10 +2,17 @@
 
 #include "record/units.h"
 
+enum unit unit_named(const char *name, bool is_metric)
+{
+    return units_is_bytes(name) ? UNIT_BYTES : unit_of(units_is_time(name), is_metric);
+}
+
 static void add_number(struct text *text, double number, enum unit unit)
 {
     if (unit == UNIT_TIME) {
         units_add_time(text, number);
+    } else if (unit == UNIT_BYTES) {
+        units_add_bytes(text, number);
     } else if (unit == UNIT_RATIO || (unit == UNIT_COUNT && number > 0 && number < 100 &&
                                       number != (double)(int)number)) {
         units_add_ratio(text, number);

@@ -63,7 +63,8 @@ static bool find_process_values(const struct ending *ending, struct value *value
 }
 
 static void write_exit_line(struct text text, const struct ending *ending,
-                            const struct balance *balance, const struct value *process_values)
+                            const struct balance *balance, const struct value *process_values,
+                            uint64_t peak_rss_bytes)
 {
     struct exit_line line = {
         .owner = process.self.owner,
@@ -75,10 +76,12 @@ static void write_exit_line(struct text text, const struct ending *ending,
         .counts = process_values,
         .total = &balance->total,
         .accounts = balance->of,
+        .children = &balance->children,
+        .peak_rss_bytes = peak_rss_bytes,
     };
     line.warnings = warnings_list(&line.warning_count);
     encode_exit(&text, &line);
-    record_file_append(&process.record, &text);
+    record_file_append_closing(&process.record, &text);
 }
 
 static void end_program(void *argument, struct text *scratch)
@@ -96,16 +99,20 @@ static void end_program(void *argument, struct text *scratch)
     if (tally && attempt_writer)
         tally = tally_copy(tally);
     if (process.measured) {
+        /* These threads have ended, so a failed exec must not take their lines back. */
+        thread_line_write_sums(scratch);
         ending_offset = attempt_writer ? record_file_size(&process.record) : 0;
         write_live_threads(&(struct thread_sink){scratch, &balance, tally});
+        uint64_t peak_rss_bytes = 0;
+        proc_read_peak_memory(&(struct proc_task){0}, &peak_rss_bytes);
         struct usage now = {0};
         os_read_self(now.of);
         if (this_thread)
             balance_book(&balance.of[ACCOUNT_OVERHEAD], entry.of, now.of);
         accounts_close(&balance);
         write_exit_line(text_in(scratch->data, scratch->capacity), ending, &balance,
-                        has_process_values ? values : NULL);
-        record_file_own_up(&process.record);
+                        has_process_values ? values : NULL, peak_rss_bytes);
+        record_file_check_fate(&process.record);
     }
     if (process.speaks && !ending->continues)
         summary_print(&(struct summary){ending, tally, &balance, values}, scratch);
@@ -126,7 +133,13 @@ static bool retract_line(void *unused, char *head)
 
 static void retract_lines(void *unused, struct text *scratch)
 {
-    record_file_visit(&process.record, ending_offset, scratch, retract_line, unused);
+    /*
+     * After setuid or chroot the file is out of reach. Then the ending stands, and the record says
+     * that the process went on unmeasured. Any later line would count its threads twice.
+     */
+    if (!record_file_visit(&process.record, &ending_offset, scratch, retract_line, unused) &&
+        process.record.bytes_written)
+        process.phase = PHASE_ENDED;
 }
 
 static void retract_own_attempt(void)
@@ -180,6 +193,7 @@ static void end_for_good(struct ending ending)
         if (attempts)
             SYSTEM_CALL(SYS_kill, process.self.owner.pid, ending.number);
     }
+    features_end_process();
     struct lock_scope scope;
     if (take_the_last_word(&scope) && atomic_exchange(&process.phase, PHASE_ENDED) != PHASE_ENDED) {
         ender = own_tid();

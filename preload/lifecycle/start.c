@@ -16,6 +16,7 @@
 #include "preload/lifecycle/process_line.h"
 #include "preload/lifecycle/run_setup.h"
 #include "preload/lifecycle/signals.h"
+#include "preload/lifecycle/summary.h"
 #include "preload/lifecycle/threads.h"
 #include "preload/state/accounts.h"
 #include "preload/state/messages.h"
@@ -52,6 +53,12 @@ static void report_named_events(struct text scratch)
     messages_write(&scratch);
 }
 
+/* Nothing is preloaded then, but the program may be linked with the shim. */
+static bool is_counted_from_outside(void)
+{
+    return run.started_by_command && run.settings.collector == COLLECTOR_OUTSIDE;
+}
+
 static void prepare(void *succeeded, struct text *scratch)
 {
     find_program();
@@ -73,14 +80,16 @@ static void prepare(void *succeeded, struct text *scratch)
         messages_let_go();
     if (process.speaks && strcmp(run.settings.summary, "none") != 0)
         process.tally = tally_create(&run.plan);
-    process.measured =
-        settings_choose_program(&run.settings, process.program) && !process_has_tsan();
+    process.measured = settings_choose_program(&run.settings, process.program) &&
+                       !process_has_tsan() && !is_counted_from_outside();
     record_file_init(&process.record, run.directory, run.id, run.host);
+    process.record.max_size = run.settings.max_size_bytes;
     if (process.measured) {
         process.command = command_copy(&run_memory, process.arguments);
         *scratch = text_in(scratch->data, scratch->capacity);
         process_line_write(NULL, scratch);
     }
+    summary_check_record();
     *(bool *)succeeded = true;
 }
 

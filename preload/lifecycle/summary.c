@@ -99,10 +99,41 @@ static void print_whereabouts(const struct page *page, uint64_t others)
     text_add(text, "\n");
 }
 
+/* The error that `summary_check_record` has reported, which needs no second message. */
+static int error_at_start;
+
+void summary_check_record(void)
+{
+    if (!run.directory || process.joined_run || run.started_by_command)
+        return;
+    /* One link from each host will do, whether or not the hosts share a store. */
+    if (process.launch.rank <= 0 || process.launch.local_rank == 0)
+        record_add_to_index(run.directory);
+    if (!process.speaks)
+        return;
+    char buffer[PATH_MAX];
+    struct text text = TEXT_IN(buffer);
+    /* A program that is not measured has written nothing, but its children will. */
+    if (!process.measured && run.settings.output)
+        record_file_append(&process.record, &text);
+    error_at_start = process.record.error;
+    if (!error_at_start)
+        return;
+    text_add(&text, "no record is kept: cannot write in ");
+    text_add_printable(&text, run.directory);
+    text_add(&text, ": ");
+    text_add_error(&text, error_at_start);
+    messages_say(buffer);
+}
+
 static void add_losses(struct text *text)
 {
     text_add(text, MESSAGE_PREFIX);
     text_add(text, words_count(process.record.lost_lines, "line").text);
+    if (process.record.error == RECORD_FULL) {
+        text_add(text, " of the record lost: it has reached `max_size`\n");
+        return;
+    }
     text_add(text, " of the record lost: cannot write in ");
     text_add_printable(text, run.directory);
     text_add(text, ": ");
@@ -125,7 +156,7 @@ static void add_body(struct text *text, const struct summary *summary, bool to_s
 {
     uint64_t others = 0;
     if (!process.measured || record_file_size(&process.record) > process.record.bytes_written)
-        record_file_visit(&process.record, 0, text, count_other_process, &others);
+        record_file_visit(&process.record, &(uint64_t){0}, text, count_other_process, &others);
     add_title(text, summary);
     struct page page = {.width = PAGE_DEFAULT_WIDTH, .text = text};
     if (process.measured)
@@ -134,7 +165,10 @@ static void add_body(struct text *text, const struct summary *summary, bool to_s
     notes_print_uncounted(&page, &run.plan,
                           NOTES_GROUP_EVENTS | (to_stderr ? 0 : NOTES_NAMED_EVENTS));
     page_print_legend(&page);
-    if (process.record.deleted)
+    if (process.record.fate == RECORD_ROTATED)
+        text_add(text,
+                 "the record was rotated away during the run; `max_size` can keep it small\n");
+    else if (process.record.fate == RECORD_DELETED)
         text_add(text, "the record was deleted during the run; put it elsewhere with `output`\n");
     else if (others || process.record.bytes_written)
         print_whereabouts(&page, others);
@@ -149,9 +183,9 @@ void summary_print(const struct summary *summary, struct text *scratch)
         add_body(&text, summary, to_stderr);
     if (summary->tally && !to_stderr) {
         /* If the file cannot be written, the table goes to stderr after all. */
-        descriptors_borrow_begin();
+        keeper.borrow_begin();
         int error = write_to_path(path, &text);
-        descriptors_borrow_end();
+        keeper.borrow_end();
         if (error) {
             text_add(&text, MESSAGE_PREFIX "cannot write the table to ");
             text_add_printable(&text, path);
@@ -162,7 +196,8 @@ void summary_print(const struct summary *summary, struct text *scratch)
             text = text_in(scratch->data, scratch->capacity);
         }
     }
-    if (process.record.lost_lines && run.directory)
+    if (process.record.lost_lines && run.directory &&
+        (process.record.bytes_written || !error_at_start))
         add_losses(&text);
     messages_write(&text);
 }

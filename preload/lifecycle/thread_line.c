@@ -5,7 +5,15 @@
 #include "preload/lifecycle/features.h"
 #include "preload/state/known_threads.h"
 #include "preload/state/process.h"
-#include "record/encode.h"
+#include "record/room.h"
+
+static struct thread_sums sums;
+
+/* Room for what a line points to. */
+struct line_details {
+    struct placement placement;
+    char title[PROC_TITLE_SIZE];
+};
 
 static struct thread_line new_line(pid_t tid, const char *name, uint64_t start_ns, uint64_t time_ns)
 {
@@ -17,13 +25,41 @@ static struct thread_line new_line(pid_t tid, const char *name, uint64_t start_n
                                 .plan = &run.plan};
 }
 
+static const char *find_title(char title[PROC_TITLE_SIZE])
+{
+    /* Few programs set one, so /proc is read only if the first argument has changed. */
+    const struct command *command = &process.command;
+    bool changed =
+        command->size && strncmp(command->original, command->words, PROC_TITLE_SIZE) != 0;
+    return changed && proc_read_title(&(struct proc_task){0}, command->words, title) ? title : NULL;
+}
+
+/* Another thread's placement takes a read of /proc, which a quick sample does without. */
+static bool find_placement(const struct thread *thread, struct placement *placement)
+{
+    if (thread == this_thread) {
+        placement_read_own(placement);
+        return true;
+    }
+    struct proc_stat stat;
+    if (thread->has_left || thread->latest->os_unread ||
+        !proc_read_stat(&(struct proc_task){process.self.owner.pid, thread->tid, NULL}, &stat))
+        return false;
+    placement_read(thread->tid, stat.last_cpu, placement);
+    return true;
+}
+
 /* Turns `thread->latest` into what the thread has counted. The line still lacks its counts. */
-static struct thread_line describe(struct thread *thread)
+static struct thread_line describe(struct thread *thread, struct line_details *details)
 {
     struct thread_line line = new_line(thread->tid, thread->name, thread->began.of[OS_WALL_NS],
                                        thread->latest->slots[OS_WALL_NS]);
     line.creator = thread->creator;
     line.routine = thread->place;
+    if (thread->tid == line.owner.pid)
+        line.title = find_title(details->title);
+    if (find_placement(thread, &details->placement))
+        line.placement = &details->placement;
     /* Reading another thread's name is slow, so a quick sample repeats the last one seen. */
     if ((!thread->latest->os_unread || !thread->name[0]) &&
         (thread == this_thread || !thread->has_left))
@@ -37,9 +73,12 @@ static struct thread_line describe(struct thread *thread)
 void thread_line_add_sample(struct text *lines, struct thread *thread)
 {
     struct value *values = VALUES_ON_STACK(&run.plan);
-    struct thread_line line = describe(thread);
+    struct line_details details;
+    struct thread_line line = describe(thread, &details);
     reading_values(&run.plan, thread->latest, values);
     line.is_sample = true;
+    line.interval_ns = process.record.sample_gap_ns;
+    thread->has_samples = true;
     line.counts = values;
     encode_thread(lines, &line);
 }
@@ -54,18 +93,16 @@ static struct usage known_usage(const uint64_t *slots, unsigned failed)
 
 /* Returns what it booked to the thread. */
 static struct usage write_line(struct thread_line line, const struct reading *counts,
-                               const struct thread_sink *sink)
+                               bool needs_own_line, const struct thread_sink *sink)
 {
     if (process.warming_up)
         return (struct usage){0};
     struct value *values = VALUES_ON_STACK(&run.plan);
     reading_values(&run.plan, counts, values);
     line.counts = values;
-    struct text text = text_in(sink->scratch->data, sink->scratch->capacity);
-    encode_thread(&text, &line);
-    record_file_append(&process.record, &text);
+    room_write_thread(&process.record, &sums, &line, needs_own_line, sink->scratch);
     if (sink->tally)
-        tally_add_thread(sink->tally, line.name, line.tid, values);
+        tally_add_thread(sink->tally, &line);
     struct usage counted = known_usage(counts->slots, counts->os_failed);
     balance_book(&sink->balance->threads, NULL, counted.of);
     return counted;
@@ -73,16 +110,25 @@ static struct usage write_line(struct thread_line line, const struct reading *co
 
 void thread_line_write_last(struct thread *thread, const struct thread_sink *sink)
 {
+    uint64_t written_before = process.record.bytes_written;
     features_write_thread(thread, sink);
+    /* If those lines were another thread's, the only harm is one more line. */
+    bool has_other_lines = thread->has_samples || process.record.bytes_written != written_before;
     struct usage whole_life = {0};
     for (size_t column = 0; column < OS_COLUMN_COUNT; column++)
         whole_life.of[column] = thread->latest->slots[column] - thread->began.of[column];
-    struct thread_line line = describe(thread);
+    struct line_details details;
+    struct thread_line line = describe(thread, &details);
     line.alive = thread != this_thread && !thread->has_left;
-    struct usage counted = write_line(line, thread->latest, sink);
+    struct usage counted = write_line(line, thread->latest, has_other_lines, sink);
     whole_life = known_usage(whole_life.of, thread->latest->os_failed);
     balance_book(&sink->balance->of[ACCOUNT_EXCLUDED], counted.of, whole_life.of);
     balance_book(&sink->balance->of[ACCOUNT_OVERHEAD], thread->entered.of, thread->began.of);
+}
+
+void thread_line_write_sums(struct text *scratch)
+{
+    room_write_sums(&process.record, &sums, process.self.owner.pid, scratch);
 }
 
 /* Such a thread has done none of the program's work. One of ours makes itself known at once. */
@@ -114,7 +160,7 @@ static void write_if_foreign(void *sink, const char *entry)
     struct thread_line line = new_line(tid, name, start_ns, counts->slots[OS_WALL_NS]);
     line.foreign = line.alive = true;
     counts->slots[OS_WALL_NS] -= start_ns;
-    write_line(line, counts, sink);
+    write_line(line, counts, true, sink);
 }
 
 void thread_line_write_foreign(const struct thread_sink *sink)

@@ -11,6 +11,8 @@
 void thread_line_write_last(struct thread *thread, const struct thread_sink *sink);
 void thread_line_add_sample(struct text *lines, struct thread *thread);
 
+/* Writes the finished threads that were summed to keep the record within `max_size`. */
+void thread_line_write_sums(struct text *scratch);
 /* Writes a line for each thread that is alive and was never counted. */
 void thread_line_write_foreign(const struct thread_sink *sink);
 

@@ -3,17 +3,30 @@
 #include <stdatomic.h>
 #include <stddef.h>
 
+#include "base/system.h"
+#include "record/usage.h"
+
 static atomic_uint_least64_t booked[ACCOUNT_COUNT][OS_COLUMN_COUNT];
 static atomic_uint_least64_t booked_to_threads[OS_COLUMN_COUNT];
+static atomic_uint_least64_t booked_to_sampler[OS_COLUMN_COUNT];
 static struct usage used_earlier;
+static struct usage children_earlier;
 static struct usage at_close;
+
+static struct usage read_children(void)
+{
+    struct rusage children = {0};
+    SYSTEM_CALL(SYS_getrusage, RUSAGE_CHILDREN, &children);
+    return usage_from_kernel(&children);
+}
 
 void accounts_open(void)
 {
     struct usage so_far = {0};
+    children_earlier = read_children();
     os_read_process(so_far.of);
     for (size_t column = 0; column < OS_COLUMN_COUNT; column++) {
-        booked_to_threads[column] = 0;
+        booked_to_threads[column] = booked_to_sampler[column] = 0;
         for (size_t account = 0; account < ACCOUNT_COUNT; account++)
             booked[account][column] = 0;
     }
@@ -53,6 +66,12 @@ void accounts_book(enum account account, const uint64_t *from, const uint64_t *t
     book(booked[account], from, to);
 }
 
+void accounts_book_sampler(const uint64_t *from, const uint64_t *to)
+{
+    book(booked_to_sampler, from, to);
+    book(booked[ACCOUNT_OVERHEAD], from, to);
+}
+
 void balance_book(struct usage *part, const uint64_t *from, const uint64_t *to)
 {
     for (size_t column = 0; column < OS_COLUMN_COUNT; column++)
@@ -68,6 +87,7 @@ void accounts_add(const struct balance *balance)
 
 void accounts_close(struct balance *balance)
 {
+    struct usage children = read_children();
     os_read_process(at_close.of);
     for (size_t column = 0; column < OS_COLUMN_COUNT; column++) {
         balance->threads.of[column] += booked_to_threads[column];
@@ -76,9 +96,12 @@ void accounts_close(struct balance *balance)
             balance->of[account].of[column] += booked[account][column];
             explained += balance->of[account].of[column];
         }
-        uint64_t rest = excess(span(used_earlier.of, at_close.of, column), explained);
-        balance->of[ACCOUNT_UNATTRIBUTED].of[column] = rest;
-        balance->total.of[column] = explained + rest;
+        uint64_t sampler = booked_to_sampler[column];
+        uint64_t total = span(used_earlier.of, at_close.of, column) + sampler;
+        balance->total.of[column] = total;
+        balance->of[ACCOUNT_UNATTRIBUTED].of[column] = excess(total, explained);
+        balance->children.of[column] =
+            excess(span(children_earlier.of, children.of, column), sampler);
     }
 }
 

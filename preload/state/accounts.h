@@ -8,7 +8,9 @@
 struct balance {
     struct usage threads;
     struct usage of[ACCOUNT_COUNT];
-    struct usage total; /* the kernel's own figure, which the others need not reach exactly */
+    /* These two are the kernel's own figures. */
+    struct usage total;
+    struct usage children; /* that this program has waited for */
 };
 
 /* Empties the accounts, and books all that the process has used so far as start-up. */
@@ -18,7 +20,9 @@ void accounts_take_over(const struct usage *earlier);
 
 /* Books `to` minus `from`, in the OS_ACCOUNTED columns. `from` may be NULL. */
 void accounts_book(enum account account, const uint64_t *from, const uint64_t *to);
-/* The same into a part of a balance of one's own, for an ending that may be taken back. */
+/* For our own child task. The kernel counts it among the children, but it is overhead. */
+void accounts_book_sampler(const uint64_t *from, const uint64_t *to);
+/* Books into a part of a balance of one's own, for an ending that may be taken back. */
 void balance_book(struct usage *part, const uint64_t *from, const uint64_t *to);
 void accounts_add(const struct balance *balance);
 

@@ -3,12 +3,17 @@
 #include <dlfcn.h>
 #include <fcntl.h>
 #include <limits.h>
+#include <stdlib.h>
 #include <sys/auxv.h>
 
 #include "base/loaded.h"
 #include "base/system.h"
+#include "counters/proc.h"
 #include "preload/guard/real.h"
+#include "preload/guard/state_lock.h"
 #include "record/line.h"
+
+#define MAPPED_FILES "/proc/self/map_files"
 
 struct module {
     const struct module *next;
@@ -58,17 +63,53 @@ static struct dl_phdr_info find_segments(const struct found_object *found)
     return segments;
 }
 
-static const char *find_path(struct arena *arena, const char *loader_name)
+struct mapping_search {
+    uintptr_t address;
+    char *path;
+};
+
+/* Each entry is named by a range of addresses, and is a link to the file that is mapped there. */
+static void try_mapping(void *context, const char *range)
 {
+    const struct mapping_search *search = context;
+    char *dash = NULL;
+    if (search->address < strtoull(range, &dash, 16) ||
+        search->address >= strtoull(dash + 1, NULL, 16))
+        return;
+    char link[PROC_PATH_SIZE];
+    struct text text = TEXT_IN(link);
+    TEXT_ADD(&text, MAPPED_FILES "/", range);
+    SYSTEM_CALL(SYS_readlinkat, AT_FDCWD, link, search->path, PATH_MAX);
+}
+
+/* `path` is zeroed, and stays so on failure. */
+static void find_program_path(const struct link_map *map, char *path)
+{
+    /* With no interpreter, the loader itself was run, and /proc/self/exe names that. */
+    if (getauxval(AT_BASE)) {
+        SYSTEM_CALL(SYS_readlinkat, AT_FDCWD, "/proc/thread-self/exe", path, PATH_MAX);
+        return;
+    }
+    struct mapping_search search = {.address = (uintptr_t)map->l_ld};
+    search.path = path;
+    struct lock_scope scope;
+    state_lock_shared(&scope);
+    proc_visit_directory(MAPPED_FILES, try_mapping, &search);
+    state_unlock(&scope);
+}
+
+static const char *find_path(struct arena *arena, const struct link_map *map)
+{
+    const char *loader_name = map->l_name;
     if (loader_name[0] == '/')
         return arena_strdup(arena, loader_name);
     char *path = arena_alloc(arena, (size_t)2 * PATH_MAX);
     if (!path)
         return NULL;
-    if (!loader_name[0])
-        return SYSTEM_CALL(SYS_readlinkat, AT_FDCWD, "/proc/thread-self/exe", path, PATH_MAX) > 0
-                   ? path
-                   : NULL;
+    if (!loader_name[0]) {
+        find_program_path(map, path);
+        return path[0] ? path : NULL;
+    }
     long length = SYSTEM_CALL(SYS_getcwd, path, PATH_MAX);
     if (length <= 0)
         return NULL;
@@ -78,13 +119,13 @@ static const char *find_path(struct arena *arena, const char *loader_name)
 }
 
 /* With no lock, so that fork cannot find one held. Two threads may each add the same module. */
-static const struct module *remember(const char *loader_name, const char *build_id)
+static const struct module *remember(const struct link_map *map, const char *build_id)
 {
     struct arena arena = {0};
     struct module *module = arena_alloc(&arena, sizeof(*module));
-    if (!module || !(module->loader_name = arena_strdup(&arena, loader_name)))
+    if (!module || !(module->loader_name = arena_strdup(&arena, map->l_name)))
         return NULL;
-    module->path = find_path(&arena, module->loader_name);
+    module->path = find_path(&arena, map);
     memcpy(module->build_id, build_id, strlen(build_id) + 1);
     module->next = modules;
     while (!atomic_compare_exchange_weak(&modules, &module->next, module))
@@ -110,7 +151,7 @@ static const struct module *find_module(const struct found_object *found)
     while (module && (strcmp(module->loader_name, loader_name) != 0 ||
                       strcmp(module->build_id, build_id) != 0))
         module = module->next;
-    return module ? module : remember(loader_name, build_id);
+    return module ? module : remember(found->map, build_id);
 }
 
 struct code_place modules_locate(const void *address)

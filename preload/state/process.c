@@ -11,6 +11,7 @@ void process_begin(uint64_t start_ns)
     process.speaks = false;
     process.tally = NULL;
     process.record.lost_lines = process.record.bytes_written = 0;
+    process.record.size_read_at = 0;
     process.record.error = 0;
 }
 

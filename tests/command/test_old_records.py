@@ -107,7 +107,8 @@ def test_each_thread_has_its_counts_and_marks(sample):
 @every_sample
 @pytest.mark.parametrize("by", ["thread", "name", "process", "program", "rank", "host"])
 def test_csv_rows_add_up(sample, by):
-    rows = as_csv("report", sample, "--by", by)
+    last = runs_of(sample)[-1].lines[0]["run"]
+    rows = [row for row in as_csv("report", sample, "--by", by) if row.get("run") in (None, last)]
     for name, total in summed(threads_of(runs_of(sample)[-1])).items():
         assert sum(int(row[name] or 0) for row in rows) == total
     assert rows or sample.name == "static"

@@ -106,7 +106,41 @@ def test_files_that_were_joined_count_once(tmp_path):
     (tmp_path / "all.jsonl").write_text(a + b)
     assert as_json("report", tmp_path)["total"]["counts"]["cpu_ns"] == 300
     (tmp_path / "more.jsonl").write_text(b + c)
-    assert "would count twice" in threadstat("report", tmp_path, status=2).stderr
+    assert as_json("report", tmp_path)["total"]["counts"]["cpu_ns"] == 300
+
+
+@pytest.mark.parametrize("pieces", [
+    "whole whole", "start whole", "whole start", "whole other whole"])
+def test_a_record_joined_to_its_own_copy_counts_once(tmp_path, pieces):
+    whole = three_threads().text()
+    texts = {"whole": whole, "start": "".join(whole.splitlines(keepends=True)[:3]),
+             "other": on_host("b").text()}
+    document, errors = report_of(tmp_path, "".join(map(texts.get, pieces.split())).encode())
+    assert document["total"]["counts"]["cpu_ns"] == (211 if "other" in pieces else 111)
+    assert document["run"]["complete"] and "repeats itself" in errors
+
+
+def repeats(count):
+    for number in range(count):
+        run = Run(f"r{number}")
+        run.process(key=f"k{number}").main({"cpu_ns": number}).exit()
+        yield run.text()
+
+
+def test_each_run_of_a_joined_file_is_read_from_its_own_lines(tmp_path):
+    """Reading the whole file for each run would report the damage three times."""
+    first, second, third = repeats(3)
+    (tmp_path / "all.jsonl").write_text(first + second + "junk\n" + third)
+    errors = threadstat("report", tmp_path, "--run", "all").stderr
+    assert errors.count("\n") == 1 and "all.jsonl:7: skipped" in errors
+
+
+def test_runs_whose_lines_are_mixed_stay_whole(tmp_path):
+    runs = [text.splitlines(keepends=True) for text in repeats(3)]
+    (tmp_path / "all.jsonl").write_text("".join(line for lines in zip(*runs) for line in lines))
+    for number in range(3):
+        document = as_json("report", tmp_path, "--run", f"r{number}")
+        assert document["total"]["counts"]["cpu_ns"] == number and document["run"]["complete"]
 
 
 def test_a_parent_is_on_the_same_host(tmp_path):

@@ -24,6 +24,11 @@ def lost_lines(stderr, cause):
     return int(message)
 
 
+def is_refused_at_the_start(stderr, cause):
+    first, rest = stderr.split("\n", 1)
+    return "no record is kept" in first and cause in first and cause not in rest
+
+
 def on_tmpfs(tmp_path, engine, mount_options):
     """Runs with the record on a file system of its own, which is copied out afterwards."""
     script = f"""mkdir disk && mount -t tmpfs -o {mount_options} none disk && "$@"
@@ -44,15 +49,15 @@ def test_a_full_disk(tmp_path, engine):
 def test_a_read_only_file_system(tmp_path, engine):
     done = on_tmpfs(tmp_path, engine, "ro")
     assert done.returncode == 0 and "1001 threads" in done.stderr
-    assert lost_lines(done.stderr, "read-only file system") == LINES
+    assert is_refused_at_the_start(done.stderr, "read-only file system")
 
 
 def test_a_read_only_directory(unprivileged, engine):
     unprivileged.directory.chmod(0o555)
-    run = unprivileged.measure(EXIT_3, **engine.settings)
+    run = unprivileged.measure(EXIT_3, output="record", **engine.settings)
     unprivileged.directory.chmod(0o755)
     assert (run.status, run.stdout) == (3, "left in the buffer\n") and "live:800" in run.stderr
-    assert lost_lines(run.stderr, "permission denied") == 5
+    assert is_refused_at_the_start(run.stderr, "permission denied")
 
 
 @pytest.mark.parametrize("size", [0, 20000])
@@ -62,7 +67,10 @@ def test_a_file_size_limit(tmp_path, engine, size):
     run = measure(tmp_path, THREADS, options={"preexec_fn": limit}, summary="table",
                   **engine.settings)
     assert run.status == 0 and run.stdout.startswith("0 more descriptors")
-    assert len(run.record.lines) + lost_lines(run.stderr, "ulimit -f") == LINES
+    if size:
+        assert len(run.record.lines) + lost_lines(run.stderr, "ulimit -f") == LINES
+    else:
+        assert "no record is kept" in run.stderr and "ulimit -f" in run.stderr
 
 
 @pytest.mark.parametrize("reader", ["gone", "asleep"])
@@ -73,7 +81,7 @@ def test_a_stderr_pipe_that_nobody_reads(tmp_path, engine, reader):
     if reader == "gone":
         os.close(read_end)
     done = subprocess.run(EXIT_3, stderr=write_end, stdout=subprocess.PIPE, cwd=tmp_path,
-                          env={k: str(v) for k, v in shim_environment(**engine.settings).items()},
+                          env=shim_environment(output="record", **engine.settings),
                           timeout=60)
     for end in [write_end] + [read_end] * (reader != "gone"):
         os.close(end)
@@ -83,7 +91,8 @@ def test_a_stderr_pipe_that_nobody_reads(tmp_path, engine, reader):
 
 @pytest.mark.parametrize("answer", ["deny", "kill"])
 def test_a_container_that_forbids_counters(tmp_path, engine, answer):
-    variables = shim_environment(**engine.settings | {"events": f"{engine.faults},migrations"})
+    variables = shim_environment(
+        output="record", **engine.settings | {"events": f"{engine.faults},migrations"})
     done = execute([program("without_perf_events"), answer, "env",
                     *(f"{name}={value}" for name, value in variables.items()), *EXIT_3],
                    cwd=tmp_path)
@@ -120,10 +129,11 @@ def test_a_filter_that_forbids_our_calls_ends_the_record(tmp_path, engine, scena
 
 
 def test_a_filter_is_asked_about_every_call_that_the_shim_makes():
-    sources = "".join(path.read_text() for path in (ROOT / "preload").rglob("*.[ch]"))
-    made = set(re.findall(r"SYSTEM_CALL\(SYS_(\w+)", sources))
+    sources = "".join(path.read_text() for directory in ("base", "counters", "record", "preload")
+                      for path in (ROOT / directory).rglob("*.[ch]"))
+    made = set(re.findall(r"SYSTEM_CALL\(SYS_(\w+)", sources)) - {"name"}  # of a comment
     asked = set(re.findall(r"\{SYS_(\w+)", (ROOT / "preload/lifecycle/sandbox.c").read_text()))
-    at_the_start = {"uname", "wait4"}
+    at_the_start = {"uname", "wait4", "symlinkat"}
     for_the_program = {"close_range", "execveat", "exit_group", "kcmp"}
     assert made - asked <= at_the_start | for_the_program
 
@@ -182,4 +192,4 @@ def test_processes_that_leave_no_line_mark_the_record(tmp_path, mishap):
 
 def test_a_deleted_record_stays_deleted_and_is_mentioned(tmp_path):
     run = measure(tmp_path, ["rm", "-r", "record"], output="record")
-    assert "was deleted" in run.stderr and not list(tmp_path.iterdir())
+    assert "was deleted" in run.stderr and not (tmp_path / "record").exists()

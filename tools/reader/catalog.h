@@ -2,17 +2,7 @@
 #ifndef THREADSTAT_CATALOG_H
 #define THREADSTAT_CATALOG_H
 
-#include "tools/reader/reader.h"
-
-struct run_entry {
-    const char *id;
-    const char *series;  /* or NULL */
-    const char *program; /* or NULL */
-    int64_t start_unix_ns;
-    int64_t format;
-    const char **paths;
-    size_t path_count;
-};
+#include "tools/reader/sections.h"
 
 /* Zero-initialise to start. */
 struct catalog {
@@ -23,12 +13,12 @@ struct catalog {
     char *place; /* the first directory or file, for messages */
 
     struct reader reader;
-    struct map runs_by_id;
-    struct map strings;
+    struct run_list list;
 };
 
 /*
- * Lists the runs in these files and directories; with none, in the newest record here. `only_runs`,
+ * Lists the runs in these files and directories; with none, in the record of the newest run that
+ * started here. `only_runs`,
  * if not NULL, are the ids of the only runs of interest. Returns 0, or -1 after a message.
  */
 int catalog_scan(struct catalog *catalog, const char *const *paths, size_t path_count,

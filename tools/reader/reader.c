@@ -24,22 +24,44 @@ static int fail(const char *path)
     return -1;
 }
 
+static void **known_file(struct reader *reader, const struct stat *status)
+{
+    uint64_t identity[] = {status->st_dev, status->st_ino};
+    return map_slot(&reader->known_files, identity, sizeof(identity));
+}
+
+static void append_range(struct reader *reader, const struct file_range *range,
+                         const struct stat *status)
+{
+    *known_file(reader, status) = reader;
+    struct input_file *file = APPEND(reader->files, reader->file_count);
+    file->path = must_copy(range->path);
+    file->index = reader->file_count - 1;
+    file->size = status->st_size;
+    file->changed_unix_ns = (int64_t)timespec_ns(&status->st_mtim);
+    file->offset = range->start;
+    file->end = range->end;
+    file->line_number = range->lines_before;
+    reader->bytes_total += (file->end < file->size ? file->end : file->size) - file->offset;
+}
+
+int reader_add_range(struct reader *reader, const struct file_range *range)
+{
+    struct stat status;
+    if (stat(range->path, &status) != 0)
+        return fail(range->path);
+    append_range(reader, range, &status);
+    return 0;
+}
+
 static int add_file(struct reader *reader, const char *path, const struct stat *status)
 {
     if (!S_ISREG(status->st_mode)) {
         cli_warn("cannot read %s: it is not a regular file", path);
         return -1;
     }
-    uint64_t identity[] = {status->st_dev, status->st_ino};
-    void **known = map_slot(&reader->known_files, identity, sizeof(identity));
-    if (*known)
-        return 0;
-    struct input_file *file = APPEND(reader->files, reader->file_count);
-    *known = file->path = must_copy(path);
-    file->index = reader->file_count - 1;
-    file->size = status->st_size;
-    file->changed_unix_ns = (int64_t)timespec_ns(&status->st_mtim);
-    reader->bytes_total += file->size;
+    if (!*known_file(reader, status))
+        append_range(reader, &(struct file_range){.path = path, .end = INT64_MAX}, status);
     return 0;
 }
 
@@ -175,8 +197,9 @@ static int read_open_file(struct reader *reader, struct input_file *file, int de
 {
     /* Most records are small, and mapping a large buffer would cost more than reading them. */
     for (size_t held = 0, chunk = FIRST_CHUNK_SIZE;;) {
-        ssize_t got = pread(descriptor, buffer_for(reader, held + chunk) + held, chunk,
-                            file->offset + (int64_t)held);
+        int64_t offset = file->offset + (int64_t)held;
+        size_t wanted = file->end - offset < (int64_t)chunk ? (size_t)(file->end - offset) : chunk;
+        ssize_t got = pread(descriptor, buffer_for(reader, held + chunk) + held, wanted, offset);
         if (got < 0)
             return -1;
         held += (size_t)got;
@@ -233,7 +256,9 @@ const struct json *reader_revisit(struct reader *reader, struct line_place place
 void reader_release(struct reader *reader)
 {
     end_revisit(reader);
-    map_clear(&reader->known_files, free);
+    map_clear(&reader->known_files, NULL);
+    for (size_t i = 0; i < reader->file_count; i++)
+        free(reader->files[i].path);
     if (reader->parser)
         json_parser_free(reader->parser);
     free(reader->files);

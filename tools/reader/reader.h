@@ -6,10 +6,11 @@
 #include <stdint.h>
 #include <stdio.h>
 
+#include "record/format.h"
 #include "tools/reader/json.h"
 #include "tools/util/map.h"
 
-enum { READER_FORMAT = 1, READER_MAX_LINE = 4 << 20 };
+enum { READER_FORMAT = RECORD_FORMAT, READER_MAX_LINE = 4 << 20 };
 
 /* Where a line stands, so that it can be read again rather than kept. */
 struct line_place {
@@ -18,12 +19,21 @@ struct line_place {
     uint32_t file;
 };
 
+/* Whole lines of a file. */
+struct file_range {
+    const char *path;
+    int64_t start;
+    int64_t end; /* INT64_MAX takes in whatever the file gains */
+    uint64_t lines_before;
+};
+
 struct input_file {
     char *path;
     size_t index;
     int64_t size; /* when it was added */
     int64_t changed_unix_ns;
     int64_t offset; /* of the first byte not yet used */
+    int64_t end;    /* as in `struct file_range` */
     uint64_t line_number;
     struct line_place place; /* of the line that is being handed over */
     bool inside_long_line;
@@ -65,6 +75,8 @@ struct reader {
  * message.
  */
 int reader_add(struct reader *reader, const char *path, const char *prefix);
+/* Adds a part of a file, as if it were a file of its own. Returns 0, or -1 after a message. */
+int reader_add_range(struct reader *reader, const struct file_range *range);
 /* Hands over the lines that the files have gained. Returns 0, or -1 after a message. */
 int reader_read(struct reader *reader);
 /* The same for text in memory. Returns how many bytes it used: whole lines, unless `at_end`. */

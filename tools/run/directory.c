@@ -9,12 +9,6 @@
 
 #include "tools/util/cli.h"
 
-const char *directory_for_temporaries(void)
-{
-    const char *chosen = getenv("TMPDIR");
-    return chosen && chosen[0] == '/' && access(chosen, W_OK | X_OK) == 0 ? chosen : "/tmp";
-}
-
 int directory_claim(const char *path, mode_t mode)
 {
     if (mkdir(path, mode) == 0)

@@ -4,8 +4,7 @@
 
 #include <sys/types.h>
 
-/* TMPDIR if it is an absolute path that we can write to, else /tmp. */
-const char *directory_for_temporaries(void);
+#include "record/place.h"
 
 /*
  * Makes a directory whose name others can guess, or accepts one that only this user can write to.

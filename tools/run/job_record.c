@@ -7,8 +7,8 @@
 
 #include "base/system.h"
 #include "config/columns.h"
-#include "preload/guard/state_lock.h"
 #include "record/encode.h"
+#include "record/usage.h"
 #include "tools/util/cli.h"
 
 /* JSON takes up to six bytes for one. */
@@ -22,7 +22,7 @@ void job_record_place(struct job *job, const char *path)
     if (!absolute)
         exit(cli_error("out of memory"));
     job->directory = absolute;
-    job->directory_as_given = path ? path : basename(absolute);
+    job->directory_as_given = path ? path : absolute;
 }
 
 static void find_file(const struct job *job, const char *run_id, struct record_file *file)
@@ -42,12 +42,9 @@ char *job_record_path(const struct job *job, const char *run_id)
 static int append(const struct job *job, const struct text *line)
 {
     struct record_file file;
-    struct lock_scope scope;
     find_file(job, job->run_id, &file);
-    state_lock_shared(&scope);
     int error = -record_file_append(&file, line);
     record_file_close(&file);
-    state_unlock(&scope);
     return error;
 }
 
@@ -55,12 +52,9 @@ uint64_t job_record_visit(const struct job *job, uint64_t offset, line_visitor *
                           void *context)
 {
     struct record_file file;
-    struct lock_scope scope;
     struct text scratch = TEXT_IN(buffer);
     find_file(job, job->run_id, &file);
-    state_lock_shared(&scope);
-    offset = record_file_visit(&file, offset, &scratch, visit, context);
-    state_unlock(&scope);
+    record_file_visit(&file, &offset, &scratch, visit, context);
     return offset;
 }
 
@@ -68,7 +62,12 @@ int job_record_create(const struct job *job)
 {
     char nothing[1];
     struct text line = TEXT_IN(nothing);
-    return append(job, &line);
+    int error = append(job, &line);
+    /* One link from each host will do, whether or not the hosts share a store. */
+    if (!error && !job->is_trial &&
+        (!job->is_rank || job->launch.rank == 0 || job->launch.local_rank == 0))
+        record_add_to_index(job->directory);
+    return error;
 }
 
 void job_record_discard(const struct job *job)
@@ -80,26 +79,6 @@ void job_record_discard(const struct job *job)
     if (!job->settings.output)
         rmdir(job->directory);
     free(path);
-}
-
-static uint64_t timeval_ns(struct timeval time)
-{
-    return (uint64_t)time.tv_sec * NS_PER_SECOND + (uint64_t)time.tv_usec * NS_PER_US;
-}
-
-static struct usage usage_of(const struct child *child)
-{
-    const struct rusage *usage = &child->usage;
-    return (struct usage){{
-        [OS_WALL_NS] = child->wall_ns,
-        [OS_CPU_NS] = timeval_ns(usage->ru_utime) + timeval_ns(usage->ru_stime),
-        [OS_USER_NS] = timeval_ns(usage->ru_utime),
-        [OS_SYSTEM_NS] = timeval_ns(usage->ru_stime),
-        [OS_MINOR_FAULTS] = (uint64_t)usage->ru_minflt,
-        [OS_MAJOR_FAULTS] = (uint64_t)usage->ru_majflt,
-        [OS_VOLUNTARY_SWITCHES] = (uint64_t)usage->ru_nvcsw,
-        [OS_INVOLUNTARY_SWITCHES] = (uint64_t)usage->ru_nivcsw,
-    }};
 }
 
 int job_record_add_command(const struct job *job)
@@ -118,12 +97,13 @@ int job_record_add_command(const struct job *job)
         .origin_unix_ns = child->origin_unix_ns,
         .how = killed ? ENDING_SIGNAL : ENDING_EXIT,
         .number = killed ? WTERMSIG(child->wait_status) : WEXITSTATUS(child->wait_status),
-        .counts = usage_of(child),
+        .counts = usage_from_kernel(&child->usage),
         .columns = OS_ACCOUNTED | OS_BIT(OS_WALL_NS) | OS_BIT(OS_USER_NS) | OS_BIT(OS_SYSTEM_NS),
         .unmeasured = job->program.unmeasured,
         .series = job->is_series ? job->id : NULL,
         .repeat = (uint64_t)job->runs_started,
     };
+    line.counts.of[OS_WALL_NS] = child->wall_ns;
     struct text text = TEXT_IN(buffer);
     encode_command(&text, &line);
     arena_release(&arena);

@@ -3,7 +3,7 @@
 #define THREADSTAT_RUN_JOB_RECORD_H
 
 #include "record/file.h"
-#include "tools/run/job.h"
+#include "tools/run/job_state.h"
 
 /* Sets the job's directory, from a path or from NULL for the default. */
 void job_record_place(struct job *job, const char *path);

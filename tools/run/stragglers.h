@@ -2,7 +2,7 @@
 #ifndef THREADSTAT_RUN_STRAGGLERS_H
 #define THREADSTAT_RUN_STRAGGLERS_H
 
-#include "tools/run/job.h"
+#include "tools/run/job_state.h"
 
 /* Waits a moment for them, so that whoever reads the record next finds it whole. */
 void stragglers_wait(const struct job *job);

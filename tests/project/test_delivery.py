@@ -176,7 +176,7 @@ def test_completion_offers_every_subcommand_flag_setting_and_group(complete, ins
     assert complete("") >= set(subcommands(installed))
     for subcommand in subcommands(installed):
         assert complete(f"{subcommand} --") >= flags_of(installed, subcommand)
-    assert complete("run --") >= {f"--{key}" for key in setting_keys()}
+    assert complete("run --") >= {f"--{key.replace('_', '-')}" for key in setting_keys()}
     assert complete("run -g ") == {file.stem for file in ROOT.glob("config/groups/*.ini")}
 
 

@@ -22,7 +22,8 @@ class User:
         self.shim = self.reachable(harness.SHIM)
         self.options = {} if uid == os.geteuid() else {
             "user": uid, "group": uid, "extra_groups": []}
-        self.variables = {"HOME": str(self.directory)} | self.papi_variables()
+        self.variables = self.papi_variables() | {
+            "HOME": str(self.directory), "XDG_STATE_HOME": str(self.directory / "state")}
 
     @property
     def threadstat(self):

@@ -144,21 +144,36 @@ static double thread_time_ns(pid_t tid)
 {
     char path[64];
     double ns = 0;
-    snprintf(path, sizeof(path), "/proc/self/task/%d/schedstat", tid);
+    snprintf(path, sizeof(path), "/proc/%d/schedstat", tid);
     FILE *file = fopen(path, "r");
     CHECK(file && fscanf(file, "%lf", &ns) == 1);
     fclose(file);
     return ns;
 }
 
+static pid_t only_child(void)
+{
+    glob_t files;
+    CHECK(glob("/proc/[0-9]*/stat", 0, NULL, &files) == 0);
+    pid_t child = 0;
+    for (size_t i = 0; i < files.gl_pathc && !child; i++) {
+        FILE *file = fopen(files.gl_pathv[i], "r");
+        pid_t pid = 0;
+        pid_t parent = 0;
+        if (!file)
+            continue;
+        if (fscanf(file, "%d (%*[^)]) %*c %d", &pid, &parent) == 2 && parent == getpid())
+            child = pid;
+        fclose(file);
+    }
+    globfree(&files);
+    CHECK(child);
+    return child;
+}
+
 static double sampler_share(long busy, long ms)
 {
-    /* Before we start any, the only other thread is the sampler. */
-    glob_t tasks;
-    CHECK(glob("/proc/self/task/*", 0, NULL, &tasks) == 0 && tasks.gl_pathc == 2);
-    pid_t sampler =
-        atoi(basename(tasks.gl_pathv[0])) + atoi(basename(tasks.gl_pathv[1])) - getpid();
-    globfree(&tasks);
+    pid_t sampler = only_child();
     for (long i = 0; i < busy; i++)
         start_thread(spin, NULL);
     double start = now_ns();

@@ -4,7 +4,7 @@
 
 #include "counters/kernel.h"
 #include "preload/lifecycle/start.h"
-#include "preload/regions/named.h"
+#include "preload/lifecycle/threads.h"
 #include "preload/state/process.h"
 
 static int is_active(void)
@@ -16,48 +16,63 @@ static int is_active(void)
 static int count_hardware_counters(void)
 {
     static atomic_int known_count = -1;
-    struct ledger *ledger = NULL;
-    int error = ledger_enter(&ledger);
+    struct api_thread *caller = NULL;
+    int error = api_enter(&caller);
     if (error)
         return error;
     if (known_count < 0) {
-        struct aside aside;
-        ledger_aside_begin(ledger, &aside);
+        struct own_work work;
+        own_work_begin(caller->view, &work);
         known_count = (int)kernel_count_counters();
-        ledger_aside_end(ledger, &aside);
+        own_work_end(caller->view, &work);
     }
-    return ledger_leave(ledger, known_count);
+    return api_leave(caller, known_count);
 }
 
 static const char *last_error(void)
 {
     if (!is_active())
         return threadstat_strerror(THREADSTAT_ERROR_INACTIVE);
-    const struct ledger *ledger = this_ledger;
-    return ledger && ledger->error[0] ? ledger->error : threadstat_strerror(THREADSTAT_OK);
+    const struct api_thread *caller = this_api_thread;
+    return caller && caller->error.text[0] ? caller->error.text
+                                           : threadstat_strerror(THREADSTAT_OK);
+}
+
+static int begin_region(const char *name)
+{
+    struct api_thread *caller = NULL;
+    int error = api_enter(&caller);
+    return error ? error : named_regions_begin(&caller->regions, name);
+}
+
+static int end_region(const char *name)
+{
+    struct api_thread *caller = NULL;
+    int error = api_enter(&caller);
+    return error ? error : named_regions_end(&caller->regions, name);
 }
 
 static int set_paused(bool paused)
 {
-    struct ledger *ledger = NULL;
-    int error = ledger_enter(&ledger);
+    struct api_thread *caller = NULL;
+    int error = api_enter(&caller);
     if (error)
         return error;
-    if (ledger->probe.paused == paused)
-        return ledger_leave(ledger, LEDGER_FAIL(ledger, THREADSTAT_ERROR_STATE, "the thread is ",
-                                                paused ? "paused already" : "not paused"));
+    if (caller->view->paused == paused)
+        return api_leave(caller, API_FAIL(caller, THREADSTAT_ERROR_STATE, "the thread is ",
+                                          paused ? "paused already" : "not paused"));
     /* The view stops first and starts last, so a region never holds more than its thread. */
     struct lock_scope scope;
     state_lock_shared(&scope);
     if (paused) {
-        probe_pause(&ledger->probe);
+        view_pause(caller->view);
         thread_pause();
     } else {
         thread_resume();
-        probe_resume(&ledger->probe);
+        view_resume(caller->view);
     }
     state_unlock(&scope);
-    return ledger_leave(ledger, THREADSTAT_OK);
+    return api_leave(caller, THREADSTAT_OK);
 }
 
 static int pause_thread(void)
@@ -74,8 +89,8 @@ __attribute__((used)) const struct threadstat_table_ api_table = {
     .active = is_active,
     .hardware_counters = count_hardware_counters,
     .last_error = last_error,
-    .region_begin = named_region_begin,
-    .region_end = named_region_end,
+    .region_begin = begin_region,
+    .region_end = end_region,
     .pause = pause_thread,
     .resume = resume_thread,
     .set_create = api_set_create,

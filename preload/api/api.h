@@ -2,16 +2,16 @@
 #ifndef THREADSTAT_API_H
 #define THREADSTAT_API_H
 
+#include "preload/api/feature.h"
 #include "preload/include/threadstat.h"
-#include "preload/regions/ledger.h"
 
 /* The column of a reading that has this name and can be counted, or an error that says why not. */
-int events_find(struct ledger *ledger, const char *name);
+int events_find(struct api_thread *caller, const char *name);
 /* The same, or -1 without a word. */
 int events_lookup(const char *name);
 /* The OS_BITs that a reading needs for this column. */
 unsigned events_os_columns(size_t column);
-int events_fail_missing(struct ledger *ledger, size_t column, const struct value *value);
+int events_fail_missing(struct api_thread *caller, size_t column, const struct value *value);
 int api_event_id(const char *name);
 
 int api_set_create(threadstat_set *handle, const char *events);

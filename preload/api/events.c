@@ -24,6 +24,8 @@ static const char *obstacle(int column)
     const struct plan_event *event = &run.plan.events[column - OS_COLUMN_COUNT];
     if (event->source == SOURCE_COMPONENT)
         return "it is counted once for the process, not for each thread";
+    if (event->source == SOURCE_OS && event->terms[0] >= OS_COLUMN_COUNT)
+        return "it is counted only for whole threads";
     return event->source == SOURCE_NONE ? event->missing : NULL;
 }
 
@@ -33,18 +35,17 @@ int events_lookup(const char *name)
     return obstacle(column) ? -1 : column;
 }
 
-int events_find(struct ledger *ledger, const char *name)
+int events_find(struct api_thread *caller, const char *name)
 {
     if (!name || !name[0])
-        return LEDGER_FAIL(ledger, THREADSTAT_ERROR_ARGUMENT, "no event is named");
+        return API_FAIL(caller, THREADSTAT_ERROR_ARGUMENT, "no event is named");
     int column = find_column(name);
     if (column < 0)
-        return LEDGER_FAIL(ledger, THREADSTAT_ERROR_NOT_COUNTED, "this run does not count ", name,
-                           "; add it to THREADSTAT_EVENTS, to `events` in the settings file, or "
-                           "to `threadstat run --events`");
+        return API_FAIL(caller, THREADSTAT_ERROR_NOT_COUNTED, "this run does not count ", name,
+                        "; add it to THREADSTAT_EVENTS, to `events` in the settings file, or "
+                        "to `threadstat run --events`");
     if (obstacle(column))
-        return LEDGER_FAIL(ledger, THREADSTAT_ERROR_MISSING, name,
-                           " is missing: ", obstacle(column));
+        return API_FAIL(caller, THREADSTAT_ERROR_MISSING, name, " is missing: ", obstacle(column));
     return column;
 }
 
@@ -59,15 +60,15 @@ unsigned events_os_columns(size_t column)
     return columns;
 }
 
-int events_fail_missing(struct ledger *ledger, size_t column, const struct value *value)
+int events_fail_missing(struct api_thread *caller, size_t column, const struct value *value)
 {
-    return LEDGER_FAIL(ledger, THREADSTAT_ERROR_MISSING, column_name(&run.plan, column),
-                       " is missing: ", value->missing ? value->missing : "it is not counted");
+    return API_FAIL(caller, THREADSTAT_ERROR_MISSING, column_name(&run.plan, column),
+                    " is missing: ", value->missing ? value->missing : "it is not counted");
 }
 
 int api_event_id(const char *name)
 {
-    struct ledger *ledger = NULL;
-    int error = ledger_enter(&ledger);
-    return error ? error : ledger_leave(ledger, events_find(ledger, name));
+    struct api_thread *caller = NULL;
+    int error = api_enter(&caller);
+    return error ? error : api_leave(caller, events_find(caller, name));
 }

@@ -14,55 +14,55 @@ struct rate_request {
     struct names per; /* none for a microsecond of CPU time */
 };
 
-static int find_any(struct ledger *ledger, struct names names)
+static int find_any(struct api_thread *caller, struct names names)
 {
     int column = events_lookup(names.best);
     for (const char *name = names.others; column < 0 && *name; name += strlen(name) + 1)
         column = events_lookup(name);
-    return column < 0 ? events_find(ledger, names.best) : column;
+    return column < 0 ? events_find(caller, names.best) : column;
 }
 
-static int start(struct ledger *ledger, struct reading **since, unsigned columns)
+static int start(struct api_thread *caller, struct reading **since, unsigned columns)
 {
     if (!*since) {
-        struct aside aside;
-        ledger_aside_begin(ledger, &aside);
-        *since = probe_new_reading(&ledger->arena);
-        ledger_aside_end(ledger, &aside);
+        struct own_work work;
+        own_work_begin(caller->view, &work);
+        *since = readings_new(&caller->view->arena);
+        own_work_end(caller->view, &work);
     }
     if (!*since)
-        return LEDGER_FAIL(ledger, THREADSTAT_ERROR_MEMORY, NULL);
-    probe_read(&ledger->probe, *since, columns, EDGE_BEGIN);
+        return API_FAIL(caller, THREADSTAT_ERROR_MEMORY, NULL);
+    view_read(caller->view, *since, columns, EDGE_BEGIN);
     return THREADSTAT_OK;
 }
 
-static int measure(struct ledger *ledger, const struct rate_request *request,
+static int measure(struct api_thread *caller, const struct rate_request *request,
                    struct threadstat_rate *rate)
 {
     if (!rate)
-        return LEDGER_FAIL(ledger, THREADSTAT_ERROR_ARGUMENT, NULL);
-    int counted = find_any(ledger, request->counted);
-    int per = counted >= 0 && request->per.best ? find_any(ledger, request->per) : OS_CPU_NS;
+        return API_FAIL(caller, THREADSTAT_ERROR_ARGUMENT, NULL);
+    int counted = find_any(caller, request->counted);
+    int per = counted >= 0 && request->per.best ? find_any(caller, request->per) : OS_CPU_NS;
     if (counted < 0 || per < 0)
         return counted < 0 ? counted : per;
     unsigned columns = events_os_columns((size_t)counted);
-    struct reading **since = &ledger->rate_since[request->kind];
+    struct reading **since = &caller->rate_since[request->kind];
     if (!*since || ((*since)->os_unread & columns))
-        return start(ledger, since, columns);
+        return start(caller, since, columns);
 
-    probe_read(&ledger->probe, ledger->now, columns, EDGE_END);
-    probe_span(ledger->span, ledger->now, *since);
-    probe_copy(*since, ledger->now);
-    struct value count = probe_value(ledger->span, (size_t)counted);
-    struct value divisor = probe_value(ledger->span, (size_t)per);
-    *rate = (struct threadstat_rate){probe_value(ledger->span, OS_WALL_NS).count,
-                                     ledger->span->slots[OS_CPU_NS], THREADSTAT_MISSING, 0, 0};
+    view_read(caller->view, caller->now, columns, EDGE_END);
+    readings_span(caller->span, caller->now, *since);
+    readings_copy(*since, caller->now);
+    struct value count = readings_value(caller->span, (size_t)counted);
+    struct value divisor = readings_value(caller->span, (size_t)per);
+    *rate = (struct threadstat_rate){readings_value(caller->span, OS_WALL_NS).count,
+                                     caller->span->slots[OS_CPU_NS], THREADSTAT_MISSING, 0, 0};
     if (count.state == VALUE_MISSING)
-        return events_fail_missing(ledger, (size_t)counted, &count);
+        return events_fail_missing(caller, (size_t)counted, &count);
     rate->count = (int64_t)count.count;
     rate->estimated = count.state == VALUE_ESTIMATED || divisor.state == VALUE_ESTIMATED;
     if (divisor.state == VALUE_MISSING)
-        return events_fail_missing(ledger, (size_t)per, &divisor);
+        return events_fail_missing(caller, (size_t)per, &divisor);
     if (divisor.count)
         rate->rate =
             (double)count.count / (double)divisor.count * (request->per.best ? 1 : NS_PER_US);
@@ -71,9 +71,9 @@ static int measure(struct ledger *ledger, const struct rate_request *request,
 
 static int serve(struct rate_request request, struct threadstat_rate *rate)
 {
-    struct ledger *ledger = NULL;
-    int error = ledger_enter(&ledger);
-    return error ? error : ledger_leave(ledger, measure(ledger, &request, rate));
+    struct api_thread *caller = NULL;
+    int error = api_enter(&caller);
+    return error ? error : api_leave(caller, measure(caller, &request, rate));
 }
 
 int api_ipc(struct threadstat_rate *rate)

@@ -20,17 +20,17 @@ static struct set *make_set(void)
         sets = arena_alloc(&arena, sizeof(struct sparse));
     atomic_uintptr_t *entry = sets ? sparse_word(sets, (size_t)set_count + 1) : NULL;
     struct set *set = entry ? arena_alloc(&arena, sizeof(*set)) : NULL;
-    if (!set || !(set->reading = probe_new_reading(&arena)))
+    if (!set || !(set->reading = readings_new(&arena)))
         return NULL;
     set->handle = ++set_count;
     *entry = (uintptr_t)set;
     return set;
 }
 
-struct set *set_pool_take(struct ledger *ledger, int *error)
+struct set *set_pool_take(struct api_thread *caller, int *error)
 {
-    struct aside aside;
-    ledger_aside_begin(ledger, &aside);
+    struct own_work work;
+    own_work_begin(caller->view, &work);
     pthread_mutex_lock(&lock);
     struct set *set = free_sets;
     bool full = !set && set_count == THREADSTAT_MAX_SETS;
@@ -43,13 +43,12 @@ struct set *set_pool_take(struct ledger *ledger, int *error)
     pthread_mutex_unlock(&lock);
     if (set) {
         set->content = (struct set_content){0};
-        probe_clear(set->reading);
+        readings_clear(set->reading);
     } else {
-        *error = full
-                     ? LEDGER_FAIL(ledger, THREADSTAT_ERROR_LIMIT, "65535 sets exist; destroy some")
-                     : LEDGER_FAIL(ledger, THREADSTAT_ERROR_MEMORY, NULL);
+        *error = full ? API_FAIL(caller, THREADSTAT_ERROR_LIMIT, "65535 sets exist; destroy some")
+                      : API_FAIL(caller, THREADSTAT_ERROR_MEMORY, NULL);
     }
-    ledger_aside_end(ledger, &aside);
+    own_work_end(caller->view, &work);
     return set;
 }
 

@@ -8,7 +8,7 @@ struct set_content {
     size_t length;
     uint16_t columns[THREADSTAT_MAX_SET_LENGTH];
     unsigned os_columns;
-    uint64_t runner; /* the ledger's id, or 0 when stopped */
+    uint64_t runner; /* its thread's id, or 0 when stopped */
     unsigned runner_forks;
     bool written;                               /* since it stopped */
     int64_t offsets[THREADSTAT_MAX_SET_LENGTH]; /* what was written */
@@ -22,7 +22,7 @@ struct set {
 };
 
 /* An empty set, or NULL with the cause in `error`. */
-struct set *set_pool_take(struct ledger *ledger, int *error);
+struct set *set_pool_take(struct api_thread *caller, int *error);
 void set_pool_give_back(struct set *set);
 struct set *set_pool_find(threadstat_set handle);
 

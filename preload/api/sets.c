@@ -7,7 +7,7 @@
 
 /* One call on a set. */
 struct access {
-    struct ledger *ledger;
+    struct api_thread *caller;
     struct set *set;
 };
 
@@ -15,32 +15,32 @@ enum need { ANY_THREAD, OWN_THREAD };
 
 static int refuse(const struct access *access, int error)
 {
-    return ledger_leave(access->ledger, LEDGER_FAIL(access->ledger, error, NULL));
+    return api_leave(access->caller, API_FAIL(access->caller, error, NULL));
 }
 
-/* On success the caller must leave the ledger. */
+/* On success the caller must call `api_leave`. */
 static int enter(struct access *access, threadstat_set handle, enum need need, bool has_arguments)
 {
-    int error = ledger_enter(&access->ledger);
+    int error = api_enter(&access->caller);
     if (error)
         return error;
     struct set *set = access->set = set_pool_find(handle);
     if (!set || !has_arguments)
         return refuse(access, THREADSTAT_ERROR_ARGUMENT);
     struct set_content *content = &set->content;
-    if (content->runner != access->ledger->id)
+    if (content->runner != access->caller->id)
         return content->runner && need == OWN_THREAD ? refuse(access, THREADSTAT_ERROR_THREAD)
                                                      : THREADSTAT_OK;
     /* A child of fork counts from zero. */
-    if (content->runner_forks != access->ledger->forks) {
-        content->runner_forks = access->ledger->forks;
+    if (content->runner_forks != access->caller->forks) {
+        content->runner_forks = access->caller->forks;
         memset(content->offsets, 0, sizeof(content->offsets));
-        probe_clear(set->reading);
+        readings_clear(set->reading);
     }
     return THREADSTAT_OK;
 }
 
-static int add_events(struct ledger *ledger, struct set_content *content, const char *events)
+static int add_events(struct api_thread *caller, struct set_content *content, const char *events)
 {
     while (*(events += strspn(events, SEPARATORS))) {
         char name[SETTINGS_MAX_NAME_LENGTH + 2];
@@ -48,31 +48,31 @@ static int add_events(struct ledger *ledger, struct set_content *content, const 
         size_t length = strcspn(events, SEPARATORS);
         text_add_bytes(&text, events, length);
         events += length;
-        int column = events_find(ledger, name);
+        int column = events_find(caller, name);
         if (column < 0)
             return column;
         if (content->length == THREADSTAT_MAX_SET_LENGTH)
-            return LEDGER_FAIL(ledger, THREADSTAT_ERROR_LIMIT, "a set holds at most 64 events");
+            return API_FAIL(caller, THREADSTAT_ERROR_LIMIT, "a set holds at most 64 events");
         content->columns[content->length++] = (uint16_t)column;
         content->os_columns |= events_os_columns((size_t)column);
     }
-    return content->length ? THREADSTAT_OK : events_find(ledger, "");
+    return content->length ? THREADSTAT_OK : events_find(caller, "");
 }
 
 int api_set_create(threadstat_set *handle, const char *events)
 {
     struct access access;
-    int error = ledger_enter(&access.ledger);
+    int error = api_enter(&access.caller);
     if (error)
         return error;
     if (!handle || !events)
         return refuse(&access, THREADSTAT_ERROR_ARGUMENT);
-    struct set *set = set_pool_take(access.ledger, &error);
-    if (set && (error = add_events(access.ledger, &set->content, events)))
+    struct set *set = set_pool_take(access.caller, &error);
+    if (set && (error = add_events(access.caller, &set->content, events)))
         set_pool_give_back(set);
     else if (set)
         *handle = set->handle;
-    return ledger_leave(access.ledger, error);
+    return api_leave(access.caller, error);
 }
 
 int api_set_clone(threadstat_set handle, threadstat_set *copy)
@@ -81,13 +81,13 @@ int api_set_clone(threadstat_set handle, threadstat_set *copy)
     int error = enter(&access, handle, OWN_THREAD, copy);
     if (error)
         return error;
-    struct set *set = set_pool_take(access.ledger, &error);
+    struct set *set = set_pool_take(access.caller, &error);
     if (set) {
         set->content = access.set->content;
-        probe_copy(set->reading, access.set->reading);
+        readings_copy(set->reading, access.set->reading);
         *copy = set->handle;
     }
-    return ledger_leave(access.ledger, error);
+    return api_leave(access.caller, error);
 }
 
 int api_set_destroy(threadstat_set handle)
@@ -97,26 +97,26 @@ int api_set_destroy(threadstat_set handle)
     if (error)
         return error;
     set_pool_give_back(access.set);
-    return ledger_leave(access.ledger, THREADSTAT_OK);
+    return api_leave(access.caller, THREADSTAT_OK);
 }
 
 int api_set_length(threadstat_set handle)
 {
     struct access access;
     int error = enter(&access, handle, ANY_THREAD, true);
-    return error ? error : ledger_leave(access.ledger, (int)access.set->content.length);
+    return error ? error : api_leave(access.caller, (int)access.set->content.length);
 }
 
-/* What the set has counted. If it runs, the view is left in `ledger->now`. */
+/* What the set has counted. If it runs, the view is left in `caller->now`. */
 static const struct reading *read_counted(const struct access *access)
 {
-    struct ledger *ledger = access->ledger;
+    struct api_thread *caller = access->caller;
     const struct set *set = access->set;
     if (!set->content.runner)
         return set->reading;
-    probe_read(&ledger->probe, ledger->now, set->content.os_columns, EDGE_END);
-    probe_span(ledger->span, ledger->now, set->reading);
-    return ledger->span;
+    view_read(caller->view, caller->now, set->content.os_columns, EDGE_END);
+    readings_span(caller->span, caller->now, set->reading);
+    return caller->span;
 }
 
 int api_set_state(threadstat_set handle)
@@ -127,17 +127,17 @@ int api_set_state(threadstat_set handle)
         return error;
     const struct set_content *content = &access.set->content;
     int state = content->runner ? THREADSTAT_RUNNING : THREADSTAT_STOPPED;
-    if (content->runner && access.ledger->probe.paused)
+    if (content->runner && access.caller->view->paused)
         state |= THREADSTAT_PAUSED;
     const struct reading *counted = read_counted(&access);
     for (size_t i = 0; i < content->length; i++) {
-        struct value value = probe_value(counted, content->columns[i]);
+        struct value value = readings_value(counted, content->columns[i]);
         bool never_ran = value.state == VALUE_MISSING && !counted->failure &&
                          content->columns[i] >= OS_COLUMN_COUNT;
         if (value.state == VALUE_ESTIMATED || never_ran)
             state |= THREADSTAT_MULTIPLEXED;
     }
-    return ledger_leave(access.ledger, state);
+    return api_leave(access.caller, state);
 }
 
 /* Makes the set count on from `values`, or from zero: at `now`, or with NULL from here. */
@@ -149,11 +149,11 @@ static void restart(const struct access *access, const int64_t *values, const st
         content->offsets[i] = values ? values[i] : 0;
     content->written = values && !content->runner;
     if (!content->runner)
-        probe_clear(set->reading);
+        readings_clear(set->reading);
     else if (now)
-        probe_copy(set->reading, now);
+        readings_copy(set->reading, now);
     else
-        probe_read(&access->ledger->probe, set->reading, content->os_columns, EDGE_BEGIN);
+        view_read(access->caller->view, set->reading, content->os_columns, EDGE_BEGIN);
 }
 
 int api_set_start(threadstat_set handle)
@@ -164,12 +164,12 @@ int api_set_start(threadstat_set handle)
         return error;
     struct set_content *content = &access.set->content;
     if (content->runner)
-        return ledger_leave(access.ledger, LEDGER_FAIL(access.ledger, THREADSTAT_ERROR_STATE,
-                                                       "the set is running already"));
-    content->runner = access.ledger->id;
-    content->runner_forks = access.ledger->forks;
+        return api_leave(access.caller, API_FAIL(access.caller, THREADSTAT_ERROR_STATE,
+                                                 "the set is running already"));
+    content->runner = access.caller->id;
+    content->runner_forks = access.caller->forks;
     restart(&access, content->written ? content->offsets : NULL, NULL);
-    return ledger_leave(access.ledger, THREADSTAT_OK);
+    return api_leave(access.caller, THREADSTAT_OK);
 }
 
 /* What is missing stays so, and the rest wraps around. */
@@ -184,7 +184,7 @@ static struct threadstat_value value_at(const struct access *access, const struc
 {
     const struct set_content *content = &access->set->content;
     size_t column = content->columns[position];
-    struct value value = probe_value(counted, column);
+    struct value value = readings_value(counted, column);
     /* An OS column is counted for all of the time. */
     uint64_t cpu_ns = counted->slots[OS_CPU_NS];
     struct threadstat_value result = {.name = column_name(&run.plan, column),
@@ -194,7 +194,7 @@ static struct threadstat_value value_at(const struct access *access, const struc
     result.raw = add_count(content->offsets[position], (int64_t)value.raw);
     result.scaled = add_count(content->offsets[position], (int64_t)value.count);
     if (value.state == VALUE_MISSING) {
-        result.error = events_fail_missing(access->ledger, column, &value);
+        result.error = events_fail_missing(access->caller, column, &value);
         result.raw = result.scaled = THREADSTAT_MISSING;
         result.running_ns = 0;
     }
@@ -213,7 +213,7 @@ static int deliver(const struct access *access, int64_t *values, unsigned how)
         error = error ? error : value.error;
     }
     if (how & RESET)
-        restart(access, NULL, access->ledger->now);
+        restart(access, NULL, access->caller->now);
     return error;
 }
 
@@ -221,7 +221,7 @@ static int read_values(threadstat_set handle, int64_t *values, unsigned how)
 {
     struct access access;
     int error = enter(&access, handle, OWN_THREAD, values);
-    return error ? error : ledger_leave(access.ledger, deliver(&access, values, how));
+    return error ? error : api_leave(access.caller, deliver(&access, values, how));
 }
 
 int api_set_read(threadstat_set handle, int64_t *values)
@@ -254,11 +254,11 @@ int api_set_stop(threadstat_set handle, int64_t *values)
     if (error)
         return error;
     if (!access.set->content.runner)
-        return ledger_leave(access.ledger, LEDGER_FAIL(access.ledger, THREADSTAT_ERROR_STATE,
-                                                       "the set is not running"));
-    probe_copy(access.set->reading, read_counted(&access));
+        return api_leave(access.caller,
+                         API_FAIL(access.caller, THREADSTAT_ERROR_STATE, "the set is not running"));
+    readings_copy(access.set->reading, read_counted(&access));
     access.set->content.runner = 0;
-    return ledger_leave(access.ledger, deliver(&access, values, 0));
+    return api_leave(access.caller, deliver(&access, values, 0));
 }
 
 static int write_values(threadstat_set handle, const int64_t *values, bool has_arguments)
@@ -268,7 +268,7 @@ static int write_values(threadstat_set handle, const int64_t *values, bool has_a
     if (error)
         return error;
     restart(&access, values, NULL);
-    return ledger_leave(access.ledger, THREADSTAT_OK);
+    return api_leave(access.caller, THREADSTAT_OK);
 }
 
 int api_set_reset(threadstat_set handle)
@@ -300,5 +300,5 @@ int api_set_reading(threadstat_set handle, struct threadstat_reading *reading)
             reading->running_ns = value->running_ns;
         }
     }
-    return ledger_leave(access.ledger, error);
+    return api_leave(access.caller, error);
 }

@@ -16,22 +16,23 @@
 #define TEAM_HOOK(name, version, parameters, arguments)                                      \
     GOMP_HOOK(void, name, version, outlined_function *function, void *data, LIST parameters) \
     {                                                                                        \
-        struct gomp_call call = gomp_prepare_team(function);                                 \
-        NEXT(call.runtime, name)(call.function, data, LIST arguments);                       \
+        struct gomp_call call = gomp_prepare_team(function, data, false);                    \
+        NEXT(call.runtime, name)(call.function, call.data, LIST arguments);                  \
+        gomp_end_team(&call);                                                                \
     }
 #define OLD_TEAM_HOOK(name, parameters, arguments)                                         \
     GOMP_HOOK(void, name, "1.0", outlined_function *function, void *data, LIST parameters) \
     {                                                                                      \
-        struct gomp_call call = gomp_prepare_team(function);                               \
-        NEXT(call.runtime, name)(call.function, data, LIST arguments);                     \
-        gomp_leader_begin(call);                                                           \
+        struct gomp_call call = gomp_prepare_team(function, data, false);                  \
+        NEXT(call.runtime, name)(call.function, call.data, LIST arguments);                \
+        gomp_lead_old_team(&call);                                                         \
     }
 #define TASK_HOOK(name, version, parameters, arguments)                                            \
     GOMP_HOOK(void, name, version, outlined_function *function, void *data, void *copy, long size, \
               long alignment, LIST parameters)                                                     \
     {                                                                                              \
-        struct gomp_call call = gomp_prepare_task(function);                                       \
-        NEXT(call.runtime, name)(call.function, data, copy, size, alignment, LIST arguments);      \
+        struct gomp_call call = gomp_prepare_task(function, data);                                 \
+        NEXT(call.runtime, name)(call.function, call.data, copy, size, alignment, LIST arguments); \
     }
 
 #define LOOP_PARAMETERS unsigned threads, long start, long end, long step
@@ -77,15 +78,16 @@ TASKLOOP_HOOK(taskloop_ull)
 GOMP_HOOK(unsigned, parallel_reductions, "5.0", outlined_function *function, void *data,
           unsigned threads, unsigned flags)
 {
-    struct gomp_call call = gomp_prepare_team(function);
-    return NEXT(call.runtime, parallel_reductions)(call.function, data, threads, flags);
+    struct gomp_call call = gomp_prepare_team(function, data, true);
+    unsigned size =
+        NEXT(call.runtime, parallel_reductions)(call.function, call.data, threads, flags);
+    gomp_end_team(&call);
+    return size;
 }
 
 GOMP_HOOK(void, parallel_end, "1.0", void)
 {
-    const struct gomp_runtime *runtime = gomp_runtime_of(__builtin_return_address(0));
-    gomp_leader_end(runtime);
-    NEXT(runtime, parallel_end)();
+    gomp_end_old_team(__builtin_return_address(0));
 }
 
 #define BARRIER_HOOK(name, version)                                     \

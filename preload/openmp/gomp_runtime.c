@@ -7,7 +7,7 @@
 #include "base/loaded.h"
 #include "preload/guard/real.h"
 #include "preload/lifecycle/start.h"
-#include "preload/regions/sites.h"
+#include "preload/openmp/sites.h"
 #include "preload/state/process.h"
 
 enum { MOST_RUNTIMES = 32 };
@@ -156,7 +156,8 @@ const struct gomp_runtime *gomp_runtime_find(const void *caller)
     if (survey.chosen) {
 #define FIND(name) runtime.name = find_function(&survey, "GOMP_" #name);
         GOMP_FUNCTIONS(FIND)
-        runtime.measured = run.settings.openmp && process.measured &&
+        runtime.count_threads = function_of(survey.chosen, "omp_get_num_threads");
+        runtime.measured = run.settings.openmp && process.measured && runtime.count_threads &&
                            !survey.other_tool.dlpi_phdr &&
                            !function_of(survey.chosen, "__kmpc_fork_call");
     }

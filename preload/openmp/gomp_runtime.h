@@ -19,12 +19,13 @@
     X(parallel_end) \
     X(barrier) X(barrier_cancel) X(loop_end) X(loop_end_cancel) X(sections_end) \
     X(sections_end_cancel) X(single_copy_start) X(single_copy_end) \
-    X(workshare_task_reduction_unregister) X(cancellation_point) \
+    X(workshare_task_reduction_unregister) \
     X(task) X(taskloop) X(taskloop_ull)
 /* clang-format on */
 
 struct gomp_runtime {
     bool measured; /* false if turned off, or if it is libomp, or another tool is in between */
+    int (*count_threads)(void); /* omp_get_num_threads */
 #define DECLARE(name) void *(name);
     GOMP_FUNCTIONS(DECLARE)
 #undef DECLARE

@@ -8,7 +8,7 @@
 #include "base/environment.h"
 #include "preload/guard/real.h"
 #include "preload/lifecycle/start.h"
-#include "preload/regions/phases.h"
+#include "preload/openmp/parallel.h"
 #include "preload/state/process.h"
 
 /* From the OpenMP 5 specification, since GCC has no omp-tools.h. */
@@ -22,124 +22,59 @@ struct tool {
     uintptr_t data;
 };
 
-/* A team's data is the leader's region if the call is measured, or else the site plus this. */
-enum { TEAM_SKIPPED = 1 };
+/* What a task's data holds. A team's holds its `struct team`, or 0 if we do not follow it. */
+enum { TASK_WAITS = 1, TASK_LEADS = 2 };
 
 THREAD_LOCAL struct site *ompt_next_site;
-/* For each implicit task that this thread is in, whether it was entered; the innermost lowest. */
-static THREAD_LOCAL uint64_t entered_tasks;
-static THREAD_LOCAL unsigned task_depth;
-/* The usual task, an outermost one that is skipped, is not among those. This is its region. */
-static THREAD_LOCAL struct region *outermost_skipped;
-enum { DEEPEST_TASK = 64 };
-
-__attribute__((noinline)) static void choose_slowly(uintptr_t *team, int flags,
-                                                    const char *return_address)
-{
-    struct site *site = ompt_next_site;
-    ompt_next_site = NULL;
-    if (!site && return_address && !(flags & PARALLEL_LEAGUE))
-        site = site_find(return_address - 1, SITE_REGION);
-    if (site)
-        *team =
-            openmp_choose(site) ? (uintptr_t)openmp_region(site) : (uintptr_t)site + TEAM_SKIPPED;
-}
 
 static void on_parallel_begin(const uintptr_t *task, const void *frame, uintptr_t *team,
                               unsigned threads, int flags, const char *return_address)
 {
     (void)task, (void)frame, (void)threads;
-    const struct site *site = ompt_next_site || !return_address || (flags & PARALLEL_LEAGUE)
-                                  ? NULL
-                                  : site_find_quickly(return_address - 1, SITE_REGION);
-    if (site && openmp_count_off(site))
-        *team = (uintptr_t)site + TEAM_SKIPPED;
-    else
-        choose_slowly(team, flags, return_address);
-}
-
-static void end_outermost_skipped(void)
-{
-    if (outermost_skipped)
-        outermost_skipped->use = USE_IDLE;
-    outermost_skipped = NULL;
-}
-
-__attribute__((noinline)) static void end_implicit_task(void)
-{
-    if (task_depth-- > DEEPEST_TASK)
-        return;
-    bool entered = entered_tasks & 1;
-    entered_tasks >>= 1;
-    if (entered) {
-        openmp_release_team();
-        openmp_leave();
-    } else {
-        openmp_skip_end();
-    }
-}
-
-__attribute__((noinline)) static void begin_implicit_task(uintptr_t team, uintptr_t *task,
-                                                          bool is_worker)
-{
-    /* A worker comes from the pool, where nothing is open, whatever it has not been told. */
-    while (is_worker && task_depth)
-        end_implicit_task();
-    if (is_worker)
-        end_outermost_skipped();
-    if (task_depth++ >= DEEPEST_TASK)
-        return;
-    entered_tasks <<= 1;
-    struct region *leaders = team & TEAM_SKIPPED ? NULL : (struct region *)team;
-    struct site *site = leaders ? leaders->site : (struct site *)(team & ~(uintptr_t)TEAM_SKIPPED);
-    if (!leaders && openmp_skip(site))
-        return;
-    entered_tasks |= 1;
-    *task = PHASE_WORK;
-    openmp_enter(site);
-    if (is_worker)
-        openmp_join(leaders);
+    struct site *site = ompt_next_site;
+    ompt_next_site = NULL;
+    if (!site && return_address && !(flags & PARALLEL_LEAGUE))
+        site = site_find(return_address - 1, SITE_REGION);
+    *team = site ? (uintptr_t)team_begin(site) : 0;
 }
 
 static void on_implicit_task(int scope, const uintptr_t *team, uintptr_t *task, unsigned threads,
                              unsigned index, int flags)
 {
-    (void)threads;
-    if (flags & TASK_INITIAL)
+    if ((flags & TASK_INITIAL) || !task)
         return;
     if (scope != SCOPE_BEGIN) {
-        if (task_depth)
-            end_implicit_task();
-        else
-            end_outermost_skipped();
+        if (*task & TASK_LEADS)
+            parallel_end();
+        *task = 0;
         return;
     }
-    uintptr_t data = team ? *team : 0;
-    if (task_depth || outermost_skipped || !(data & TEAM_SKIPPED) ||
-        !(outermost_skipped = openmp_skip_quickly((struct site *)(data - TEAM_SKIPPED))))
-        begin_implicit_task(data, task, index);
+    const struct team *ours = team ? (const struct team *)*team : NULL;
+    bool leads = ours && ours == this_team && index == 0;
+    *task = leads ? TASK_LEADS : 0;
+    if (leads)
+        parallel_lead(threads);
+    else if (ours)
+        parallel_join(ours);
 }
 
-/* A task's data is its phase, for when the thread comes back to it from another task. */
+/* A task remembers that it waits, for when the thread comes back to it from another task. */
 static void on_wait(int kind, int scope, const uintptr_t *team, uintptr_t *task, const void *place)
 {
-    (void)team, (void)place;
-    if (!openmp_level || (kind >= WAIT_TASKWAIT && kind <= WAIT_REDUCTION))
+    (void)place;
+    /* The last barrier has no team by its end. It lasts until the leader ends the call. */
+    if ((kind >= WAIT_TASKWAIT && kind <= WAIT_REDUCTION) || (scope != SCOPE_BEGIN && !team))
         return;
-    enum phase phase = scope == SCOPE_BEGIN ? PHASE_WAIT : PHASE_WORK;
-    /* The last barrier ends with the implicit task, and has no team by then. */
-    if (phase == PHASE_WORK && !team && (entered_tasks & 1))
-        return;
-    if (task && team)
-        *task = phase;
-    phases_switch(phase);
+    if (task)
+        *task = scope == SCOPE_BEGIN ? *task | TASK_WAITS : *task & ~(uintptr_t)TASK_WAITS;
+    parallel_switch(scope == SCOPE_BEGIN ? PHASE_WAIT : PHASE_WORK);
 }
 
 static void on_task_schedule(const uintptr_t *prior, int status, const uintptr_t *next)
 {
     (void)prior, (void)status;
-    if (openmp_level && next)
-        phases_switch(*next == PHASE_WAIT ? PHASE_WAIT : PHASE_WORK);
+    if (next)
+        parallel_switch(*next & TASK_WAITS ? PHASE_WAIT : PHASE_WORK);
 }
 
 static int initialize(void *(*lookup)(const char *name), int device, uintptr_t *tool_data)

@@ -1,13 +1,13 @@
 /*
- * Functions that stand in for a program's outlined ones. A stub knows its own number, so the data
- * that goes with the function, whose layout libgomp relies on, is passed on untouched.
+ * Functions that stand in for those of a program's tasks. A stub knows its own number, so the
+ * task's data, whose layout libgomp relies on, is passed on untouched.
  */
 #ifndef THREADSTAT_STUBS_H
 #define THREADSTAT_STUBS_H
 
 #include <stddef.h>
 
-#define STUB_COUNT 8192
+#define STUB_COUNT 2048
 #define STUB_SIZE 16
 
 typedef void outlined_function(void *data);

@@ -24,7 +24,7 @@ FLOOR = Tool("two bare reads of all four")
 EMPTY_TOOL = {"LD_PRELOAD": BUILD / "tests/bench/libbench_empty_tool.so"}
 OMPT_FLOORS = [Tool("empty callbacks", EMPTY_TOOL | {"EMPTY_TOOL_LISTENS": 1}),
                Tool("a tool without callbacks", EMPTY_TOOL)]
-BARRIER_FLOOR = Tool("two coarse clocks", {"TINY_READS_CLOCK": 1})
+BARRIER_FLOOR = Tool("two reads of the clock", {"TINY_READS_CLOCK": 1})
 
 
 def number(tool, *command):
@@ -80,7 +80,7 @@ def openmp():
                 floors = [BARRIER_FLOOR] if what == "barriers" else []
                 floors += OMPT_FLOORS if compiler == "clang" else []
                 slowdown(tool, floors, f"{compiler}, {what}, team of {threads}",
-                         2 if what == "regions" else None, tiny, what, threads, 50_000)
+                         10 if what == "regions" else None, tiny, what, threads, 50_000)
 
 
 def user_reads():

@@ -176,9 +176,12 @@ static void killed(void)
 
 static void failed_exec(void)
 {
+    static char argument[4 << 20];
+    const char *too_long[] = {memset(argument, 'x', sizeof(argument) - 1), NULL};
     touch_in("twice", 100);
     BEGIN("across");
-    CHECK(execl("/dev/null", "null", NULL) < 0);
+    /* Only the kernel can tell that it fails, so the last lines are written first. */
+    CHECK(execve("/bin/sh", (char **)too_long, environ) < 0);
     END("across");
     touch_in("twice", 100);
 }

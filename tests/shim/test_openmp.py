@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import ROOT, SHIM, THREADSTAT, execute, measure, program
+from harness import ROOT, SHIM, THREADSTAT, clean_environment, execute, measure, program
 
 MS = MILLION = 1_000_000
 SOURCES = ROOT / "tests/programs/openmp"
@@ -123,38 +123,51 @@ def test_tiny_regions_are_sampled_and_marked(parallel):
     assert per_thread(result, "calls") == [20_000, 20_000]
     for line in regions(result):
         [thread] = result.record.threads(tid=line["tid"])
-        assert 64 <= line["measured_calls"] < 10_000
-        assert 0 < line["counts"]["cpu_ns"] <= thread["counts"]["cpu_ns"] * 1.05
-    assert re.search(r"^tiny_regions\S+ +2 +40000 +~", result.stderr, re.M)
+        assert 64 <= line["measured_calls"] < 20_000 and line["exact_time"]
+        assert 0 < line["counts"]["cpu_ns"] + line["wait"]["cpu_ns"] <= thread["counts"]["cpu_ns"]
+    assert re.search(r"^tiny_regions\S+ +2 +40000 +\d\S+ +~", result.stderr, re.M)
 
 
 def test_long_calls_after_tiny_ones_are_not_taken_for_tiny(parallel):
     result = parallel("growing")
     assert per_thread(result, "calls") == [5030, 5030]
-    assert all(2000 <= faults < 3200 for faults in per_thread(result, "minor_faults"))
+    assert per_thread(result, "minor_faults") == pytest.approx([3000, 3000], rel=0.05)
+
+
+def test_a_long_call_among_thousands_of_tiny_ones_is_never_missed(parallel, engine):
+    result = parallel("mixed", **engine.settings)
+    assert per_thread(result, "calls") == [10_005, 10_005]
+    assert per_thread(result, "cpu_ns") == pytest.approx([200 * MS, 200 * MS], rel=0.1)
+    assert per_thread(result, engine.faults) == pytest.approx([5000, 5000], rel=0.1)
+
+
+def test_a_team_that_sleeps_at_barriers_sleeps_no_more_than_without_us(build, tmp_path):
+    command = [build("gcc", "parallel.c"), "count_sleeps"]
+    bare = int(execute(command, clean_environment(**PASSIVE)).stdout)
+    assert int(run(tmp_path, command).stdout) < 1.15 * bare
 
 
 def test_tiny_barriers_are_sampled_and_marked(parallel, tmp_path):
     result = parallel("tiny_barriers")
-    assert [line["barriers_sampled"] for line in regions(result)] == [True, True]
+    assert [line["measured_calls"] for line in regions(result)] == [0, 0]
     for line in regions(result):
         [thread] = result.record.threads(tid=line["tid"])
         assert line["counts"]["cpu_ns"] + line["wait"]["cpu_ns"] == pytest.approx(
             thread["counts"]["cpu_ns"], rel=0.2)
     shown = execute([THREADSTAT, "report", "--by", "region", *tmp_path.glob("threadstat.*")])
-    assert re.search(r"\(\S+\) +2 +2 +~", shown.stdout, re.M)
+    assert re.search(r"\(\S+\) +2 +2 .* ~", shown.stdout, re.M)
 
 
 def test_long_work_after_tiny_barriers_is_not_taken_for_waiting(parallel):
     result = parallel("work_after_barriers")
-    assert all(line["barriers_sampled"] for line in regions(result))
-    assert per_thread(result, "cpu_ns") == pytest.approx([300 * MS, 100 * MS], rel=0.3)
+    assert all("measured_calls" in line for line in regions(result))
+    assert per_thread(result, "cpu_ns") == pytest.approx([300 * MS, 100 * MS], rel=0.1)
 
 
 @pytest.mark.parametrize("scenario", ["work_after_many_barriers", "short_work_after_barriers"])
 def test_work_among_barriers_that_average_under_a_microsecond(parallel, scenario):
     result = parallel(scenario)
-    assert per_thread(result, "cpu_ns")[0] > 0.7 * int(result.stdout)
+    assert per_thread(result, "cpu_ns")[0] > 0.9 * int(result.stdout)
 
 
 def test_an_exit_inside_a_region_keeps_its_counts(parallel):
@@ -274,8 +287,8 @@ for name in 'aab': _ctypes.dlclose(CDLL(f'./{name}.so')._handle)""")
 
 
 @pytest.mark.parametrize("scenario, size, error", [
-    ("instructions", 20 * MILLION, 0.0003), ("tiny_regions", 200 * MILLION, 0.02),
-    ("tiny_barriers", 200 * MILLION, 0.04)])
+    ("instructions", 20 * MILLION, 0.0003), ("tiny_regions", 200 * MILLION, 0.05),
+    ("tiny_barriers", 200 * MILLION, 0.05), ("every_size", 160 * MILLION, 0.05)])
 def test_work_has_its_instructions_on_the_emulated_pmu(guest, scenario, size, error):
     result = guest.measure([program("parallel"), scenario], {"GOMP_SPINCOUNT": 2000},
                            events="PAPI_TOT_INS")

@@ -70,7 +70,8 @@ def test_cpu_time_is_not_real_time(tmp_path, engine):
 
 @pytest.mark.needs_perf_events
 def test_named_os_columns_stand_beside_events(tmp_path):
-    result = run(tmp_path, "timed", events="page-faults,voluntary_switches,run_queue_ns")
+    result = run(tmp_path, "timed", engine="kernel",
+                 events="page-faults,voluntary_switches,run_queue_ns")
     counts = by_name(result)["asleep"]["counts"]
     assert counts["voluntary_switches"] == 1 and counts["run_queue_ns"] >= 0
     assert "major_faults" not in counts
@@ -97,7 +98,7 @@ def test_mistakes_are_reported_and_cost_only_themselves(tmp_path, engine):
     assert 300 <= counts["open"][1] < 330
     never, nameless, forgotten = result.record.of_type("exit")[0]["warnings"]
     assert "'never'" in never and "without a name" in nameless and "'forgotten'" in forgotten
-    assert never in result.stderr and "open (unclosed)" in result.stderr
+    assert never in result.stderr and re.search("unclosed.*: a/forgotten, open", result.stderr)
 
 
 def test_limits_are_kept_and_our_own_faults_are_left_out(tmp_path, engine):
@@ -107,7 +108,7 @@ def test_limits_are_kept_and_our_own_faults_are_left_out(tmp_path, engine):
     assert max(name.count("/") for name in regions) == 63
     assert regions["all"]["counts"][engine.faults] < 10
     assert len(result.record.of_type("exit")[0]["warnings"]) == 3
-    assert "9988 shorter regions" in result.stderr
+    assert "(9990 more)" in result.stderr
 
 
 def test_a_pause_is_left_out_of_regions_and_totals(tmp_path, engine):
@@ -157,7 +158,7 @@ def test_a_killed_program_keeps_its_regions(tmp_path):
 
 @pytest.mark.needs_perf_events
 def test_lost_counters_give_no_number(tmp_path):
-    regions = by_name(run(tmp_path, "counters_lost", events="page-faults"))
+    regions = by_name(run(tmp_path, "counters_lost", engine="kernel", events="page-faults"))
     across = regions["across"]
     assert regions["before"]["counts"]["page-faults"] == 10
     assert across["counts"]["page-faults"] is None and "raw" in across["missing"]["page-faults"]
@@ -167,7 +168,7 @@ def test_lost_counters_give_no_number(tmp_path):
 @pytest.mark.needs_perf_events
 @pytest.mark.parametrize("scenario", ["pipe_at_counter", "zeros_at_counter"])
 def test_a_file_at_a_counters_number_is_not_taken_for_it(tmp_path, scenario):
-    across = by_name(run(tmp_path, scenario, events="page-faults"))["across"]
+    across = by_name(run(tmp_path, scenario, engine="kernel", events="page-faults"))["across"]
     assert across["counts"]["page-faults"] is None and "raw" in across["missing"]["page-faults"]
 
 

@@ -2,7 +2,7 @@
 #include <omp.h>
 #include <string.h>
 
-#include "base/system.h"
+#include "preload/regions/ticks.h"
 #include "tests/programs/work.h"
 
 enum { LENGTH = 1024 };
@@ -17,10 +17,10 @@ static void step(void)
     for (int i = 0; i < LENGTH; i++)
         numbers[i] = numbers[i] * 0.5 + 1;
     if (reads_clock)
-        clock_ns(CLOCK_MONOTONIC_COARSE);
+        ticks_now();
 #pragma omp barrier
     if (reads_clock)
-        clock_ns(CLOCK_MONOTONIC_COARSE);
+        ticks_now();
 }
 
 static void regions(long count)

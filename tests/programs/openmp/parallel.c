@@ -2,6 +2,7 @@
 #include <linux/filter.h>
 #include <linux/seccomp.h>
 #include <omp.h>
+#include <sys/resource.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 
@@ -66,12 +67,14 @@ static void tiny_regions(void)
     }
 }
 
-__attribute__((noinline)) static void call_of_size(long ms)
+__attribute__((noinline)) static void call_of_size(long ms, size_t pages)
 {
 #pragma omp parallel
     if (ms) {
-        touch_pages(100);
-        burn_cpu_ms(ms);
+        int64_t end_ns = thread_cpu_ns() + ms * 1000000;
+        touch_pages(pages);
+        while (thread_cpu_ns() < end_ns)
+            run_instructions(10000);
     }
     __asm__ volatile(""); /* no tail call, so that it is one region under OMPT too */
 }
@@ -79,9 +82,42 @@ __attribute__((noinline)) static void call_of_size(long ms)
 static void growing(void)
 {
     for (int round = 0; round < 5000; round++)
-        call_of_size(0);
+        call_of_size(0, 0);
     for (int round = 0; round < 30; round++)
-        call_of_size(10);
+        call_of_size(10, 100);
+}
+
+/* As a BLAS calls its one region. */
+static void mixed(void)
+{
+    for (int round = 0; round < 5; round++) {
+        for (int i = 0; i < 2000; i++)
+            call_of_size(0, 0);
+        call_of_size(40, 1000);
+    }
+}
+
+/* Each of four sizes has a quarter of the instructions. */
+static void every_size(void)
+{
+    for (int call = 1; call <= 10000; call++) {
+        uint64_t size = 4000 + (call % 10 ? 0 : 40000) + (call % 100 ? 0 : 400000) +
+                        (call % 1000 ? 0 : 4000000);
+#pragma omp parallel
+        run_instructions(BY_THREAD(size, 3 * size));
+    }
+}
+
+/* Prints how often the process slept. The leader's work is long enough for the worker to do so. */
+static void count_sleeps(void)
+{
+    for (int round = 0; round < 1000; round++) {
+#pragma omp parallel
+        run_instructions(BY_THREAD(400000, 2));
+    }
+    struct rusage usage;
+    CHECK(getrusage(RUSAGE_SELF, &usage) == 0);
+    printf("%ld\n", usage.ru_nvcsw);
 }
 
 static void tiny_barriers(void)
@@ -237,6 +273,9 @@ int main(int argc, char **argv)
                                                 SCENARIO(forked),
                                                 SCENARIO(sandboxed),
                                                 SCENARIO(growing),
+                                                SCENARIO(mixed),
+                                                SCENARIO(every_size),
+                                                SCENARIO(count_sleeps),
                                                 SCENARIO(work_after_barriers),
                                                 SCENARIO(work_after_many_barriers),
                                                 SCENARIO(short_work_after_barriers)};

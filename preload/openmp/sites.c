@@ -1,10 +1,10 @@
-#include "preload/regions/sites.h"
+#include "preload/openmp/sites.h"
 
 #include <pthread.h>
 
 #include "base/arena.h"
 #include "preload/lifecycle/start.h"
-#include "preload/regions/ledger.h"
+#include "preload/regions/counter_view.h"
 #include "preload/regions/symbols.h"
 #include "preload/state/process.h"
 
@@ -15,7 +15,7 @@ atomic_uint sites_unloads;
 /* Taken only under the state lock, so fork finds it free. */
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static struct arena arena;
-static unsigned numbered;
+static unsigned numbered[SITE_KIND_COUNT];
 
 static bool is_same_place(struct code_place a, struct code_place b)
 {
@@ -42,8 +42,9 @@ static struct site *find_or_add(const struct site *model)
     if (!site)
         return NULL;
     memcpy(site, model, sizeof(*site));
-    if (site->kind != SITE_CALLER && (site->number = numbered++) < SITES_LISTED)
-        sites.by_number[site->number] = site;
+    site->number = numbered[site->kind]++;
+    if (site->kind == SITE_TASK && site->number < SITES_MOST_TASKS)
+        sites.tasks[site->number] = site;
     site->next_in_bucket = *bucket;
     *bucket = site;
     return site;
@@ -58,7 +59,7 @@ struct site *site_find_slowly(const void *address, enum site_kind kind)
                          .checked_at = sites_unloads,
                          .function = (void (*)(void *))address,
                          .kind = kind};
-    bool stepped_out = ledger_step_out();
+    bool own_work = own_work_begin_unlocked();
     if (kind == SITE_REGION)
         model.place = modules_locate(address);
     struct lock_scope scope;
@@ -67,7 +68,7 @@ struct site *site_find_slowly(const void *address, enum site_kind kind)
     struct site *site = find_or_add(&model);
     pthread_mutex_unlock(&lock);
     state_unlock(&scope);
-    ledger_step_back(stepped_out);
+    own_work_end_unlocked(own_work);
     return site;
 }
 

@@ -9,30 +9,30 @@
 #include "base/text.h"
 #include "preload/state/modules.h"
 
-enum { SITE_BUCKETS = 2048, SITES_LISTED = 4096 };
+enum { SITE_BUCKETS = 2048, SITES_MOST_TASKS = 2048 };
 
 enum site_kind {
     SITE_CALLER, /* of a barrier */
     SITE_TASK,
     SITE_REGION, /* the only kind that has a place */
+    SITE_KIND_COUNT
 };
 
 struct site {
     _Atomic(const void *) address; /* NULL once other code lies there */
     struct site *next_in_bucket;
     atomic_uint checked_at; /* `sites_unloads` when the code was last seen to be there */
-    unsigned number;        /* regions and tasks count from 0 */
+    unsigned number;        /* among those of its kind, from 0 */
     _Atomic(const struct gomp_runtime *) runtime; /* NULL until needed, and after an unload */
     void (*function)(void *);
     enum site_kind kind;
-    atomic_bool overdue; /* its latest measured call was brought forward; see `openmp_choose` */
     struct code_place place;
     _Atomic(const char *) name;
 };
 
 struct sites {
     _Atomic(struct site *) buckets[SITE_BUCKETS];
-    struct site *by_number[SITES_LISTED];
+    struct site *tasks[SITES_MOST_TASKS];
 };
 
 extern struct sites sites;

@@ -3,7 +3,7 @@
 #include "preload/calls/feature.h"
 #include "preload/lifecycle/features.h"
 #include "preload/openmp/feature.h"
-#include "preload/regions/regions.h"
+#include "preload/regions/counter_view.h"
 #include "preload/samples/sample_signal.h"
 #include "preload/samples/sampler.h"
 #include "preload/samples/samples.h"

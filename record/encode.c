@@ -130,7 +130,6 @@ void encode_region(struct text *text, const struct region_line *line)
     line_add_number(text, FIELD_CALLS, line->calls);
     if (line->measured_calls < line->calls)
         line_add_number(text, FIELD_MEASURED_CALLS, line->measured_calls);
-    line_add_if_true(text, FIELD_BARRIERS_SAMPLED, line->barriers_sampled);
     line_add_if_true(text, FIELD_UNCLOSED, line->unclosed);
     line_add_if_true(text, FIELD_EXACT_TIME, line->exact_time);
     line_add_counts(text, line->plan, line->counts);

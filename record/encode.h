@@ -67,7 +67,6 @@ struct region_line {
     struct code_place place;
     uint64_t calls;
     uint64_t measured_calls;
-    bool barriers_sampled;
     bool unclosed;
     bool exact_time; /* real time is exact, although not all calls were measured */
     const struct plan *plan;

@@ -69,7 +69,7 @@
 #define FIELD_KIND "kind"
 #define FIELD_CALLS "calls"
 #define FIELD_MEASURED_CALLS "measured_calls"
-#define FIELD_BARRIERS_SAMPLED "barriers_sampled"
+#define FIELD_BARRIERS_SAMPLED "barriers_sampled" /* only in older records */
 #define FIELD_UNCLOSED "unclosed"
 #define FIELD_EXACT_TIME "exact_time"
 #define FIELD_WAIT "wait"

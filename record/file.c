@@ -240,8 +240,10 @@ void record_file_append_from_child(const struct record_file *file, const struct 
         SYSTEM_CALL(SYS_close, fd);
 }
 
-static void leave_marker(const struct record_file *file)
+void record_file_mark_lost(const struct record_file *file)
 {
+    if (!file->directory)
+        return;
     char name[sizeof(file->name)];
     struct text text = TEXT_IN(name);
     text_add_bytes(&text, file->name, strlen(file->name) - strlen(RECORD_EXTENSION));
@@ -264,8 +266,10 @@ static enum record_fate find_fate(struct record_file *file)
     struct stat named = {0};
     long error = SYSTEM_CALL(SYS_newfstatat, AT_FDCWD, path, &named, 0);
     /* logrotate either renames a file, or copies and empties it. */
-    if (!error && named.st_ino == file->inode)
-        return (uint64_t)named.st_size < file->bytes_written ? RECORD_ROTATED : RECORD_INTACT;
+    if (!error && named.st_ino == file->inode) {
+        file->known_size = (uint64_t)named.st_size;
+        return file->known_size < file->bytes_written ? RECORD_ROTATED : RECORD_INTACT;
+    }
     int fd = keeper.verify(&file->descriptor);
     if (fd < 0 || (error && error != -ENOENT))
         return RECORD_INTACT;
@@ -279,9 +283,8 @@ static enum record_fate find_fate(struct record_file *file)
 void record_file_check_fate(struct record_file *file)
 {
     file->fate = file->inode ? find_fate(file) : RECORD_INTACT;
-    if (file->fate != RECORD_INTACT ||
-        (file->lost_lines && !file->bytes_written && file->directory))
-        leave_marker(file);
+    if (file->fate != RECORD_INTACT || (file->lost_lines && !file->bytes_written))
+        record_file_mark_lost(file);
 }
 
 bool record_file_is_out_of_reach(const struct record_file *file)

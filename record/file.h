@@ -50,9 +50,11 @@ int record_file_append_closing(struct record_file *file, const struct text *line
 /* For a child of vfork: it takes no lock, and changes nothing in memory. */
 void record_file_append_from_child(const struct record_file *file, const struct text *lines);
 /*
- * After a program's last line. If its lines are not where a reader looks, leaves an empty file
- * beside the record's, which no size limit forbids.
+ * Says that the file lacks whole processes. The marker is an empty file beside it, which no size
+ * limit forbids.
  */
+void record_file_mark_lost(const struct record_file *file);
+/* After a program's last line: leaves that marker if its lines are not where a reader looks. */
 void record_file_check_fate(struct record_file *file);
 void record_file_close(struct record_file *file);
 

@@ -66,7 +66,7 @@ static void print_uncounted(const struct page *page, const char *prefix, const s
         if (prefix)
             TEXT_ADD(page->text, buffer, "\n");
         else
-            page_print_wrapped(page, STYLE_PLAIN, is_asked_for(plan, column) ? "! " : "", buffer);
+            page_print_wrapped(page, STYLE_PLAIN, is_asked_for(plan, column) ? "! " : "- ", buffer);
     }
 }
 

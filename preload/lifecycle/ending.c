@@ -115,7 +115,8 @@ static void end_program(void *argument, struct text *scratch)
         record_file_check_fate(&process.record);
     }
     if (process.speaks && !ending->continues)
-        summary_print(&(struct summary){ending, tally, &balance, values}, scratch);
+        summary_print(&(struct summary){ending->kind, ending->number, tally, &balance, values},
+                      scratch);
     if (tally != process.tally)
         tally_destroy(tally);
 }

@@ -31,12 +31,12 @@ static void add_title(struct text *text, const struct summary *summary)
     text_add(text, words_count(tally_total(summary->tally)->threads, "thread").text);
     text_add(text, " in ");
     text_add(text, words_time((double)(clock_ns(CLOCK_MONOTONIC) - process.start_ns)).text);
-    if (summary->ending->kind == ENDING_SIGNAL) {
+    if (summary->how == ENDING_SIGNAL) {
         text_add(text, ", killed by signal ");
-        text_add_signed(text, summary->ending->number);
-    } else if (summary->ending->kind == ENDING_EXEC) {
+        text_add_signed(text, summary->number);
+    } else if (summary->how == ENDING_EXEC) {
         text_add(text, ", until it became a program that is not measured");
-    } else if (summary->ending->kind == ENDING_SANDBOX) {
+    } else if (summary->how == ENDING_SANDBOX) {
         text_add(text, ", until its seccomp filter shut us out");
     }
     text_add(text, "\n");
@@ -59,10 +59,39 @@ static void print_tables(struct page *page, const struct summary *summary)
     notes_print_doubts(page, &run.plan, summary->tally);
 }
 
-static bool count_other_process(void *count, char *head)
+/* What the record holds besides this process. */
+struct others {
+    uint64_t processes;
+    uint64_t unmeasured_programs;
+};
+
+static bool count_others(void *context, char *head)
 {
-    *(uint64_t *)count += head_starts_other_process(head, &process.self.owner);
+    struct others *others = context;
+    others->processes += head_starts_other_process(head, &process.self.owner);
+    others->unmeasured_programs += head_type(head, strnlen(head, HEAD_SIZE)) == LINE_UNMEASURED;
     return false;
+}
+
+/* Nothing else in the table would show that work is missing. */
+static void print_lost_children(const struct page *page, const struct summary *summary,
+                                const struct others *others)
+{
+    uint64_t cpu_ns = summary->balance->children.of[OS_CPU_NS];
+    bool has_any_child = others->processes || !run.directory;
+    if (!others->unmeasured_programs && (has_any_child || cpu_ns < NS_PER_MS))
+        return;
+    char buffer[256];
+    struct text note = TEXT_IN(buffer);
+    if (others->unmeasured_programs)
+        TEXT_ADD(&note, words_count(others->unmeasured_programs, "program").text,
+                 " could not be measured, which `threadstat report` names");
+    else
+        text_add(&note, "no child of this process was measured");
+    if (cpu_ns)
+        TEXT_ADD(&note, "; all its children used ", words_time((double)cpu_ns).text,
+                 " of CPU time");
+    page_print_wrapped(page, STYLE_PLAIN, "! ", buffer);
 }
 
 /* From the current directory, if it lies there. */
@@ -154,9 +183,10 @@ static int write_to_path(const char *path, const struct text *text)
 
 static void add_body(struct text *text, const struct summary *summary, bool to_stderr)
 {
-    uint64_t others = 0;
-    if (!process.measured || record_file_size(&process.record) > process.record.bytes_written)
-        record_file_visit(&process.record, &(uint64_t){0}, text, count_other_process, &others);
+    struct others others = {0};
+    if (!process.measured || summary->balance->children.of[OS_CPU_NS] ||
+        record_file_size(&process.record) > process.record.bytes_written)
+        record_file_visit(&process.record, &(uint64_t){0}, text, count_others, &others);
     add_title(text, summary);
     struct page page = {.width = PAGE_DEFAULT_WIDTH, .text = text};
     if (process.measured)
@@ -164,14 +194,18 @@ static void add_body(struct text *text, const struct summary *summary, bool to_s
     notes_print_components(&page, &run.plan, summary->process_values);
     notes_print_uncounted(&page, &run.plan,
                           NOTES_GROUP_EVENTS | (to_stderr ? 0 : NOTES_NAMED_EVENTS));
+    if (!process.record.lost_lines)
+        print_lost_children(&page, summary, &others);
     page_print_legend(&page);
+    if (record_file_is_full(&process.record))
+        page_print(&page, "! the record has reached `max_size`, and lacks any later process\n");
     if (process.record.fate == RECORD_ROTATED)
         text_add(text,
                  "the record was rotated away during the run; `max_size` can keep it small\n");
     else if (process.record.fate == RECORD_DELETED)
         text_add(text, "the record was deleted during the run; put it elsewhere with `output`\n");
-    else if (others || process.record.bytes_written)
-        print_whereabouts(&page, others);
+    else if (others.processes || process.record.bytes_written)
+        print_whereabouts(&page, others.processes);
 }
 
 void summary_print(const struct summary *summary, struct text *scratch)

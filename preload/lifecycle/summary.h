@@ -2,12 +2,12 @@
 #ifndef THREADSTAT_SUMMARY_H
 #define THREADSTAT_SUMMARY_H
 
-#include "preload/lifecycle/ending.h"
 #include "preload/state/accounts.h"
 #include "record/tally.h"
 
 struct summary {
-    const struct ending *ending;
+    enum ending_kind how;
+    int number;          /* the status or the signal */
     struct tally *tally; /* NULL if no table is wanted */
     const struct balance *balance;
     const struct value *process_values;

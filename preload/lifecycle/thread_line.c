@@ -56,6 +56,7 @@ static struct thread_line describe(struct thread *thread, struct line_details *d
                                        thread->latest->slots[OS_WALL_NS]);
     line.creator = thread->creator;
     line.routine = thread->place;
+    features_describe_thread(thread, &line);
     if (thread->tid == line.owner.pid)
         line.title = find_title(details->title);
     if (find_placement(thread, &details->placement))

@@ -6,12 +6,12 @@
 #include <stdlib.h>
 #include <sys/auxv.h>
 
+#include "base/arena.h"
 #include "base/loaded.h"
 #include "base/system.h"
 #include "counters/proc.h"
 #include "preload/guard/real.h"
 #include "preload/guard/state_lock.h"
-#include "record/line.h"
 
 #define MAPPED_FILES "/proc/self/map_files"
 
@@ -162,9 +162,4 @@ struct code_place modules_locate(const void *address)
         return (struct code_place){0};
     return (struct code_place){module->path, (uintptr_t)address - found.map->l_addr,
                                module->build_id[0] ? module->build_id : NULL};
-}
-
-void modules_add_place(struct text *line, const struct code_place *place)
-{
-    line_add_place(line, place);
 }

@@ -10,7 +10,5 @@
 /* Call outside the state lock, while the code is still loaded. Leaves errno alone. The place's
  * strings live for good. */
 struct code_place modules_locate(const void *address);
-/* Adds the fields for a place that is known. Async-signal-safe. */
-void modules_add_place(struct text *line, const struct code_place *place);
 
 #endif

@@ -2,6 +2,7 @@
 
 import gzip
 import json
+import random
 import re
 import resource
 import select
@@ -118,6 +119,23 @@ def test_a_record_joined_to_its_own_copy_counts_once(tmp_path, pieces):
     document, errors = report_of(tmp_path, "".join(map(texts.get, pieces.split())).encode())
     assert document["total"]["counts"]["cpu_ns"] == (211 if "other" in pieces else 111)
     assert document["run"]["complete"] and "repeats itself" in errors
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_any_join_of_files_and_early_copies_counts_each_host_once(tmp_path, seed):
+    chance, pieces = random.Random(seed), []
+    for host, cpu_ns in ("a", 1), ("b", 10), ("c", 100):
+        run = Run(host=host)
+        for pid in 10, 11:
+            run.process(pid=pid, key=f"{host}{pid}").main({"cpu_ns": cpu_ns}).exit()
+        lines = run.text().splitlines(keepends=True)
+        pieces += [lines, *(lines[:chance.randint(1, 6)] for _ in range(chance.randint(0, 3)))]
+    chance.shuffle(pieces)
+    for piece in pieces:
+        with open(tmp_path / f"{chance.randint(1, 3)}.jsonl", "a") as file:
+            file.writelines(piece)
+    document = as_json("report", tmp_path)
+    assert document["total"]["counts"]["cpu_ns"] == 222 and document["run"]["complete"]
 
 
 def repeats(count):

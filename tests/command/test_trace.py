@@ -112,3 +112,25 @@ def test_absurd_numbers_break_neither_the_trace_nor_the_page(tmp_path, seed):
 
 def test_hostile_names_stay_text(tmp_path):
     assert set(HOSTILE) <= set(names(trace(hostile().write(tmp_path)), "thread_name").values())
+
+
+def test_no_more_threads_are_queued_than_there_are(tmp_path):
+    """Twelve threads take turns on a core. The kernel adds each wait when it ends."""
+    turn, threads = 10 * MS, 12
+    run = Run()
+    process = run.process(interval_ns=turn)
+    chance = random.Random(1)
+    turns = [0] * threads
+    for tick in range(1, 241):
+        number = chance.randrange(threads) if tick <= 228 else tick - 229
+        turns[number] += 1
+        process.thread(f"w{number}", tid=20 + number, time_ns=tick * turn,
+                       kind="sample" if tick <= 228 else "thread",
+                       counts={"wall_ns": tick * turn, "cpu_ns": turns[number] * turn,
+                               "run_queue_ns": (tick - turns[number]) * turn})
+    process.exit(time_ns=240 * turn)
+    tracks = counters(trace(run.write(tmp_path)))
+    queued = {name: max(level for _, level in track) for name, track in tracks.items()
+              if "queued" in name}
+    assert threads - 2 < queued.pop("all threads queued (s/s)") <= threads
+    assert len(queued) == threads and max(queued.values()) <= 1

@@ -30,6 +30,8 @@ struct column *columns_add(struct columns *columns, const char *name)
         column->heading = os_columns[optional].heading;
         column->kind = optional == OS_PEAK_RSS_BYTES ? COLUMN_PEAK : COLUMN_EVENT;
     }
+    column->grows_asleep = column->index == OS_WALL_NS || optional == OS_BLOCKED_NS ||
+ os_column_is_wait(optional) || optional == OS_MPI_NS;
     *map_slot(&columns->by_name, name, strlen(name)) = column;
     *APPEND(columns->items, columns->count) = column;
     return column;

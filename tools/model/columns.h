@@ -25,6 +25,7 @@ struct column {
     const char *name;
     const char *heading;
     bool is_time;
+    bool grows_asleep;                /* also while its thread does not run */
     bool named;                       /* an OS column that the user asked for */
     bool is_default;                  /* an event that the user did not ask for */
     const char *source;               /* of an event, or NULL */

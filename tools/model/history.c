@@ -23,6 +23,26 @@ struct step {
     int64_t before_ns, after_ns;
 };
 
+bool skips_a_sample(int64_t span_ns, int64_t interval_ns)
+{
+    return span_ns > interval_ns + interval_ns * 3 / 4;
+}
+
+int64_t start_of_work(const struct thread *reading, int64_t previous_ns, int64_t ready_ns)
+{
+    int64_t interval_ns = reading->image->interval_ns;
+    int64_t silence_ns = reading->end_ns - previous_ns;
+    if (interval_ns <= 0 || !skips_a_sample(silence_ns, interval_ns))
+        return previous_ns;
+    int64_t work_ns = ready_ns > interval_ns ? ready_ns : interval_ns;
+    return work_ns < silence_ns ? reading->end_ns - work_ns : previous_ns;
+}
+
+int64_t ready_time(struct count cpu, struct count queued)
+{
+    return add_saturating(cpu.value > 0 ? cpu.value : 0, queued.value > 0 ? queued.value : 0);
+}
+
 static struct count interpolate(const struct step *step, int64_t time_ns)
 {
     struct count count = step->after;
@@ -33,7 +53,7 @@ static struct count interpolate(const struct step *step, int64_t time_ns)
     return count;
 }
 
-static struct count count_at(struct history *history, const struct thread *thread, size_t column,
+static struct count count_at(struct history *history, const struct thread *thread, const struct column *column,
                              struct step step, int64_t edge_ns)
 {
     if (edge_ns <= step.before_ns)
@@ -42,7 +62,7 @@ static struct count count_at(struct history *history, const struct thread *threa
         return step.after;
     long double gained = (long double)step.after.value - step.before.value;
     long double not_timed = (long double)(step.after_ns - step.before_ns) - gained;
-    if (column == OS_WALL_NS && not_timed > -(long double)NS_PER_MS && not_timed < NS_PER_MS)
+    if (column->index == OS_WALL_NS && not_timed > -(long double)NS_PER_MS && not_timed < NS_PER_MS)
         return interpolate(&step, edge_ns);
 
     int64_t interval_ns = thread->image->interval_ns;
@@ -51,17 +71,16 @@ static struct count count_at(struct history *history, const struct thread *threa
         history->edge_unknown = true;
         return (struct count){0};
     }
-    /* A thread that gets no sample has not run, so it did all this in the last interval. */
-    if (interval_ns > 0 && column != OS_WALL_NS && step.before_ns == history->previous_ns &&
-        step.after_ns - interval_ns > step.before_ns)
-        step.before_ns = step.after_ns - interval_ns;
+    if (!column->grows_asleep && step.before_ns == history->previous_ns)
+        step.before_ns = history->work_start_ns;
     struct count count = edge_ns <= step.before_ns ? step.before : interpolate(&step, edge_ns);
     count.marks |= MARK_ESTIMATED;
     return count;
 }
 
-void history_add(struct history *history, const struct thread *thread, const struct window *window)
+void history_add(struct history *history, const struct model *model, const struct thread *thread)
 {
+    const struct window *window = &model->window;
     if (thread->counts.size > history->size) {
         history->columns = must_extend(history->columns, history->size, thread->counts.size,
                                        sizeof(*history->columns));
@@ -70,6 +89,9 @@ void history_add(struct history *history, const struct thread *thread, const str
     if (!history->sampled)
         history->previous_ns = thread->start_ns;
     history->sampled = history->sampled || thread->incomplete;
+    int64_t ready_ns = ready_time(counts_get(&thread->counts, OS_CPU_NS), counts_get(&thread->counts, OS_RUN_QUEUE_NS));
+    history->work_start_ns = start_of_work(thread, history->previous_ns, ready_ns - history->ready_ns);
+    history->ready_ns = ready_ns > history->ready_ns ? ready_ns : history->ready_ns;
     const int64_t edges[EDGES] = {window->from_ns, window->to_ns};
     for (size_t i = 0; i < history->size; i++) {
         struct column_history *column = &history->columns[i];
@@ -87,7 +109,7 @@ void history_add(struct history *history, const struct thread *thread, const str
             if (column->passed[edge] || edges[edge] > step.after_ns)
                 continue;
             column->passed[edge] = true;
-            column->at[edge] = count_at(history, thread, i, step, edges[edge]);
+            column->at[edge] = count_at(history, thread, model->columns.items[i], step, edges[edge]);
         }
         column->read = true;
         column->latest = step.after;

@@ -178,7 +178,7 @@ static void end_thread(struct model *model, struct thread thread, struct track_k
     pass_reading(model, thread);
     if (model->window.set) {
         track = track ? track : must_allocate(1, sizeof(*track));
-        history_add(&track->history, &thread, &model->window);
+        history_add(&track->history, model, &thread);
         history_in_window(&track->history, true, &state->scratch);
         thread.counts = state->scratch;
         model->threads_across_edge += track->history.edge_unknown;
@@ -198,7 +198,7 @@ static void add_sample(struct model *model, struct thread thread, struct track_k
     thread.serial = track->thread.serial ? track->thread.serial : ++state->last_serial;
     thread.incomplete = true;
     side_lines_add_waits(model, &thread);
-    history_add(&track->history, &thread, &model->window);
+    history_add(&track->history, model, &thread);
     free(track->name);
     track->thread = thread;
     track->thread.name = track->name = must_copy(thread.name);
@@ -252,7 +252,7 @@ static void add_last_sleep(struct model *model, struct track *track)
     asleep.end_ns = image->end_ns;
     asleep.counts = *counts;
     side_lines_add_waits(model, &asleep);
-    history_add(&track->history, &asleep, &model->window);
+    history_add(&track->history, model, &asleep);
 }
 
 static void finish_track(struct model *model, struct track *track)

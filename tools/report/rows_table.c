@@ -338,7 +338,11 @@ static void add_cell(struct table *table, struct line line, const struct field *
         sheet_add_value(sheet, view_value(line.view, row, column), unit_of_column(column));
         break;
     case SHOW_THREADS:
-        sheet_add_value(sheet, figure_whole((int64_t)row->threads, row->sums.marks), UNIT_COUNT);
+        /* A thread that called exec counts in the row of its last program. */
+        if (!row->threads && row->has_main_thread)
+            sheet_add_text(sheet, "exec");
+        else
+            sheet_add_value(sheet, figure_whole(row->threads, row->sums.marks), UNIT_COUNT);
         break;
     case SHOW_CALLS:
     case SHOW_SAMPLES:

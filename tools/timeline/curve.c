@@ -75,6 +75,16 @@ void curve_coarsen(struct curve *curve, struct axis axis, int64_t span_ns)
     }
 }
 
+void curve_limit(struct curve *curve, const struct curve *limit)
+{
+    double excess = 0;
+    for (size_t bin = CURVE_BINS; bin-- > 0;) {
+        double amount = curve->amounts[bin] + excess;
+        curve->amounts[bin] = fmin(amount, limit->amounts[bin]);
+        excess = amount - curve->amounts[bin];
+    }
+}
+
 double curve_peak(const struct curve *curve)
 {
     double peak = 0;

@@ -29,6 +29,8 @@ void curve_add(struct curve *curve, struct axis axis, const struct gain *gain);
 void curve_finish(struct curve *curve);
 /* Then: evens it out within each span of `span_ns`, counted from the run's start. */
 void curve_coarsen(struct curve *curve, struct axis axis, int64_t span_ns);
+/* Then: moves whatever exceeds `limit` in a bin to the bins before it. */
+void curve_limit(struct curve *curve, const struct curve *limit);
 double curve_peak(const struct curve *curve);
 
 #endif

@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "tools/model/history.h"
 #include "tools/util/cli.h"
 
 struct column_state {
@@ -11,7 +12,7 @@ struct column_state {
 };
 
 struct thread_state {
-    int64_t first_ns, read_ns, cpu_ns;
+    int64_t first_ns, read_ns, ready_ns;
     struct column_state *columns;
     size_t size;
 };
@@ -34,41 +35,39 @@ static struct thread_state *new_state(const struct model *model, const struct th
     return state;
 }
 
-/* The sampler may be late, but not by this much. */
-static bool skips_a_sample(int64_t span_ns, int64_t interval_ns)
+/*
+ * The kernel adds a wait for a core to the count only when it ends, so a gain can be longer than the
+ * time since the last reading. It began that much earlier: one thread is never queued twice over.
+ */
+static void move_wait_back(struct gain *gain, const struct thread *thread)
 {
-    return span_ns > interval_ns + interval_ns * 3 / 4;
-}
-
-/* A thread that gets no sample has not run, so after a silence all its work is recent. */
-static int64_t start_of_work(const struct thread_state *state, const struct thread *thread)
-{
-    int64_t interval_ns = thread->image->interval_ns;
-    int64_t silence_ns = thread->end_ns - state->read_ns;
-    if (interval_ns <= 0 || !skips_a_sample(silence_ns, interval_ns))
-        return state->read_ns;
-    int64_t cpu_ns = counts_get(&thread->counts, OS_CPU_NS).value;
-    int64_t work_ns =
-        cpu_ns > add_saturating(state->cpu_ns, interval_ns) ? cpu_ns - state->cpu_ns : interval_ns;
-    return work_ns < silence_ns ? thread->end_ns - work_ns : state->read_ns;
+    if (gain->amount <= gain->to_ns - gain->from_ns || gain->from_ns <= thread->start_ns)
+        return;
+    bool fits = gain->amount < gain->to_ns - thread->start_ns;
+    gain->from_ns = fits ? gain->to_ns - gain->amount : thread->start_ns;
+    if (gain->previous_ns > gain->from_ns)
+        gain->previous_ns = gain->from_ns;
 }
 
 static struct gain read_column(struct column_state *column, const struct thread *thread,
-                               size_t index)
+                               const struct column *about)
 {
+    size_t index = about->index;
     struct count count = counts_get(&thread->counts, index);
     if (!count.present)
         return (struct gain){0};
     struct gain gain = {.present = true,
                         .marks = count.marks,
                         .previous_ns = column->read_ns,
-                        .from_ns = index == OS_WALL_NS ? column->read_ns : column->run_from_ns,
+                        .from_ns = about->grows_asleep ? column->read_ns : column->run_from_ns,
                         .to_ns = thread->end_ns};
     if (gain.from_ns >= gain.to_ns)
         gain.previous_ns = gain.from_ns = gain.to_ns - 1;
     /* An estimate can fall, and so can the kernel's split into user and system time. */
     if (count.value > column->value)
         gain.amount = count.value - column->value;
+    if (index == OS_RUN_QUEUE_NS)
+        move_wait_back(&gain, thread);
     bool is_from_ticks = index == OS_USER_NS || index == OS_SYSTEM_NS;
     if (index != OS_WALL_NS && gain.amount &&
         (is_from_ticks || skips_a_sample(gain.to_ns - gain.from_ns, thread->image->interval_ns)))
@@ -96,16 +95,17 @@ const struct gains *gain_meter_read(struct gain_meter *meter, const struct model
     while (state->size < gains->size)
         state->columns[state->size++].read_ns = state->first_ns;
 
-    int64_t work_from_ns = start_of_work(state, thread);
+    int64_t ready_ns = ready_time(counts_get(&thread->counts, OS_CPU_NS), counts_get(&thread->counts, OS_RUN_QUEUE_NS));
+    int64_t work_from_ns = start_of_work(thread, state->read_ns, ready_ns - state->ready_ns);
     for (size_t i = 0; i < gains->size; i++) {
         struct column_state *column = &state->columns[i];
         if (!column->has_run)
             column->run_from_ns = work_from_ns;
         column->has_run = true;
-        gains->items[i] = read_column(column, thread, i);
+        gains->items[i] = read_column(column, thread, model->columns.items[i]);
     }
     state->read_ns = thread->end_ns;
-    state->cpu_ns = state->size > OS_CPU_NS ? state->columns[OS_CPU_NS].value : 0;
+    state->ready_ns = ready_ns > state->ready_ns ? ready_ns : state->ready_ns;
 
     if (thread->incomplete) {
         *map_slot(&meter->threads, &thread->serial, sizeof(thread->serial)) = state;

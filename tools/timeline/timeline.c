@@ -102,6 +102,16 @@ static void finish_curve(const struct timeline *timeline, size_t column, struct 
         curve_coarsen(curve, timeline->axis, timeline->resolution_ns);
 }
 
+/* Where in an interval a wait fell is unknown, but no more threads can be queued than are alive. */
+static void limit_queued_threads(struct timeline *timeline)
+{
+    for (size_t layer = 0; layer < LAYERS; layer++) {
+        const struct curve *alive = &timeline->counts[OS_WALL_NS].layers[layer];
+        if (curve_peak(alive) > 0)
+            curve_limit(&timeline->counts[OS_RUN_QUEUE_NS].layers[layer], alive);
+    }
+}
+
 void timeline_read(struct timeline *timeline, const struct run_entry *run, const struct view *roles,
                    const struct column *focus, struct gain_observer observer)
 {
@@ -122,6 +132,7 @@ void timeline_read(struct timeline *timeline, const struct run_entry *run, const
             finish_curve(timeline, i, &timeline->counts[i].layers[layer]);
         finish_curve(timeline, i, &timeline->counts[i].estimated);
     }
+    limit_queued_threads(timeline);
 }
 
 void timeline_release(struct timeline *timeline)

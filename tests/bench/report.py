@@ -1,5 +1,5 @@
 #!/usr/bin/python3
-"""Times `threadstat report` on large generated records, against jq doing the same sum."""
+"""Times `threadstat report` on large generated records, against jq and against a tenth of each."""
 
 import argparse
 import json
@@ -18,7 +18,14 @@ ROLES = ("worker-%d", "GC Thread#%d", "pool-1-thread-%d", "io")
 # The least that jq can do: the total of one count, with no grouping.
 JQ_SUM = 'reduce (inputs | select(.type == "thread")) as $t (0; . + $t.counts.cpu_ns)'
 GOAL_RATIO = 0.5
-GOAL_MEGABYTES = 100
+GOAL_MEGABYTES = 300
+# Ten times the record may take this much longer.
+GOAL_GROWTH = 13
+FORMATS = [[], ["-f", "json"], ["-f", "html"], ["-f", "trace"], ["--last", "5s"],
+           ["--by", "thread"], ["--by", "thread", "--top", "all"], ["--by", "thread", "-f", "csv"],
+           ["--by", "thread", "-f", "json"]]
+LEVELS = [[], ["--by", "function"], ["--by", "rank,library"], ["--by", "name,function"],
+          ["--by", "thread,function", "-f", "csv"], ["-f", "html"]]
 
 
 def process_line(pid, host, rank):
@@ -49,11 +56,19 @@ def exit_line(pid):
                "involuntary_switches": 0}
     line = {"type": "exit", "pid": pid, "key": f"{pid}-5f3a9c", "time_ns": 10**10, "how": "exit",
             "status": 0, "lost_lines": 0}
-    accounts = dict.fromkeys(("total", "startup", "overhead", "unattributed"), account)
+    accounts = dict.fromkeys(("startup", "overhead", "unattributed"), account)
     return json.dumps(line | accounts, separators=(",", ":")) + "\n"
 
 
-def generate(directory, hosts, processes_per_host, threads_per_process, seed=1):
+def profile_line(pid, host, number, chance):
+    functions = [{"name": f"function_{n}", "library": f"lib{n % 7}.so", "samples": 1,
+                  "count": 10**6} for n in chance.sample(range(2000), 30)]
+    return json.dumps({"type": "profile", "run": "bench", "host": host, "pid": pid,
+                       "tid": pid + number, "unix_ns": ORIGIN, "event": "cpu_ns",
+                       "functions": functions}, separators=(",", ":")) + "\n"
+
+
+def generate(directory, hosts, processes_per_host, threads_per_process, seed=1, profiled=False):
     chance = random.Random(seed)
     directory.mkdir()
     for host in range(hosts):
@@ -64,9 +79,11 @@ def generate(directory, hosts, processes_per_host, threads_per_process, seed=1):
                 file.write(process_line(pid, f"n{host}", rank if hosts > 1 else None))
                 file.writelines(thread_line(pid, n, chance) for n in range(threads_per_process))
                 file.write(exit_line(pid))
+                file.writelines(profile_line(pid, f"n{host}", n, chance)
+                                for n in range(threads_per_process * profiled))
 
 
-def cost(command):
+def cost(command, keep_output=True):
     """CPU seconds, peak megabytes and output."""
     with tempfile.TemporaryFile() as output:
         child = subprocess.Popen(command, stdout=output)
@@ -75,7 +92,8 @@ def cost(command):
         if child.returncode:
             sys.exit(f"{command[0]} failed")
         output.seek(0)
-        return usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024, output.read()
+        text = output.read() if keep_output else None
+        return usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024, text
 
 
 def compare(title, directory, by):
@@ -91,6 +109,22 @@ def compare(title, directory, by):
     return met
 
 
+def compare_sizes(title, usual, large, option_lists):
+    print(f"\n{title:<40}{'usual':>9}{'ten times':>11}{'growth':>8}{'memory':>10}  "
+          f"goal: {GOAL_GROWTH}")
+    all_met = True
+    for options in option_lists:
+        (small, _, _), (seconds, megabytes, _) = (
+            cost([THREADSTAT, "report", *options, record], keep_output=False)
+            for record in (usual, large))
+        growth = seconds / max(small, 0.001)
+        all_met &= growth <= GOAL_GROWTH
+        print(f"{' '.join(options) or 'the default table':<40}{small:>8.2f}s{seconds:>10.2f}s"
+              f"{growth:>8.1f}{megabytes:>7.0f} MB  {'met' if growth <= GOAL_GROWTH else 'MISSED'}",
+              flush=True)
+    return all_met
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--scale", type=float, default=1, help="of the records' sizes")
@@ -104,6 +138,12 @@ def main():
         generate(many, hosts, 20, 4)
         met = [compare(f"{threads} threads, by name", one, "name"),
                compare(f"{20 * hosts} ranks in {hosts} files", many, "rank")]
+        tenth, few, profiled = (Path(scratch, name) for name in ("tenth", "few", "profiled"))
+        generate(tenth, 1, 1, threads // 10)
+        generate(few, max(2, hosts // 10), 20, 4, profiled=True)
+        generate(profiled, hosts, 20, 4, profiled=True)
+        met += [compare_sizes(f"{threads // 10} threads", tenth, one, FORMATS),
+                compare_sizes(f"{2 * hosts} ranks with a profile", few, profiled, LEVELS)]
     return 0 if all(met) else 1
 
 

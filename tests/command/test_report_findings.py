@@ -57,3 +57,10 @@ def test_a_region_with_sampled_barriers_names_no_share_of_calls(tmp_path):
                          barriers_sampled=True).main(cpu(1)).exit()
     [text] = findings(as_json("report", run.write(tmp_path)), "sampled_region")
     assert "barriers" in text and "%" not in text
+
+
+def test_a_daemon_of_the_mpi_library_is_no_peer_of_the_program(tmp_path):
+    run = Run()
+    run.process("lmp").main(cpu(500), "lmp").exit()
+    run.process("orted", pid=11, ppid=10).main(cpu(56), "orted").exit()
+    assert not findings(as_json("report", run.write(tmp_path)), "dominant_thread")

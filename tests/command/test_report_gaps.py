@@ -90,8 +90,8 @@ def test_the_kernels_totals_lack_a_rank_that_left_none(tmp_path):
 
 def test_a_main_thread_that_returns_to_a_program_counts_once(tmp_path):
     run = Run()
-    for name, how in ("sh", "exec"), ("env", "exec"), ("sh", "exit"):
-        run.process(name).main({"cpu_ns": MS}, name).exit(how=how)
+    for image, (name, how) in enumerate([("sh", "exec"), ("env", "exec"), ("sh", "exit")]):
+        run.process(name, image=image).main({"cpu_ns": MS}, name).exit(how=how)
     document = as_json("report", run.write(tmp_path))
     shell = by_name(document["rows"])["sh"]
     assert (shell["threads"], shell["counts"]["cpu_ns"]) == (1, 2 * MS)

@@ -35,29 +35,29 @@ def test_every_grouping_adds_up_to_what_the_kernel_says(tmp_path):
     script = f"{program('roles')} {PAGES} fork; exec {program('roles')} 1"
     record = measure(tmp_path, ["sh", "-c", script]).record
     kernel = sum(line["total"]["minor_faults"] for line in record.of_type("exit"))
-    accounts = as_json("report", tmp_path)["accounts"]
+    accounts = as_json("report", cwd=tmp_path)["accounts"]
     outside = sum(accounts[name]["counts"]["minor_faults"] for name in ACCOUNTS if accounts[name])
     for by in "thread", "name", "process", "program", "rank", "host":
-        rows = as_csv("report", tmp_path, "--by", by)
+        rows = as_csv("report", "--by", by, cwd=tmp_path)
         assert sum(int(row["minor_faults"]) for row in rows) + outside == kernel
 
 
 def test_the_process_tree(tmp_path):
     measure(tmp_path, ["sh", "-c", f"{program('roles')} {PAGES} fork; exit 3"])
-    shell, parent, child = as_json("report", tmp_path, "--by", "process")["rows"]
+    shell, parent, child = as_json("report", "--by", "process", cwd=tmp_path)["rows"]
     assert (shell["name"], shell["status"], parent["ppid"]) == ("sh", 3, shell["pid"])
     assert (parent["threads"], child["threads"], child["ppid"]) == (5, 1, parent["pid"])
     assert child["counts"]["minor_faults"] == pages(20)
-    assert "\n  └ roles " in threadstat("report", tmp_path, "--by", "process").stdout
+    assert "\n  └ roles " in threadstat("report", "--by", "process", cwd=tmp_path).stdout
 
 
 def test_a_rebuilt_program_is_shown_by_address(tmp_path):
     copy = shutil.copy(program("roles"), tmp_path)
     offset = measure(tmp_path, [copy, 1]).record.threads()[3]["offset"]
-    assert "sweep" in by_name(as_json("report", tmp_path)["rows"])
+    assert "sweep" in by_name(as_json("report", cwd=tmp_path)["rows"])
     time.sleep(0.05)  # Files' times are coarse.
     shutil.copy(program("roles"), copy)
-    assert f"roles+{offset:#x}" in by_name(as_json("report", tmp_path)["rows"])
+    assert f"roles+{offset:#x}" in by_name(as_json("report", cwd=tmp_path)["rows"])
 
 
 def wait_for_faults(directory, least):
@@ -89,10 +89,10 @@ def test_a_killed_program_keeps_its_samples(tmp_path):
 
 def test_adjoining_windows_add_up(tmp_path):
     measure(tmp_path, [program("roles"), 5 * PAGES], interval="2ms")
-    whole = as_json("report", tmp_path)
+    whole = as_json("report", cwd=tmp_path)
     edges = [f"{whole['run']['elapsed_ns'] * third // 3000}us" for third in (1, 2)]
     windows = [["--to", edges[0]], ["--from", edges[0], "--to", edges[1]], ["--from", edges[1]]]
-    parts = [as_json("report", tmp_path, *window)["total"]["counts"] for window in windows]
+    parts = [as_json("report", *window, cwd=tmp_path)["total"]["counts"] for window in windows]
     for column in "cpu_ns", "wall_ns", "minor_faults":
         assert sum(part[column] for part in parts) == whole["total"]["counts"][column]
 

@@ -144,3 +144,43 @@ def test_csv_of_a_series_has_every_repeat(tmp_path):
     rows = as_csv("report", tmp_path)
     assert [(row["run"], row["elapsed_ns"], row["cpu_ns"]) for row in rows] == [
         (f"r{n}", str(n * SECOND), str(n * MS)) for n in (1, 2, 3)]
+
+
+def family(**child_exit):
+    """A shell that waited for 300 ms of children, of which one with 50 ms left lines."""
+    run = Run()
+    shell = run.process("sh", events=["ins"])
+    run.process("ok", pid=11, ppid=10).main(cpu(50, ins=5), "ok").exit(**child_exit)
+    shell.line("unmeasured", child=12, time_ns=MS, program="/opt/lost", reason="has no LD_PRELOAD")
+    shell.main(cpu(1, ins=1), "sh").exit(startup=cpu(0), children=cpu(300))
+    return run
+
+
+def test_a_lost_child_is_named_and_counted_by_its_parents_figures(tmp_path):
+    document = as_json("report", family().write(tmp_path))
+    assert document["total"]["marks"] == {"ins": ["incomplete"]}
+    assert findings(document, "lost_program") == ["Not measured: /opt/lost has no LD_PRELOAD"]
+    assert findings(document, "unrecorded_time")[0].startswith("250ms")
+
+
+def test_a_child_is_not_lost_if_the_watcher_counted_it(tmp_path):
+    run = family()
+    run.process("lost", pid=12, ppid=10, collector="outside").main(cpu(250, ins=9), "lost").exit()
+    document = as_json("report", run.write(tmp_path))
+    assert (document["total"]["marks"], document["run"]["complete"]) == ({}, True)
+    assert not findings(document, "lost_program")
+
+
+def test_a_daemon_does_not_hide_a_lost_child(tmp_path):
+    run = family()
+    daemon = run.process("daemon", pid=13, ppid=10)
+    daemon.main(cpu(400, ins=1), "daemon", time_ns=5 * SECOND).exit(time_ns=5 * SECOND)
+    [text] = findings(as_json("report", run.write(tmp_path)), "unrecorded_time")
+    assert text.startswith("250ms")
+
+
+def test_a_record_joined_to_its_own_copy_counts_once(tmp_path):
+    path = family().write(tmp_path)
+    once = as_json("report", path)["total"]
+    path.write_text(2 * path.read_text())
+    assert as_json("report", path)["total"] == once

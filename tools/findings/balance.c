@@ -19,18 +19,22 @@ static struct figure safe_share(const struct view *roles, struct figure cpu)
     return figure_ratio(cpu, total);
 }
 
-/* Whether any other thread either does notable work, or has the same role and so could. */
+/* Whether its program has another thread that does notable work, or has the same role and could. */
 static bool has_peers(const struct view *roles)
 {
     const struct row *busiest = &roles->busiest;
     int64_t busiest_ns = sums_column(&busiest->sums, OS_CPU_NS).sum;
     for (size_t i = 0; i < roles->row_count; i++) {
         const struct row *role = roles->rows[i];
-        bool is_own = strcmp(role->key, busiest->key) == 0;
-        if (is_own && role->threads > 1 && !role->has_main_thread)
-            return true;
-        int64_t others_ns = sums_column(&role->sums, OS_CPU_NS).sum - (is_own ? busiest_ns : 0);
-        if (!is_idle_beside(others_ns, busiest_ns))
+        if (strcmp(role->key, busiest->key) != 0) {
+            if (role->image->program == busiest->image->program &&
+                !is_helper_role(&role->sums, busiest_ns))
+                return true;
+            continue;
+        }
+        /* A main thread's role is its program, whose other processes may only wait for it. */
+        int64_t others_ns = sums_column(&role->sums, OS_CPU_NS).sum - busiest_ns;
+        if (role->threads > 1 && (!role->has_main_thread || !is_idle_beside(others_ns, busiest_ns)))
             return true;
     }
     return false;

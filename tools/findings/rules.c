@@ -6,7 +6,7 @@
 #include "tools/util/cli.h"
 
 extern const struct rule uneven_regions_rule, uneven_threads_rule, costly_step_rule,
-    uneven_ranks_rule, waiting_for_core_rule, kernel_time_rule, next_step_rule;
+    uneven_ranks_rule, waiting_for_core_rule, kernel_time_rule, next_step_rule, unnamed_code_rule;
 
 /* In the order of their findings. A rule can see what those before it have found. */
 static const struct rule *const table[] = {
@@ -16,6 +16,7 @@ static const struct rule *const table[] = {
     &uneven_ranks_rule,     /* ranks.c */
     &waiting_for_core_rule, /* cores.c */
     &kernel_time_rule,      /* next_step.c */
+    &unnamed_code_rule,     /* unnamed_code.c */
     &next_step_rule,        /* next_step.c */
 };
 

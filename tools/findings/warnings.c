@@ -54,6 +54,7 @@ static void find_unfinished(struct findings *findings, const struct model *model
 static void find_gaps(struct findings *findings, const struct model *model)
 {
     add_messages(findings, "unmeasured", "Not measured: ", &model->unmeasured);
+    add_messages(findings, "lost_program", "Not measured: ", &model->lost_programs);
     find_unfinished(findings, model);
     if (model->damaged_lines)
         findings_add(findings, FINDING_WARNING, "damaged_lines",
@@ -63,10 +64,15 @@ static void find_gaps(struct findings *findings, const struct model *model)
         findings_add(findings, FINDING_WARNING, "lost_lines",
                      "The counts are incomplete: %s could not be written.",
                      words_count((size_t)model->lost_lines, "line").text);
-    if (model->lost_unseen)
-        findings_add(findings, FINDING_WARNING, "lost_processes",
-                     "The counts are incomplete: the record was deleted during the run, or a "
-                     "process could write nothing to it, as under `ulimit -f`.");
+    if (model->was_rotated)
+        findings_add(findings, FINDING_WARNING, "rotated",
+                     "The counts are incomplete: the earlier part of the record was rotated away.");
+    else if (model->lost_unseen)
+        findings_add(
+            findings, FINDING_WARNING, "lost_processes",
+            "The counts are incomplete: the record was deleted or rotated away during the "
+            "run, it reached its max_size, or a process could write nothing to it, as under "
+            "`ulimit -f`.");
     if (model_lacks_ranks(model))
         findings_add(findings, FINDING_WARNING, "absent_ranks",
                      "The counts are incomplete: the record has %zu of the %" PRId64 " ranks.",
@@ -76,12 +82,12 @@ static void find_gaps(struct findings *findings, const struct model *model)
                      "The counts are incomplete: %s went on under a seccomp filter that forbids "
                      "counting.",
                      words_count(model->sandboxed_images, "process").text);
-    if (model->unmeasured_execs)
+    if (model->unmeasured_execs > model->named_execs)
         findings_add(findings, FINDING_WARNING, "unmeasured_exec",
                      "%s went on by exec to a program that was not measured: it is excluded, "
                      "static or setuid, it runs as another user or under another root, or "
                      "LD_PRELOAD was cleared.",
-                     words_count(model->unmeasured_execs, "process").text);
+                     words_count(model->unmeasured_execs - model->named_execs, "process").text);
     add_messages(findings, "program_warning", "", &model->warnings);
 }
 

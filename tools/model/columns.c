@@ -23,6 +23,7 @@ struct column *columns_add(struct columns *columns, const char *name)
     column->index = columns->count;
     column->kind = COLUMN_EVENT;
     column->name = column->heading = map_intern(&columns->strings, name);
+    column->unit = unit_named(name, false);
     column->is_time = units_is_time(name);
     int optional = os_column_find_optional(name);
     if (optional >= 0 && !columns->optional[optional]) {
@@ -31,7 +32,7 @@ struct column *columns_add(struct columns *columns, const char *name)
         column->kind = optional == OS_PEAK_RSS_BYTES ? COLUMN_PEAK : COLUMN_EVENT;
     }
     column->grows_asleep = column->index == OS_WALL_NS || optional == OS_BLOCKED_NS ||
- os_column_is_wait(optional) || optional == OS_MPI_NS;
+                           os_column_is_wait(optional) || optional == OS_MPI_NS;
     *map_slot(&columns->by_name, name, strlen(name)) = column;
     *APPEND(columns->items, columns->count) = column;
     return column;
@@ -71,6 +72,7 @@ struct column *columns_add_metric(struct columns *columns, const char *name, con
         return NULL;
     column = columns_add(columns, name);
     column->kind = COLUMN_METRIC;
+    column->unit = unit_named(name, true);
     column->formula = parsed;
     column->inputs = must_exist(
         arena_alloc(&columns->formulas,

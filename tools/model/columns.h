@@ -24,6 +24,7 @@ struct column {
     enum column_kind kind;
     const char *name;
     const char *heading;
+    enum unit unit;
     bool is_time;
     bool grows_asleep;                /* also while its thread does not run */
     bool named;                       /* an OS column that the user asked for */
@@ -80,7 +81,7 @@ static inline bool column_is_summed(const struct column *column)
 
 static inline enum unit unit_of_column(const struct column *column)
 {
-    return unit_of(column->is_time, column->kind == COLUMN_METRIC);
+    return column->unit;
 }
 
 /* Whether a formula can use it. */

@@ -30,7 +30,7 @@ bool skips_a_sample(int64_t span_ns, int64_t interval_ns)
 
 int64_t start_of_work(const struct thread *reading, int64_t previous_ns, int64_t ready_ns)
 {
-    int64_t interval_ns = reading->image->interval_ns;
+    int64_t interval_ns = reading->interval_ns;
     int64_t silence_ns = reading->end_ns - previous_ns;
     if (interval_ns <= 0 || !skips_a_sample(silence_ns, interval_ns))
         return previous_ns;
@@ -53,8 +53,8 @@ static struct count interpolate(const struct step *step, int64_t time_ns)
     return count;
 }
 
-static struct count count_at(struct history *history, const struct thread *thread, const struct column *column,
-                             struct step step, int64_t edge_ns)
+static struct count count_at(struct history *history, const struct thread *thread,
+                             const struct column *column, struct step step, int64_t edge_ns)
 {
     if (edge_ns <= step.before_ns)
         return step.before;
@@ -65,7 +65,7 @@ static struct count count_at(struct history *history, const struct thread *threa
     if (column->index == OS_WALL_NS && not_timed > -(long double)NS_PER_MS && not_timed < NS_PER_MS)
         return interpolate(&step, edge_ns);
 
-    int64_t interval_ns = thread->image->interval_ns;
+    int64_t interval_ns = thread->interval_ns;
     bool near = edge_ns - step.before_ns <= NEAR_NS || step.after_ns - edge_ns <= NEAR_NS;
     if (interval_ns <= 0 && !(history->sampled && near)) {
         history->edge_unknown = true;
@@ -89,8 +89,10 @@ void history_add(struct history *history, const struct model *model, const struc
     if (!history->sampled)
         history->previous_ns = thread->start_ns;
     history->sampled = history->sampled || thread->incomplete;
-    int64_t ready_ns = ready_time(counts_get(&thread->counts, OS_CPU_NS), counts_get(&thread->counts, OS_RUN_QUEUE_NS));
-    history->work_start_ns = start_of_work(thread, history->previous_ns, ready_ns - history->ready_ns);
+    int64_t ready_ns = ready_time(counts_get(&thread->counts, OS_CPU_NS),
+                                  counts_get(&thread->counts, OS_RUN_QUEUE_NS));
+    history->work_start_ns =
+        start_of_work(thread, history->previous_ns, ready_ns - history->ready_ns);
     history->ready_ns = ready_ns > history->ready_ns ? ready_ns : history->ready_ns;
     const int64_t edges[EDGES] = {window->from_ns, window->to_ns};
     for (size_t i = 0; i < history->size; i++) {
@@ -109,7 +111,8 @@ void history_add(struct history *history, const struct model *model, const struc
             if (column->passed[edge] || edges[edge] > step.after_ns)
                 continue;
             column->passed[edge] = true;
-            column->at[edge] = count_at(history, thread, model->columns.items[i], step, edges[edge]);
+            column->at[edge] =
+                count_at(history, thread, model->columns.items[i], step, edges[edge]);
         }
         column->read = true;
         column->latest = step.after;

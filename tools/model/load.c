@@ -46,7 +46,7 @@ void model_free(struct model *model)
     sums_release(&model->kernel_totals);
     sums_release(&model->whole);
     sums_release(&state->all_threads);
-    sums_release(&state->lost_children);
+    free(state->lost_starts);
     symbols_release(&model->symbols);
     columns_release(&model->columns);
     map_clear(&state->strings, NULL);
@@ -78,11 +78,13 @@ void model_reach(struct model *model, struct image *image, int64_t time_ns)
 static const char *read_line_of_program(struct model *model, struct file_state *file,
                                         enum line_type type, const struct json *line)
 {
-    static const char *(*const readers[LINE_TYPE_COUNT])(
-        struct model *, struct image *, const struct json *) = {[LINE_THREAD] = read_thread,
-                                                                [LINE_SAMPLE] = read_sample,
-                                                                [LINE_REGION] = read_region,
-                                                                [LINE_EXIT] = read_exit};
+    static const char *(*const readers[LINE_TYPE_COUNT])(struct model *, struct image *,
+                                                         const struct json *) = {
+        [LINE_THREAD] = read_thread,
+        [LINE_SAMPLE] = read_sample,
+        [LINE_REGION] = read_region,
+        [LINE_EXIT] = read_exit,
+        [LINE_UNMEASURED] = read_unmeasured};
     struct image *image = image_of_line(model, file, line);
     if (!image)
         return "it has no pid";
@@ -105,7 +107,8 @@ const char *model_add_line(void *context, const struct input_file *file, const s
     if (!type_name)
         return "it has no type";
     enum line_type type = line_type_named(type_name);
-    if (type == LINE_THREAD || type == LINE_SAMPLE || type == LINE_REGION || type == LINE_EXIT)
+    if (type == LINE_THREAD || type == LINE_SAMPLE || type == LINE_REGION || type == LINE_EXIT ||
+        type == LINE_UNMEASURED)
         return read_line_of_program(model, file_state, type, line);
     const char *fault = NULL;
     if (type == LINE_PROCESS)
@@ -175,6 +178,8 @@ void model_adopt(struct model *model, const struct run_entry *run)
     model->start_unix_ns = run->start_unix_ns > 0 ? run->start_unix_ns : 0;
     for (size_t i = 0; i < run->path_count; i++)
         model->lost_unseen = model->lost_unseen || is_marked_as_lacking(run->paths[i]);
+    model->was_rotated = run->was_rotated;
+    model->lost_unseen = model->lost_unseen || run->was_rotated;
     if (run->path_count) {
         char *path = symbols_path(run);
         symbols_load(&model->symbols, path);
@@ -191,10 +196,7 @@ static void end_file(void *context, const struct input_file *file)
 
 static int read_run(struct reader *reader, const struct run_entry *run)
 {
-    int result = 0;
-    for (size_t i = 0; i < run->path_count && result == 0; i++)
-        result = reader_add(reader, run->paths[i], "");
-    return result == 0 ? reader_read(reader) : result;
+    return reader_add_run(reader, run) == 0 ? reader_read(reader) : -1;
 }
 
 static bool skips_all_but_side_lines(void *model, const struct input_file *file, const char *text,
@@ -238,7 +240,7 @@ int model_load(struct model *model, const struct run_entry *run)
                               .context = model,
                               .quiet = model->quiet,
                               .show_progress = true};
-    int result = read_side_lines_first(model, run);
+    int result = run->has_side_lines ? read_side_lines_first(model, run) : 0;
     if (result == 0)
         result = read_run(reader, run);
     model->damaged_lines += reader->damaged_lines;

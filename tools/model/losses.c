@@ -6,32 +6,97 @@
 
 #include "base/array.h"
 #include "base/system.h"
+#include "record/fields.h"
+#include "tools/util/cli.h"
 
-/* The columns that the accounts and the kernel's totals have. */
-static const enum os_column accounted[] = {OS_CPU_NS, OS_MINOR_FAULTS, OS_MAJOR_FAULTS,
-                                           OS_VOLUNTARY_SWITCHES, OS_INVOLUNTARY_SWITCHES};
+/* Places in the arrays of ACCOUNTED_COUNT. */
+enum { CPU_TIME, PAGE_FAULTS };
+static const enum os_column accounted[ACCOUNTED_COUNT] = {[CPU_TIME] = OS_CPU_NS,
+                                                          [PAGE_FAULTS] = OS_MINOR_FAULTS,
+                                                          OS_MAJOR_FAULTS,
+                                                          OS_VOLUNTARY_SWITCHES,
+                                                          OS_INVOLUNTARY_SWITCHES};
 
 static const double NOTABLE_SHARE = 0.1;
 
+/* The watcher notices a start or an end up to about this much later than the shim would. */
+#define NOTICE_NS (100 * (int64_t)NS_PER_MS)
+
 /* How a loss is judged in one column. */
-struct yardstick {
-    enum os_column column;
+struct limits {
+    size_t place;
     double least; /* that is notable */
     /* What the loader, libc and the kernel normally use, which is not the program's own work. */
     double to_start_program, to_end_program, for_each_thread;
 };
 
-static const struct yardstick by_cpu = {OS_CPU_NS, 20.0 * NS_PER_MS, 3.0 * NS_PER_MS, NS_PER_MS,
-                                        0.1 * NS_PER_MS};
-static const struct yardstick by_faults = {OS_MINOR_FAULTS, 2000, 2000, 50, 10};
+static const struct limits cpu_limits = {CPU_TIME, 20.0 * NS_PER_MS, 3.0 * NS_PER_MS, NS_PER_MS,
+                                         0.1 * NS_PER_MS};
+static const struct limits fault_limits = {PAGE_FAULTS, 2000, 2000, 50, 10};
+
+void losses_note_usage(struct process *process, const struct counts *counts, bool of_children)
+{
+    double *sums = of_children ? process->children_used : process->used;
+    for (size_t i = 0; i < ACCOUNTED_COUNT; i++)
+        sums[i] += (double)counts_get(counts, accounted[i]).value;
+}
 
 void losses_note_thread(struct model *model, struct image *image, const struct thread *thread)
 {
     struct count cpu = counts_get(&thread->counts, OS_CPU_NS);
     sums_add(&model->state->all_threads, &thread->counts);
-    if (!cpu.present || thread->incomplete ||
+    losses_note_usage(image->process, &thread->counts, false);
+    if (!cpu.present || cpu.marks || thread->incomplete ||
         __builtin_sub_overflow(image->unexplained_ns, cpu.value, &image->unexplained_ns))
         image->has_inexact_threads = true;
+}
+
+const char *read_unmeasured(struct model *model, struct image *image, const struct json *line)
+{
+    struct model_state *state = model->state;
+    int64_t time_ns = 0;
+    const char *fault = read_time(line, FIELD_TIME_NS, &time_ns);
+    if (fault)
+        return fault;
+    char *message = must_format("%s %s", json_text(line, FIELD_PROGRAM, "a program"),
+                                json_text(line, FIELD_REASON, "lost the shim"));
+    *APPEND(state->lost_starts, state->lost_start_count) =
+        (struct lost_start){image, json_whole(line, FIELD_CHILD, 0), image->origin_ns + time_ns,
+                            map_intern(&state->strings, message)};
+    free(message);
+    return NULL;
+}
+
+struct process_key {
+    const char *host;
+    int64_t pid;
+};
+
+/* A start is no loss if its exec failed, or if the watcher counted the program. */
+static void name_lost_programs(struct model *model)
+{
+    const struct model_state *state = model->state;
+    struct map watched = {0};
+    for (size_t i = 0; state->lost_start_count && i < model->image_count; i++) {
+        struct image *image = model->images[i];
+        struct process_key key = {image->process->host, image->process->pid};
+        if (image->is_from_outside)
+            *map_slot(&watched, &key, sizeof(key)) = image;
+    }
+    for (size_t i = 0; i < state->lost_start_count; i++) {
+        const struct lost_start *start = &state->lost_starts[i];
+        const struct process *process = start->starter->process;
+        struct process_key key = {process->host, start->pid};
+        const struct image *cover = map_get(&watched, &key, sizeof(key));
+        bool is_in_place = start->pid == process->pid;
+        bool has_left =
+            start->starter == process->image && process->image->outcome.how == ENDING_EXEC;
+        if ((cover && cover->end_ns + NOTICE_NS >= start->time_ns) || (is_in_place && !has_left))
+            continue;
+        add_message(model, &model->lost_programs, start->message);
+        model->named_execs += is_in_place;
+    }
+    map_clear(&watched, NULL);
 }
 
 static void find_contradictions(struct model *model)
@@ -39,7 +104,7 @@ static void find_contradictions(struct model *model)
     for (size_t i = 0; i < model->image_count; i++) {
         struct image *image = model->images[i];
         if (image->total_cpu_ns <= 0 || image->has_inexact_threads || image->lost_lines ||
-            model->damaged_lines)
+            model->damaged_lines || model->lost_unseen)
             continue;
         /* Threads that still run are read a moment before the total is. */
         double slack_ns = 5.0 * NS_PER_MS + (double)image->total_cpu_ns / 50;
@@ -48,24 +113,46 @@ static void find_contradictions(struct model *model)
     }
 }
 
-static double amount(const struct sums *sums, enum os_column column)
+/*
+ * What the kernel charged a process for its children, less what those children recorded. A process
+ * with no recorded parent may be the child of a lost one, and so explains some of that.
+ */
+static double in_lost_children(const struct model *model, size_t place)
 {
-    return sums_value(sums, column).number;
+    double *unexplained = must_allocate(model->process_count, sizeof(double));
+    double lost = 0;
+    for (size_t i = model->process_count; i-- > 0;) {
+        const struct process *process = model->processes[i];
+        const struct process *parent = process->parent;
+        double with_children = process->used[place] + process->children_used[place];
+        lost += fmax(unexplained[i] + process->children_used[place], 0);
+        if (!parent && !process->is_first)
+            lost -= with_children;
+        else if (parent && process->image->end_ns <= parent->image->end_ns + NOTICE_NS)
+            unexplained[parent->index] -= with_children;
+    }
+    free(unexplained);
+    return fmax(lost, 0);
 }
 
-static double recorded(const struct model *model, enum os_column column)
+static double amount(const struct sums *sums, size_t place)
 {
-    double sum = amount(&model->state->all_threads, column);
+    return sums_value(sums, accounted[place]).number;
+}
+
+static double recorded(const struct model *model, size_t place)
+{
+    double sum = amount(&model->state->all_threads, place);
     for (size_t i = 0; i < ACCOUNT_COUNT; i++)
-        sum += amount(&model->accounts[i], column);
+        sum += amount(&model->accounts[i], place);
     return sum;
 }
 
 /* What processes used that left no lines, as far as those who waited for them can tell. */
-static double in_lost_processes(const struct model *model, enum os_column column)
+static double in_lost_processes(const struct model *model, size_t place)
 {
-    return fmax(amount(&model->kernel_totals, column) - recorded(model, column),
-                amount(&model->state->lost_children, column));
+    return fmax(amount(&model->kernel_totals, place) - recorded(model, place),
+                in_lost_children(model, place));
 }
 
 static void add_up_whole(struct model *model)
@@ -77,70 +164,65 @@ static void add_up_whole(struct model *model)
     if (!model->accounts[ACCOUNT_STARTUP].members)
         return;
     struct counts counts = {0};
-    for (size_t i = 0; i < ARRAY_LENGTH(accounted); i++) {
-        enum os_column column = accounted[i];
-        struct figure threads = sums_value(&model->state->all_threads, column);
-        double sum = threads.number + amount(&model->accounts[ACCOUNT_STARTUP], column) +
-                     amount(&model->accounts[ACCOUNT_UNATTRIBUTED], column) +
-                     in_lost_processes(model, column);
+    for (size_t i = 0; i < ACCOUNTED_COUNT; i++) {
+        struct figure threads = sums_value(&model->state->all_threads, accounted[i]);
+        double sum = threads.number + amount(&model->accounts[ACCOUNT_STARTUP], i) +
+                     amount(&model->accounts[ACCOUNT_UNATTRIBUTED], i) +
+                     in_lost_processes(model, i);
         if (threads.present && fabs(sum) < 0x1p62)
-            *counts_at(&counts, column) = (struct count){
+            *counts_at(&counts, accounted[i]) = (struct count){
                 .value = (int64_t)sum, .marks = (uint8_t)threads.marks, .present = true};
     }
     sums_add(&model->whole, &counts);
-    model->whole.marks = model_has_gaps(model) ? MARK_INCOMPLETE : 0;
+    model->whole.marks = model_has_gaps(model) || model->lacks_first_program ? MARK_INCOMPLETE : 0;
     free(counts.items);
 }
 
-static struct losses measure_losses(const struct model *model, const struct yardstick *yardstick,
-                                    double *lost)
+struct loss {
+    bool is_notable;
+    double amount, share;
+    enum loss_cause main_cause;
+};
+
+static struct loss measure_loss(const struct model *model, const struct limits *limits)
 {
-    enum os_column column = yardstick->column;
+    size_t place = limits->place;
     double programs = (double)model->image_count;
     double threads = (double)(model->state->all_threads.members + model->summed_threads);
-    const double causes[] = {[LOST_IN_PROCESSES] = in_lost_processes(model, column) -
-                                                   programs * yardstick->to_end_program,
-                             [LOST_IN_THREADS] =
-                                 amount(&model->accounts[ACCOUNT_UNATTRIBUTED], column) -
-                                 threads * yardstick->for_each_thread,
-                             [LOST_AT_STARTUP] = amount(&model->accounts[ACCOUNT_STARTUP], column) -
-                                                 programs * yardstick->to_start_program};
-    const double in_full[] = {
-        [LOST_IN_PROCESSES] = in_lost_processes(model, column),
-        [LOST_IN_THREADS] = amount(&model->accounts[ACCOUNT_UNATTRIBUTED], column),
-        [LOST_AT_STARTUP] = amount(&model->accounts[ACCOUNT_STARTUP], column)};
-    double whole = recorded(model, column) + in_lost_processes(model, column);
-    struct losses losses = {0};
+    const double in_no_row[] = {
+        [LOST_IN_PROCESSES] = in_lost_processes(model, place),
+        [LOST_IN_THREADS] = amount(&model->accounts[ACCOUNT_UNATTRIBUTED], place),
+        [LOST_AT_STARTUP] = amount(&model->accounts[ACCOUNT_STARTUP], place)};
+    const double normal[] = {[LOST_IN_PROCESSES] = programs * limits->to_end_program,
+                             [LOST_IN_THREADS] = threads * limits->for_each_thread,
+                             [LOST_AT_STARTUP] = programs * limits->to_start_program};
+    struct loss loss = {0};
     double beyond_normal = 0;
-    *lost = 0;
-    for (enum loss_cause cause = 0; cause < ARRAY_LENGTH(causes); cause++) {
-        beyond_normal += fmax(causes[cause], 0);
-        *lost += causes[cause] > 0 ? in_full[cause] : 0;
-        if (causes[cause] > causes[losses.main_cause])
-            losses.main_cause = cause;
+    for (enum loss_cause cause = 0; cause < ARRAY_LENGTH(normal); cause++) {
+        double excess = in_no_row[cause] - normal[cause];
+        beyond_normal += fmax(excess, 0);
+        loss.amount += excess > 0 ? in_no_row[cause] : 0;
+        if (excess > in_no_row[loss.main_cause] - normal[loss.main_cause])
+            loss.main_cause = cause;
     }
-    losses.is_notable = beyond_normal > yardstick->least && beyond_normal > NOTABLE_SHARE * whole;
-    losses.share = *lost / whole;
-    return losses;
+    double whole = recorded(model, place) + in_no_row[LOST_IN_PROCESSES];
+    loss.is_notable = beyond_normal > limits->least && beyond_normal > NOTABLE_SHARE * whole;
+    loss.share = loss.amount / whole;
+    return loss;
 }
 
 void losses_find(struct model *model)
 {
+    name_lost_programs(model);
     find_contradictions(model);
     add_up_whole(model);
-    double cpu_ns = 0;
-    double faults = 0;
-    struct losses of_cpu = measure_losses(model, &by_cpu, &cpu_ns);
-    struct losses of_faults = measure_losses(model, &by_faults, &faults);
-    /* Without a thread's count, what seems lost may be in that thread. */
-    bool knows_faults =
-        !(sums_value(&model->state->all_threads, OS_MINOR_FAULTS).marks & MARK_PARTIAL) &&
-        sums_value(&model->state->all_threads, OS_MINOR_FAULTS).present;
-    if (of_cpu.is_notable) {
-        model->losses = of_cpu;
-    } else if (of_faults.is_notable && knows_faults) {
-        model->losses = of_faults;
-        model->losses.faults = faults;
-    }
-    model->losses.cpu_ns = model->losses.is_notable ? cpu_ns : 0;
+    struct loss cpu = measure_loss(model, &cpu_limits);
+    struct loss faults = measure_loss(model, &fault_limits);
+    /* If a thread has no count of its faults, those that seem lost may be its own. */
+    struct figure known_faults = sums_value(&model->state->all_threads, OS_MINOR_FAULTS);
+    if (cpu.is_notable)
+        model->losses = (struct losses){true, cpu.share, 0, cpu.amount, cpu.main_cause};
+    else if (faults.is_notable && known_faults.present && !known_faults.marks)
+        model->losses =
+            (struct losses){true, faults.share, faults.amount, cpu.amount, faults.main_cause};
 }

@@ -19,14 +19,21 @@ struct outcome {
     int64_t code; /* the exit status or the signal */
 };
 
+/* The OS columns that the accounts and the kernel's totals have. */
+enum { ACCOUNTED_COUNT = 5 };
+
 struct process {
     uint32_t index; /* a parent's is lower than its children's */
     bool has_called_exec;
+    bool is_first; /* the user or the launcher started it */
     int64_t pid, ppid, rank;
     const char *host;
     const struct process *parent; /* or NULL */
     struct image *image;          /* the latest */
     int64_t start_ns;
+    /* What its own lines say that it used, and what the kernel says of the children it waited for.
+     */
+    double used[ACCOUNTED_COUNT], children_used[ACCOUNTED_COUNT];
 };
 
 /* One program that a process ran. */
@@ -108,6 +115,7 @@ struct thread {
     struct place place;
     int64_t mpi_setup_ns; /* in MPI_Init and MPI_Finalize */
     int64_t start_ns, end_ns;
+    int64_t interval_ns; /* between rounds of samples at that time, or 0 */
     struct counts counts;
     /* In order of breakdown and library. A reading has none, and neither has a window. */
     const struct part *parts;
@@ -185,6 +193,7 @@ struct model {
     uint64_t damaged_lines;
     /* Known after model_finish. */
     size_t unfinished_images, unfinished_threads;
+    size_t named_execs;       /* those of the next that are among `lost_programs` */
     size_t unmeasured_execs;  /* processes that went on to a program that left no line */
     bool lacks_first_program; /* that was the first process, and nothing tells what it used */
     size_t unsampled_images;  /* unfinished, and without samples that would keep their counts */
@@ -193,6 +202,7 @@ struct model {
     struct losses losses;
     size_t threads_across_edge; /* of the window, with no sample near it */
     int64_t lost_lines;
+    bool was_rotated; /* which also sets the next */
     bool lost_unseen; /* a marker beside a file says that it lacks whole processes */
 
     struct symbols symbols;

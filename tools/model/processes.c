@@ -14,7 +14,7 @@ static const char *intern(struct model *model, const char *string)
     return string ? map_intern(&model->state->strings, string) : NULL;
 }
 
-static void add_message(struct model *model, struct messages *messages, const char *message)
+void add_message(struct model *model, struct messages *messages, const char *message)
 {
     for (size_t i = 0; i < messages->count; i++) {
         if (strcmp(messages->items[i], message) == 0)
@@ -93,6 +93,7 @@ static struct process *add_process(struct model *model, struct file_state *file,
     process->pid = json_whole(line, FIELD_PID, 0);
     process->ppid = json_whole(line, FIELD_PPID, 0);
     process->rank = NO_RANK;
+    process->is_first = json_flag(line, FIELD_FIRST);
     process->host = file->host ? file->host : "?";
     const struct process *parent =
         map_get(&file->processes_by_pid, &process->ppid, sizeof(process->ppid));
@@ -287,8 +288,12 @@ static const char *read_accounts(struct model *model, struct image *image, const
             (fault = read_counts(model, line, account_name(i), counts)))
             continue;
         sums_add(&model->accounts[i], counts);
+        losses_note_usage(image->process, counts, false);
         unexplained_ns -= cpu_ns;
     }
+    if (!fault && json_member(line, FIELD_CHILDREN) &&
+        !(fault = read_counts(model, line, FIELD_CHILDREN, counts)))
+        losses_note_usage(image->process, counts, true);
     if (__builtin_add_overflow(image->unexplained_ns, unexplained_ns, &image->unexplained_ns))
         image->has_inexact_threads = true;
     return fault;

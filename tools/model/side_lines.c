@@ -7,6 +7,7 @@
 #include <stdlib.h>
 
 #include "record/fields.h"
+#include "record/profile.h"
 #include "tools/util/cli.h"
 
 struct side_key {
@@ -70,16 +71,16 @@ static void read_polls(struct model *model, const struct json *line, struct side
 static void read_functions(struct model *model, const struct json *line, struct side_line *side)
 {
     if (!model->profile_event)
-        model->profile_event = intern(model, json_text(line, "event", "cpu_ns"));
-    int64_t lost = json_whole(line, "lost", 0);
+        model->profile_event = intern(model, json_text(line, FIELD_PROFILE_EVENT, "cpu_ns"));
+    int64_t lost = json_whole(line, FIELD_PROFILE_LOST, 0);
     side->lacks_samples = lost > 0;
-    side->user_only = json_flag(line, "user_only");
+    side->user_only = json_flag(line, FIELD_PROFILE_USER_ONLY);
     model->lost_samples += lost > 0 ? (uint64_t)lost : 0;
-    JSON_FOR_EACH (entry, json_member(line, "functions")) {
-        const char *library = json_text(entry, "library", "[unknown]");
-        struct function_samples function = {intern(model, json_text(entry, FIELD_NAME, library)),
-                                            intern(model, library), json_whole(entry, "samples", 0),
-                                            json_whole(entry, "count", 0)};
+    JSON_FOR_EACH (entry, json_member(line, FIELD_PROFILE_FUNCTIONS)) {
+        const char *library = json_text(entry, FIELD_PROFILE_LIBRARY, "[unknown]");
+        struct function_samples function = {
+            intern(model, json_text(entry, FIELD_NAME, library)), intern(model, library),
+            json_whole(entry, FIELD_PROFILE_SAMPLES, 0), json_whole(entry, FIELD_PROFILE_COUNT, 0)};
         if (function.samples >= 0 && function.count >= 0)
             *APPEND(side->functions, side->function_count) = function;
     }

@@ -11,6 +11,13 @@ struct file_state {
     bool in_other_run; /* by its latest process line */
 };
 
+/* A program that was about to start without the shim. The exec may yet have failed. */
+struct lost_start {
+    const struct image *starter;
+    int64_t pid, time_ns;
+    const char *message;
+};
+
 struct model_state {
     struct observer *observers;
     size_t observer_count;
@@ -24,12 +31,13 @@ struct model_state {
     struct arena images; /* and processes */
     size_t ranks_with_totals;
     struct map strings, hosts, ranks;
-    struct map tracks;         /* of threads with samples */
-    struct map waiting_parts;  /* until their thread's line comes */
-    struct map side_lines;     /* likewise */
-    bool has_read_side_lines;  /* in a pass of their own */
-    struct sums lost_children; /* what exit lines tell of children that left no lines */
-    struct sums all_threads;   /* whatever the window */
+    struct map tracks;        /* of threads with samples */
+    struct map waiting_parts; /* until their thread's line comes */
+    struct map side_lines;    /* likewise */
+    bool has_read_side_lines; /* in a pass of their own */
+    struct lost_start *lost_starts;
+    size_t lost_start_count;
+    struct sums all_threads; /* whatever the window */
     struct counts scratch;
     struct image other_run; /* stands for every process that is not of this run */
     uint64_t last_serial;
@@ -51,6 +59,8 @@ const char *read_time(const struct json *line, const char *key, int64_t *ns);
 /* Fills `counts` from the object under `key`, and the line's `estimated` and `missing`. */
 const char *read_counts(struct model *model, const struct json *line, const char *key,
                         struct counts *counts);
+/* Keeps a copy, unless it is one too many or is there already. */
+void add_message(struct model *model, struct messages *messages, const char *message);
 void model_reach(struct model *model, struct image *image, int64_t time_ns);
 
 const char *read_process(struct model *model, struct file_state *file, const struct json *line);
@@ -90,7 +100,10 @@ void side_lines_release(struct model *model);
 
 /* Counts a thread towards the run's sums, before any window is applied. */
 void losses_note_thread(struct model *model, struct image *image, const struct thread *thread);
-/* Fills `whole`, `losses` and `contradicting_images`. */
+/* The same for an account, or with `of_children` for the children that the program waited for. */
+void losses_note_usage(struct process *process, const struct counts *counts, bool of_children);
+const char *read_unmeasured(struct model *model, struct image *image, const struct json *line);
+/* Fills `lost_programs`, `whole`, `losses` and `contradicting_images`. */
 void losses_find(struct model *model);
 
 #endif

@@ -120,6 +120,9 @@ static const char *read_fields(struct model *model, struct image *image, const s
     if ((fault = read_time(line, FIELD_TIME_NS, &time_ns)) ||
         (fault = read_counts(model, line, FIELD_COUNTS, &model->state->scratch)))
         return fault;
+    thread->interval_ns = image->interval_ns;
+    if ((fault = read_time(line, FIELD_INTERVAL_NS, &thread->interval_ns)))
+        return fault;
     thread->start_ns = image->origin_ns + start_ns;
     thread->end_ns = image->origin_ns + time_ns;
     thread->counts = model->state->scratch;
@@ -128,6 +131,8 @@ static const char *read_fields(struct model *model, struct image *image, const s
     thread->place = read_place(model, line);
     if (json_flag(line, FIELD_LATE))
         mark_late_events(model, &thread->counts);
+    for (size_t i = 0; json_flag(line, FIELD_CUT_SHORT) && i < thread->counts.size; i++)
+        thread->counts.items[i].marks |= MARK_INCOMPLETE;
     if (thread->tid == image->process->pid)
         read_title(model, image, line, thread);
     thread->has_own_name = *thread->name && strcmp(thread->name, image->main_name) != 0;
@@ -236,7 +241,7 @@ static void add_last_sleep(struct model *model, struct track *track)
 {
     const struct image *image = track->thread.image;
     int64_t sleep_ns = image->end_ns - track->thread.end_ns;
-    if (image->interval_ns <= 0 || sleep_ns <= image->interval_ns)
+    if (track->thread.interval_ns <= 0 || sleep_ns <= track->thread.interval_ns)
         return;
     struct counts *counts = &model->state->scratch;
     history_latest(&track->history, counts);

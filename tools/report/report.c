@@ -13,7 +13,7 @@
 static const char help[] =
     "Usage: threadstat report [OPTION...] [DIR|FILE...]\n"
     "\n"
-    "Show a record; by default, the newest run of the newest record in this directory.\n"
+    "Show a record; by default, the newest run that was started in this directory.\n"
     "\n"
     "Options:\n"
     "  -b, --by WHAT          One row for each name (the default: threads fold into roles),\n"

@@ -165,7 +165,7 @@ void fill_repeats_table(struct sheet *sheet, const struct repeats *repeats)
         struct summary summary = repeats_summary(repeats, of_total ? total : command, quantity);
         if (!summary.runs || !quantity_is_usual(quantity, &summary))
             continue;
-        enum unit unit = unit_of(quantity->is_time, quantity->is_metric);
+        enum unit unit = unit_named(quantity->name, quantity->is_metric);
         sheet_add_row(sheet, STYLE_PLAIN);
         sheet_add_text(sheet, quantity->heading);
         sheet_add_value(sheet, summary.mean, unit);
@@ -199,7 +199,11 @@ static void print_footer(const struct report *report, const struct page *page)
     bool names_run = !strstr(report->catalog->place, report->run->id);
     char *text = must_format("Record: %s%s%s%s", report->catalog->place, names_run ? ", run " : "",
                              names_run ? report->run->id : "", hint);
-    page_print_paragraph(page, STYLE_DIM, "", text);
+    /* It is neither wrapped nor cut, so that the path can be copied. */
+    char *printable = printable_copy(text);
+    page_print_styled(page, STYLE_DIM, printable);
+    fputc('\n', page->stream);
+    free(printable);
     free(text);
 }
 

@@ -36,8 +36,9 @@ static struct thread_state *new_state(const struct model *model, const struct th
 }
 
 /*
- * The kernel adds a wait for a core to the count only when it ends, so a gain can be longer than the
- * time since the last reading. It began that much earlier: one thread is never queued twice over.
+ * The kernel adds a wait for a core to the count only when it ends, so a gain can be longer than
+ * the time since the last reading. It began that much earlier: one thread is never queued twice
+ * over.
  */
 static void move_wait_back(struct gain *gain, const struct thread *thread)
 {
@@ -70,7 +71,7 @@ static struct gain read_column(struct column_state *column, const struct thread 
         move_wait_back(&gain, thread);
     bool is_from_ticks = index == OS_USER_NS || index == OS_SYSTEM_NS;
     if (index != OS_WALL_NS && gain.amount &&
-        (is_from_ticks || skips_a_sample(gain.to_ns - gain.from_ns, thread->image->interval_ns)))
+        (is_from_ticks || skips_a_sample(gain.to_ns - gain.from_ns, thread->interval_ns)))
         gain.marks |= MARK_ESTIMATED;
     *column = (struct column_state){.value = column->value + gain.amount, .read_ns = gain.to_ns};
     return gain;
@@ -95,7 +96,8 @@ const struct gains *gain_meter_read(struct gain_meter *meter, const struct model
     while (state->size < gains->size)
         state->columns[state->size++].read_ns = state->first_ns;
 
-    int64_t ready_ns = ready_time(counts_get(&thread->counts, OS_CPU_NS), counts_get(&thread->counts, OS_RUN_QUEUE_NS));
+    int64_t ready_ns = ready_time(counts_get(&thread->counts, OS_CPU_NS),
+                                  counts_get(&thread->counts, OS_RUN_QUEUE_NS));
     int64_t work_from_ns = start_of_work(thread, state->read_ns, ready_ns - state->ready_ns);
     for (size_t i = 0; i < gains->size; i++) {
         struct column_state *column = &state->columns[i];

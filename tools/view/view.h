@@ -118,6 +118,8 @@ struct figure view_value(const struct view *view, const struct row *row,
 const struct sums *row_peers(const struct row *row);
 /* Whether a thread does so little that it is no peer of the busiest. */
 bool is_idle_beside(int64_t cpu_ns, int64_t busiest_cpu_ns);
+/* The same for all the threads of a role. It also holds if they slept nearly all their lives. */
+bool is_helper_role(const struct sums *role, int64_t busiest_cpu_ns);
 /* Over the row's peers. So is view_value, for a metric of real time. */
 struct spread view_spread(const struct row *row, const struct column *column);
 /* What the view's rows are ordered by, unless it has a `sort`. */

@@ -34,13 +34,12 @@ bool is_idle_beside(int64_t cpu_ns, int64_t busiest_cpu_ns)
     return cpu_ns < busiest_cpu_ns / 20;
 }
 
-static bool is_helper(const struct sums *role, const struct row *rank)
+bool is_helper_role(const struct sums *role, int64_t busiest_cpu_ns)
 {
     struct column_sum cpu = sums_column(role, OS_CPU_NS);
-    int64_t busiest_ns = sums_column(&rank->sums, OS_CPU_NS).max;
-    if (!cpu.counted || cpu.max == busiest_ns)
+    if (!cpu.counted || cpu.max >= busiest_cpu_ns)
         return false;
-    return is_idle_beside(cpu.max, busiest_ns) ||
+    return is_idle_beside(cpu.sum, busiest_cpu_ns) ||
            (double)cpu.sum < IDLE_SHARE_OF_LIFE * (double)sums_column(role, OS_WALL_NS).sum;
 }
 
@@ -55,7 +54,7 @@ static void choose_peers_of_rank(void *value)
     struct rank_roles *roles = value;
     struct row *rank = roles->rank;
     MAP_FOR_EACH (entry, &roles->sums_by_role) {
-        if (!is_helper(map_entry_value(entry), rank))
+        if (!is_helper_role(map_entry_value(entry), sums_column(&rank->sums, OS_CPU_NS).max))
             sums_merge(&rank->group->peers, map_entry_value(entry));
     }
     rank->group->peers.marks |= rank->sums.marks;
@@ -77,6 +76,8 @@ void row_merge_peers(struct row *sum, const struct row *rank)
 {
     if (!sum->group)
         sum->group = must_allocate(1, sizeof(*sum->group));
-    sums_merge(&sum->group->peers, row_peers(rank));
+    /* The launcher has no rank, and is no peer of them. */
+    if (rank->image->rank != NO_RANK)
+        sums_merge(&sum->group->peers, row_peers(rank));
     sum->group->peers.marks |= sum->sums.marks;
 }

@@ -52,7 +52,7 @@ struct debug_file {
     Dwfl_Module *module;
     /* libdw's own look-ups go through all symbols each time, and need .debug_aranges, which clang
      * does not write. */
-    struct spans functions, units;
+    struct spans functions, variables, units;
     Dwarf_Addr bias; /* of the units' addresses */
 };
 
@@ -123,6 +123,7 @@ void debug_file_close(struct debug_file *file)
         return;
     dw.dwfl_end(file->session);
     free(file->functions.items);
+    free(file->variables.items);
     free(file->units.items);
     free(file->path);
     free(file);
@@ -138,33 +139,40 @@ char *debug_file_build_id(struct debug_file *file)
     return text.data;
 }
 
-static void list_functions(struct debug_file *file)
+static void list_symbols(struct debug_file *file, unsigned type, struct spans *spans)
 {
     for (int i = 1, count = dw.dwfl_module_getsymtab(file->module); i < count; i++) {
         GElf_Sym symbol;
         GElf_Addr start = 0;
         const char *name =
             dw.dwfl_module_getsym_info(file->module, i, &symbol, &start, NULL, NULL, NULL);
-        if (!name || !*name || symbol.st_shndx == SHN_UNDEF ||
-            GELF_ST_TYPE(symbol.st_info) != STT_FUNC)
+        if (!name || !*name || symbol.st_shndx == SHN_UNDEF || GELF_ST_TYPE(symbol.st_info) != type)
             continue;
-        /* Of a function's aliases, `malloc` is better known than `__libc_malloc`. */
+        /* Of a symbol's aliases, `malloc` is better known than `__libc_malloc`. */
         bool is_local = GELF_ST_BIND(symbol.st_info) == STB_LOCAL;
         uint64_t obscurity = (uint64_t)is_local << 8 | strspn(name, "_") << 1 |
                              (GELF_ST_BIND(symbol.st_info) == STB_WEAK);
-        *APPEND(file->functions.items, file->functions.count) =
+        *APPEND(spans->items, spans->count) =
             (struct span){start, symbol.st_size, obscurity << 32 | (uint64_t)i, (void *)name};
     }
-    spans_sort(&file->functions);
+    spans_sort(spans);
 }
 
 const char *debug_file_function(struct debug_file *file, uint64_t address, bool *at_start)
 {
     if (!file->functions.sorted)
-        list_functions(file);
+        list_symbols(file, STT_FUNC, &file->functions);
     const struct span *function = spans_find(&file->functions, address);
     *at_start = function && function->start == address;
     return function ? function->owner : NULL;
+}
+
+const char *debug_file_variable(struct debug_file *file, uint64_t address)
+{
+    if (!file->variables.sorted)
+        list_symbols(file, STT_OBJECT, &file->variables);
+    const struct span *variable = spans_find(&file->variables, address);
+    return variable ? variable->owner : NULL;
 }
 
 static Elf *elf_of(struct debug_file *file)
@@ -222,7 +230,7 @@ void debug_file_visit_functions(struct debug_file *file, function_visitor *visit
 {
     visit_go_functions(elf_of(file), visit, context);
     if (!file->functions.sorted)
-        list_functions(file);
+        list_symbols(file, STT_FUNC, &file->functions);
     for (size_t i = 0; i < file->functions.count; i++) {
         const struct span *function = &file->functions.items[i];
         visit(context, function->owner, function->start, function->size);

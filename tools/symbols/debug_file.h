@@ -16,6 +16,8 @@ void debug_file_close(struct debug_file *file);
 char *debug_file_build_id(struct debug_file *file);
 /* The symbol of the function that holds the address, or NULL. Valid until the file is closed. */
 const char *debug_file_function(struct debug_file *file, uint64_t address, bool *at_start);
+/* The same for a variable. */
+const char *debug_file_variable(struct debug_file *file, uint64_t address);
 /* The source file of a function's start or of a return address, or NULL. */
 const char *debug_file_source(struct debug_file *file, uint64_t address, bool at_start, int *line);
 

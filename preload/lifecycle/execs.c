@@ -14,6 +14,7 @@
 #include "preload/lifecycle/handover.h"
 #include "preload/lifecycle/sandbox.h"
 #include "preload/lifecycle/watcher_link.h"
+#include "preload/state/lost_programs.h"
 #include "preload/state/process.h"
 
 REAL_FUNCTION(execve);
@@ -132,8 +133,8 @@ int execs_spawn(const struct exec_call *call, pid_t *pid, const posix_spawn_file
     int error = (call->kind == EXEC_SEARCH ? REAL(posix_spawnp) : REAL(posix_spawn))(
         pid, call->path, actions, attributes, call->arguments,
         environment_for(&next, given, room, sandbox_handover()));
-    if (!error && watched)
-        watcher_link_spawned(*pid);
+    if (!error && next.loss && !(watched && watcher_link_spawned(*pid)))
+        lost_program_note(*pid, next_program_name(call), next.loss);
     return error;
 }
 
@@ -166,6 +167,8 @@ static void start_next(const struct exec_call *call, struct next_program next, c
     int watcher = is_lost ? watcher_link_begin(handover != NULL) : -1;
     if (watcher >= 0)
         leave_to_watcher(&next);
+    else if (is_lost)
+        lost_program_note((pid_t)SYSTEM_CALL(SYS_getpid), next_program_name(call), next.loss);
 
     char *const *given = call->environment;
     char **room = next.shim == SHIM_ABSENT ? NULL : ENVIRONMENT_ON_STACK(given);

@@ -77,12 +77,6 @@ static bool is_within_reach(const char *library)
     return result != -ENOENT && result != -EACCES;
 }
 
-static bool may_open_record(void)
-{
-    return !run.directory ||
-           SYSTEM_CALL(SYS_faccessat, AT_FDCWD, run.directory, W_OK | X_OK) != -EACCES;
-}
-
 /* Returns 0 or -errno, as `executable_search` does. */
 static int find_file(const struct exec_call *call, char path[PATH_SIZE])
 {
@@ -151,8 +145,8 @@ struct next_program next_program_inspect(const struct exec_call *call)
         return next;
     if (kind != EXECUTABLE_ORDINARY)
         next.loss = executable_describe(kind);
-    else if (!may_open_record())
-        next.loss = "runs as a user who cannot open the record";
+    else if (record_file_is_out_of_reach(&process.record))
+        next.loss = "runs as a user, or under a root, that cannot reach the record";
     else if (!within_reach)
         next.loss = "cannot reach the shim's file";
     return next;

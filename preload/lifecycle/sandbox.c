@@ -8,6 +8,7 @@
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
+#include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -129,11 +130,29 @@ static const struct own_call sampler_calls[] = {
     {SYS_exit, VERDICT_ALLOWS, {0}},
 };
 
+/* What it takes to tell the watcher of an exec. */
+static const struct own_call watcher_calls[] = {
+    {SYS_socket, VERDICT_REFUSES, {AF_UNIX, SOCK_SEQPACKET | SOCK_NONBLOCK | SOCK_CLOEXEC}},
+    {SYS_connect, VERDICT_REFUSES, {3, ADDRESS}},
+    {SYS_sendto, VERDICT_REFUSES, {3, ADDRESS, ADDRESS, MSG_NOSIGNAL}},
+    {SYS_recvfrom, VERDICT_REFUSES, {3, ADDRESS}},
+};
+
 static bool tolerates(const struct sock_fprog *filter, const struct own_call *own)
 {
     struct seccomp_data call = {.nr = own->number, .arch = OWN_ARCHITECTURE};
     memcpy(call.args, own->arguments, sizeof(own->arguments));
     return filter && filter_judge(filter, &call) <= own->worst;
+}
+
+static bool tolerates_all(const struct sock_fprog *filter, const struct own_call *calls,
+                          size_t count)
+{
+    for (size_t i = 0; i < count; i++) {
+        if (!tolerates(filter, &calls[i]))
+            return false;
+    }
+    return true;
 }
 
 static void close_everything(void)
@@ -167,12 +186,12 @@ void sandbox_prepare(const struct sock_fprog *filter)
 {
     if (process.sandboxed || (filter && !filter->filter))
         return;
-    bool tolerable = true;
-    for (size_t i = 0; i < ARRAY_LENGTH(own_calls); i++)
-        tolerable &= tolerates(filter, &own_calls[i]);
     bool samples = run.settings.interval_ns || run.settings.signal || run.settings.delay_ns;
-    for (size_t i = 0; samples && i < ARRAY_LENGTH(sampler_calls); i++)
-        tolerable &= tolerates(filter, &sampler_calls[i]);
+    bool tolerable =
+        tolerates_all(filter, own_calls, ARRAY_LENGTH(own_calls)) &&
+        (!samples || tolerates_all(filter, sampler_calls, ARRAY_LENGTH(sampler_calls))) &&
+        (!run.settings.watcher ||
+         tolerates_all(filter, watcher_calls, ARRAY_LENGTH(watcher_calls)));
     if (!tolerates(filter, &(struct own_call){SYS_perf_event_open, VERDICT_REFUSES, {ADDRESS}}))
         kernel_stop_opening();
     if (tolerable)

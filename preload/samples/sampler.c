@@ -12,6 +12,7 @@
 #include "preload/state/accounts.h"
 #include "preload/state/process.h"
 #include "preload/state/warnings.h"
+#include "record/room.h"
 
 static uint64_t due_ns; /* outlasts the task, which may be restarted just then */
 static atomic_bool waits_for_all_children;
@@ -83,6 +84,8 @@ static void book_usage(enum task_kind kind, struct usage *booked)
     os_read_self(used.of);
     if (kind == TASK_THREAD)
         accounts_book(ACCOUNT_OVERHEAD, booked->of, used.of);
+    else
+        accounts_book_sampler(booked->of, used.of);
     *booked = used;
 }
 
@@ -94,7 +97,7 @@ static void run_sampler(enum task_kind kind)
         if (now_ns >= due_ns) {
             if (process.warming_up)
                 end_warm_up();
-            else
+            else if (room_for_samples(&process.record, now_ns, run.settings.interval_ns))
                 write_samples(samples_of_busy_threads());
             due_ns = next_deadline_ns();
         } else if (task_wait(due_ns - now_ns, sample_signal())) {

@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from conftest import OS_ONLY
-from harness import SHIM, Record, execute, shim_environment
+from harness import SHIM, THREADSTAT, Record, execute, shim_environment
 from unharmed import build_guest, compare
 
 STARTS = {
@@ -55,11 +55,20 @@ def with_own_loader(directory, version):
 
 def check_lost(run, reason):
     assert run.stdout.startswith("hello") and "hello" not in run.programs()
+    lines = run.record.of_type("unmeasured")
+    assert lines and all(reason in line["reason"] for line in lines)
 
 
 @pytest.mark.parametrize("how", STARTS)
 def test_a_musl_program(tmp_path, musl, how):
     check_lost(compare(tmp_path, OS_ONLY, starting(musl, how)), "musl")
+
+
+@pytest.mark.parametrize("how", ["exec", "vfork", "posix_spawn"])
+def test_the_report_names_the_program_that_was_lost(tmp_path, musl, how):
+    compare(tmp_path, OS_ONLY, starting(musl, how))
+    report = " ".join(execute([THREADSTAT, "report", tmp_path / "record"]).stdout.split())
+    assert "hello" in report and "uses the musl C library" in report
 
 
 def test_a_musl_program_as_an_interpreter_and_through_its_loader(tmp_path, musl):

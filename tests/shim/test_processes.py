@@ -70,7 +70,7 @@ def test_a_static_program_is_not_reached_but_its_children_are(tmp_path):
     run = compare(place, OS_ONLY, ["env", static])
     assert run.endings() == ["exec"] and not run.table
     report = execute([THREADSTAT, "report", place / "record"])
-    assert "static or setuid" in " ".join((report.stdout + report.stderr).split())
+    assert "is statically linked" in " ".join((report.stdout + report.stderr).split())
 
 
 def test_a_setuid_program_runs_unmeasured(unprivileged):
@@ -105,6 +105,16 @@ def test_an_exec_that_must_fail_ends_nothing_where_the_record_is_out_of_reach(tm
     (end,) = run.record.of_type("exit")
     assert len(run.record.threads()) == 1
     assert (end["how"], end["lost_lines"]) == ("exit", 0)
+
+
+@pytest.mark.skipif(os.geteuid() != 0, reason="the tests are not running as root")
+def test_a_program_that_gave_up_root_cannot_read_the_record(tmp_path):
+    script = ("import os; os.setuid(65534)\n"
+              "for fd in range(3, 2048):\n"
+              "    try: print(os.pread(fd, 100, 0))\n"
+              "    except OSError: pass")
+    run = measure(tmp_path, [sys.executable, "-c", script])
+    assert "type" not in run.stdout and run.record.of_type("exit", status=0)
 
 
 @pytest.mark.parametrize("spawn", ["posix_spawn", "posix_spawnp"])

@@ -22,7 +22,8 @@ CREW = program("crew")
 @contextmanager
 def running(directory, command, **settings):
     """The command under the shim, once it has said a line."""
-    with subprocess.Popen(command, env=shim_environment(summary="none", **settings), cwd=directory,
+    environment = shim_environment(summary="none", output=directory, **settings)
+    with subprocess.Popen(command, env=environment, cwd=directory,
                           stdin=subprocess.PIPE, stdout=subprocess.PIPE) as child:
         try:
             child.stdout.readline()

@@ -58,7 +58,7 @@ def images(record):
         if line["type"] == "process":
             latest[line["key"]] = [line]
             found.append(latest[line["key"]])
-        elif "key" in line:
+        elif "key" in line and line["type"] != "unmeasured":
             latest[line["key"]].append(line)
     return found
 

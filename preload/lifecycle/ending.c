@@ -103,8 +103,7 @@ static void end_program(void *argument, struct text *scratch)
         thread_line_write_sums(scratch);
         ending_offset = attempt_writer ? record_file_size(&process.record) : 0;
         write_live_threads(&(struct thread_sink){scratch, &balance, tally});
-        uint64_t peak_rss_bytes = 0;
-        proc_read_peak_memory(&(struct proc_task){0}, &peak_rss_bytes);
+        uint64_t peak_rss_bytes = accounts_peak_memory();
         struct usage now = {0};
         os_read_self(now.of);
         if (this_thread)

@@ -12,6 +12,7 @@ static atomic_uint_least64_t booked_to_sampler[OS_COLUMN_COUNT];
 static struct usage used_earlier;
 static struct usage children_earlier;
 static struct usage at_close;
+static uint64_t peak_earlier_bytes;
 
 static struct usage read_children(void)
 {
@@ -20,9 +21,27 @@ static struct usage read_children(void)
     return usage_from_kernel(&children);
 }
 
+/* Over all the programs that the process has run. After vfork, the parent's is one of them. */
+static uint64_t read_peak_of_process(void)
+{
+    struct rusage usage = {0};
+    SYSTEM_CALL(SYS_getrusage, RUSAGE_SELF, &usage);
+    return (uint64_t)usage.ru_maxrss * 1024;
+}
+
+uint64_t accounts_peak_memory(void)
+{
+    uint64_t bytes = read_peak_of_process();
+    if (bytes > peak_earlier_bytes)
+        return bytes;
+    /* That may be an earlier program's. /proc knows this one's, but is slow to ask. */
+    return proc_read_peak_memory(&(struct proc_task){0}, &bytes) ? bytes : 0;
+}
+
 void accounts_open(void)
 {
     struct usage so_far = {0};
+    peak_earlier_bytes = read_peak_of_process();
     children_earlier = read_children();
     os_read_process(so_far.of);
     for (size_t column = 0; column < OS_COLUMN_COUNT; column++) {

@@ -28,6 +28,8 @@ void accounts_add(const struct balance *balance);
 
 /* Adds what is booked to `balance`, and fills in the total and the unattributed rest. */
 void accounts_close(struct balance *balance);
+/* The most bytes that this program has had resident, or 0 if unknown. Under the state lock. */
+uint64_t accounts_peak_memory(void);
 /* The kernel's running total as of the last `accounts_close`, or as of now if there was none. */
 struct usage accounts_kernel_total(void);
 

@@ -46,7 +46,8 @@ def assert_close_below(recorded, kernel):
 def test_rows_and_totals_agree_with_wait4(tmp_path, engine, command):
     record, kernel = waited_for(tmp_path, command, **engine.settings)
     exits = record.of_type("exit")
-    assert_close_below({name: sum(line["total"][name] for line in exits) for name in kernel}, kernel)
+    totals = {name: sum(line["total"][name] for line in exits) for name in kernel}
+    assert_close_below(totals, kernel)
     assert_close_below({name: rows_and_accounts(record, name) for name in kernel}, kernel)
 
 

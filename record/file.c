@@ -10,6 +10,7 @@
 #include "base/output.h"
 #include "base/system.h"
 #include "record/head.h"
+#include "record/place.h"
 
 #define APPEND_FLAGS (O_WRONLY | O_APPEND | O_CREAT)
 

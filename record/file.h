@@ -6,7 +6,6 @@
 
 #include "base/keeper.h"
 #include "base/text.h"
-#include "record/place.h"
 
 enum { HOST_NAME_SIZE = 65 };
 #define RECORD_EXTENSION ".jsonl"

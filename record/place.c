@@ -9,7 +9,6 @@
 #include "base/keeper.h"
 #include "base/output.h"
 #include "base/system.h"
-#include "config/launcher.h"
 
 void text_add_file_name_part(struct text *text, const char *part)
 {
@@ -170,8 +169,11 @@ uint64_t store_link_unix_ns(const char *name)
     return text_read_unsigned(&name);
 }
 
-void record_add_to_index(const char *directory)
+void record_add_to_index(const char *directory, const struct launch *launch)
 {
+    /* One link from each host will do, whether or not the hosts share a store. */
+    if (launch->rank > 0 && launch->local_rank != 0)
+        return;
     char store[PATH_MAX];
     if (!make_store(store))
         return;

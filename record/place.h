@@ -11,6 +11,7 @@
 
 #include "base/arena.h"
 #include "base/text.h"
+#include "config/launcher.h"
 
 #define STORE_INDEX ".started-in"
 
@@ -36,7 +37,7 @@ const char *record_absolute_path(struct arena *arena, const char *path);
 const char *record_directory(struct arena *arena, const char *output, const char *program,
                              const char *run_id);
 /* Links the absolute directory of a run that starts now in the index, if a store can be made. */
-void record_add_to_index(const char *directory);
+void record_add_to_index(const char *directory, const struct launch *launch);
 
 /* Adds at most 64 bytes of `part`, with '_' for whatever a shell would need quoted. */
 void text_add_file_name_part(struct text *text, const char *part);

@@ -8,6 +8,7 @@
 #include "counters/machine.h"
 #include "counters/resolve.h"
 #include "preload/state/run.h"
+#include "record/place.h"
 
 /* The kernel refuses to exec with a longer variable. */
 enum { LONGEST_ENTRY = 128 * 1024 };

@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "base/environment.h"
+#include "base/errors.h"
 #include "base/system.h"
 #include "preload/guard/descriptors.h"
 #include "preload/guard/real.h"
@@ -16,12 +17,12 @@
 #include "preload/lifecycle/process_line.h"
 #include "preload/lifecycle/run_setup.h"
 #include "preload/lifecycle/signals.h"
-#include "preload/lifecycle/summary.h"
 #include "preload/lifecycle/threads.h"
 #include "preload/state/accounts.h"
 #include "preload/state/messages.h"
 #include "preload/state/process.h"
 #include "record/notes.h"
+#include "record/place.h"
 
 /* The loader's note of where argc lies. A constructor's arguments can come too late. */
 extern void *initial_stack __asm__("__libc_stack_end");
@@ -51,6 +52,21 @@ static void report_named_events(struct text scratch)
         TEXT_ADD(&scratch, MESSAGE_PREFIX,
                  "counting through the kernel, not through PAPI: ", run.plan.note, "\n");
     messages_write(&scratch);
+}
+
+static void report_unwritable_record(struct text text)
+{
+    /* A program that is not measured has written nothing, but its children will. */
+    if (!process.measured && run.settings.output)
+        record_file_append(&process.record, &text);
+    if (!process.record.error)
+        return;
+    process.record_refused = true;
+    text_add(&text, "no record is kept: cannot write in ");
+    text_add_printable(&text, run.directory);
+    text_add(&text, ": ");
+    text_add_error(&text, process.record.error);
+    messages_say(text.data);
 }
 
 /* Nothing is preloaded then, but the program may be linked with the shim. */
@@ -89,7 +105,11 @@ static void prepare(void *succeeded, struct text *scratch)
         *scratch = text_in(scratch->data, scratch->capacity);
         process_line_write(NULL, scratch);
     }
-    summary_check_record();
+    if (run.directory && !joined && !run.started_by_command) {
+        record_add_to_index(run.directory, &process.launch);
+        if (process.speaks)
+            report_unwritable_record(text_in(scratch->data, scratch->capacity));
+    }
     *(bool *)succeeded = true;
 }
 

@@ -61,6 +61,7 @@ static void print_tables(struct page *page, const struct summary *summary)
 
 /* What the record holds besides this process. */
 struct others {
+    bool known; /* false if the record could not be read */
     uint64_t processes;
     uint64_t unmeasured_programs;
 };
@@ -78,8 +79,8 @@ static void print_lost_children(const struct page *page, const struct summary *s
                                 const struct others *others)
 {
     uint64_t cpu_ns = summary->balance->children.of[OS_CPU_NS];
-    bool has_any_child = others->processes || !run.directory;
-    if (!others->unmeasured_programs && (has_any_child || cpu_ns < NS_PER_MS))
+    bool lacks_all = others->known && !others->processes && cpu_ns >= NS_PER_MS;
+    if (!others->unmeasured_programs && !lacks_all)
         return;
     char buffer[256];
     struct text note = TEXT_IN(buffer);
@@ -128,33 +129,6 @@ static void print_whereabouts(const struct page *page, uint64_t others)
     text_add(text, "\n");
 }
 
-/* The error that `summary_check_record` has reported, which needs no second message. */
-static int error_at_start;
-
-void summary_check_record(void)
-{
-    if (!run.directory || process.joined_run || run.started_by_command)
-        return;
-    /* One link from each host will do, whether or not the hosts share a store. */
-    if (process.launch.rank <= 0 || process.launch.local_rank == 0)
-        record_add_to_index(run.directory);
-    if (!process.speaks)
-        return;
-    char buffer[PATH_MAX];
-    struct text text = TEXT_IN(buffer);
-    /* A program that is not measured has written nothing, but its children will. */
-    if (!process.measured && run.settings.output)
-        record_file_append(&process.record, &text);
-    error_at_start = process.record.error;
-    if (!error_at_start)
-        return;
-    text_add(&text, "no record is kept: cannot write in ");
-    text_add_printable(&text, run.directory);
-    text_add(&text, ": ");
-    text_add_error(&text, error_at_start);
-    messages_say(buffer);
-}
-
 static void add_losses(struct text *text)
 {
     text_add(text, MESSAGE_PREFIX);
@@ -186,7 +160,7 @@ static void add_body(struct text *text, const struct summary *summary, bool to_s
     struct others others = {0};
     if (!process.measured || summary->balance->children.of[OS_CPU_NS] ||
         record_file_size(&process.record) > process.record.bytes_written)
-        record_file_visit(&process.record, &(uint64_t){0}, text, count_others, &others);
+        others.known = run.directory && record_file_visit(&process.record, &(uint64_t){0}, text, count_others, &others);
     add_title(text, summary);
     struct page page = {.width = PAGE_DEFAULT_WIDTH, .text = text};
     if (process.measured)
@@ -231,7 +205,7 @@ void summary_print(const struct summary *summary, struct text *scratch)
         }
     }
     if (process.record.lost_lines && run.directory &&
-        (process.record.bytes_written || !error_at_start))
+        (process.record.bytes_written || !process.record_refused))
         add_losses(&text);
     messages_write(&text);
 }

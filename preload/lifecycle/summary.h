@@ -13,9 +13,6 @@ struct summary {
     const struct value *process_values;
 };
 
-/* At the start, after the process line: lists the run in the index, and reports a bad place. */
-void summary_check_record(void);
-
 /* Async-signal-safe. */
 void summary_print(const struct summary *summary, struct text *scratch);
 

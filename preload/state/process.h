@@ -39,6 +39,7 @@ struct process {
     struct handover self;
     uint64_t start_ns;
     bool speaks;         /* only the first process does, and of an MPI job only rank 0 */
+    bool record_refused; /* its first line failed, and the user has been told */
     struct tally *tally; /* NULL unless it will print a table */
 };
 

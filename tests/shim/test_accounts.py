@@ -1,12 +1,13 @@
 """The exit line's figures, checked against what the kernel tells the parent."""
 
+import json
 import os
 import subprocess
 import sys
 
 import pytest
 
-from harness import ACCOUNTS, Record, measure, program, shim_environment
+from harness import ACCOUNTS, THREADSTAT, Record, execute, measure, program, shim_environment
 
 CREW = program("crew")
 MS = 1_000_000
@@ -49,6 +50,44 @@ def test_rows_and_totals_agree_with_wait4(tmp_path, engine, command):
     totals = {name: sum(line["total"][name] for line in exits) for name in kernel}
     assert_close_below(totals, kernel)
     assert_close_below({name: rows_and_accounts(record, name) for name in kernel}, kernel)
+
+
+def test_the_sampler_is_overhead_and_no_child(tmp_path):
+    record, kernel = waited_for(tmp_path, [CREW, "a,cpu=100"], interval="2ms")
+    (ending,) = record.of_type("exit")
+    assert_close_below(ending["total"], kernel)
+    assert record.of_type("sample") and ending.get("children", {"cpu_ns": 0})["cpu_ns"] < MS
+
+
+SPAWNS = {"vfork": "subprocess.run(command, env={})",
+          "posix_spawn": "os.waitpid(os.posix_spawn(command[0], command, {}), 0)",
+          "another user": "subprocess.run(command, user=65534)"}
+
+
+@pytest.mark.parametrize("way", SPAWNS)
+def test_a_child_that_loses_the_shim_is_named_and_marks_the_totals(tmp_path, way):
+    if way == "another user" and os.geteuid() != 0:
+        pytest.skip("only root can become another user")
+    command = ["/bin/sh", "-c", "i=0; while [ $i -lt 100000 ]; do i=$((i + 1)); done"]
+    script = f"import os, subprocess; command = {command}; {SPAWNS[way]}"
+    run = measure(tmp_path, [sys.executable, "-S", "-c", script], output="record")
+    assert [line["program"] for line in run.record.of_type("unmeasured")] == ["/bin/sh"]
+    assert "1 program could not be measured" in run.stderr
+    shown = execute([THREADSTAT, "report", "--format", "json", tmp_path / "record"]).stdout
+    report = json.loads(shown)
+    assert report["total"]["marks"]["cpu_ns"] == ["incomplete"]
+    assert "/bin/sh" in json.dumps(report["findings"])
+
+
+def test_the_descriptor_that_outlives_a_change_of_user_cannot_read(tmp_path):
+    script = """if True:
+        import os
+        for number in range(3, 2000):
+            link = f"/proc/self/fd/{number}"
+            if os.path.islink(link) and os.readlink(link).endswith(".jsonl"):
+                flags = open(f"/proc/self/fdinfo/{number}").read().split()[3]
+                print(int(flags, 8) & os.O_ACCMODE == os.O_WRONLY, oct(os.stat(link).st_mode))"""
+    assert measure(tmp_path, [sys.executable, "-c", script]).stdout == "True 0o100600\n"
 
 
 def test_the_children_that_were_waited_for_belong_to_one_program(tmp_path):

@@ -10,6 +10,7 @@
 #include "base/system.h"
 #include "config/settings.h"
 #include "record/file.h"
+#include "record/place.h"
 #include "record/words.h"
 #include "tools/util/cli.h"
 

@@ -8,6 +8,7 @@
 
 #include "base/system.h"
 #include "record/file.h"
+#include "record/place.h"
 #include "tools/util/cli.h"
 
 struct candidate {

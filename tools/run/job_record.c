@@ -8,6 +8,7 @@
 #include "base/system.h"
 #include "config/columns.h"
 #include "record/encode.h"
+#include "record/place.h"
 #include "record/usage.h"
 #include "tools/util/cli.h"
 
@@ -58,15 +59,19 @@ uint64_t job_record_visit(const struct job *job, uint64_t offset, line_visitor *
     return offset;
 }
 
+static struct launch launch_of(const struct job *job)
+{
+    return job->is_rank ? job->launch : (struct launch){-1, -1, -1};
+}
+
 int job_record_create(const struct job *job)
 {
     char nothing[1];
     struct text line = TEXT_IN(nothing);
     int error = append(job, &line);
-    /* One link from each host will do, whether or not the hosts share a store. */
-    if (!error && !job->is_trial &&
-        (!job->is_rank || job->launch.rank == 0 || job->launch.local_rank == 0))
-        record_add_to_index(job->directory);
+    struct launch launch = launch_of(job);
+    if (!error && !job->is_trial)
+        record_add_to_index(job->directory, &launch);
     return error;
 }
 
@@ -91,7 +96,7 @@ int job_record_add_command(const struct job *job)
     struct command_line line = {
         .run = job->run_id,
         .host = host,
-        .launch = job->is_rank ? job->launch : (struct launch){-1, -1, -1},
+        .launch = launch_of(job),
         .pid = child->pid,
         .command = command_copy(&arena, job->command),
         .origin_unix_ns = child->origin_unix_ns,

@@ -153,12 +153,10 @@ const char *record_directory(struct arena *arena, const char *output, const char
     return arena_strdup(arena, path);
 }
 
-void store_add_index_path(struct text *path)
+void store_add_index_path(struct text *path, const char *directory)
 {
-    char current[PATH_MAX] = "";
-    SYSTEM_CALL(SYS_getcwd, current, sizeof(current));
     uint64_t hash = 0;
-    for (const char *rest = current; *rest; rest++)
+    for (const char *rest = directory; *rest; rest++)
         hash = hash_word(hash + (unsigned char)*rest);
     text_add(path, "/" STORE_INDEX "/");
     text_add_hex(path, hash);
@@ -180,7 +178,9 @@ void record_add_to_index(const char *directory, const struct launch *launch)
     char link[PATH_MAX + NAME_MAX];
     struct text text = TEXT_IN(link);
     text_add(&text, store);
-    store_add_index_path(&text);
+    char current[PATH_MAX] = "";
+    SYSTEM_CALL(SYS_getcwd, current, sizeof(current));
+    store_add_index_path(&text, current);
     if (!can_write_in(link))
         make_directories(link);
     text_add(&text, "/");

@@ -20,8 +20,8 @@ enum store { STORE_STATE, STORE_TEMPORARY, STORE_COUNT };
 
 /* Returns false if the environment names no such store, or if it is another user's. */
 bool store_find(enum store store, char path[PATH_MAX]);
-/* Adds "/" and the path, within a store, of the index of the current directory. */
-void store_add_index_path(struct text *path);
+/* Adds "/" and the path, within a store, of the index of a directory, named as by getcwd. */
+void store_add_index_path(struct text *path, const char *directory);
 /* When the run started, from the name of a link in an index. */
 uint64_t store_link_unix_ns(const char *name);
 

@@ -160,7 +160,8 @@ static void add_body(struct text *text, const struct summary *summary, bool to_s
     struct others others = {0};
     if (!process.measured || summary->balance->children.of[OS_CPU_NS] ||
         record_file_size(&process.record) > process.record.bytes_written)
-        others.known = run.directory && record_file_visit(&process.record, &(uint64_t){0}, text, count_others, &others);
+        others.known = run.directory && record_file_visit(&process.record, &(uint64_t){0}, text,
+                                                          count_others, &others);
     add_title(text, summary);
     struct page page = {.width = PAGE_DEFAULT_WIDTH, .text = text};
     if (process.measured)

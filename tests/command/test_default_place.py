@@ -76,6 +76,7 @@ def test_report_takes_the_newest_run_that_started_here(home, way):
         home.record(way, "echo", word, cwd=cwd)
     assert (home.newest(cwd="a"), home.newest(cwd="b")) == ("echo 2", "echo 3")
     assert "no record here" in home.threadstat("report", cwd="tmp").stderr
+    assert home.threadstat("report", "../b").stdout.startswith("echo 3")
 
     home.record(way, "echo", "4", THREADSTAT_OUTPUT="../elsewhere")
     assert home.newest() == "echo 4"

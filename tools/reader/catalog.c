@@ -70,7 +70,7 @@ static bool is_of_wanted_run(void *ids, const char *name)
 static int add_place(struct catalog *catalog, const char *path, const char *const *only_runs,
                      size_t only_run_count)
 {
-    char *inside = only_runs || holds_record_files(path) ? NULL : newest_record_inside(path);
+    char *inside = only_runs || holds_record_files(path) ? NULL : newest_record(path);
     const char *place = inside ? inside : path;
     struct map ids = {0};
     for (size_t i = 0; only_runs && i < only_run_count; i++)
@@ -97,7 +97,10 @@ int catalog_scan(struct catalog *catalog, const char *const *paths, size_t path_
                  const char *const *only_runs, size_t only_run_count)
 {
     if (!path_count) {
-        char *newest = newest_record_here();
+        char *newest = newest_record(".");
+        /* This comes second, since a working directory may hold JSON Lines of another kind. */
+        if (!newest && holds_record_files("."))
+            newest = must_copy(".");
         if (!newest)
             cli_warn("there is no record here, nor of a run that started here; name one, or make "
                      "one with 'threadstat run -- COMMAND'");

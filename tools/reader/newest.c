@@ -83,11 +83,6 @@ static struct candidate newest_inside(const char *path)
     return newest;
 }
 
-char *newest_record_inside(const char *directory)
-{
-    return newest_inside(directory).path;
-}
-
 static int compare_times(const void *left, const void *right)
 {
     uint64_t a = *(const uint64_t *)left;
@@ -108,7 +103,7 @@ static char *follow_link(DIR *index, uint64_t unix_ns)
     return has_entry(target, "*" RECORD_EXTENSION "*") ? must_copy(target) : NULL;
 }
 
-static struct candidate newest_in_store(enum store store)
+static struct candidate newest_in_store(enum store store, const char *directory)
 {
     struct candidate newest = {0};
     char store_path[PATH_MAX];
@@ -117,7 +112,7 @@ static struct candidate newest_in_store(enum store store)
     char path[PATH_MAX + NAME_MAX];
     struct text text = TEXT_IN(path);
     text_add(&text, store_path);
-    store_add_index_path(&text);
+    store_add_index_path(&text, directory);
     DIR *index = opendir(path);
     if (!index)
         return newest;
@@ -135,11 +130,12 @@ static struct candidate newest_in_store(enum store store)
     return newest;
 }
 
-char *newest_record_here(void)
+char *newest_record(const char *directory)
 {
-    struct candidate newest = newest_inside(".");
-    for (enum store store = 0; store < STORE_COUNT; store++)
-        keep_newer(&newest, newest_in_store(store));
-    /* This comes last, since a working directory may hold JSON Lines files of another kind. */
-    return newest.path || !holds_record_files(".") ? newest.path : must_copy(".");
+    struct candidate newest = newest_inside(directory);
+    char *absolute = realpath(directory, NULL);
+    for (enum store store = 0; absolute && store < STORE_COUNT; store++)
+        keep_newer(&newest, newest_in_store(store, absolute));
+    free(absolute);
+    return newest.path;
 }

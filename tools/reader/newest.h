@@ -4,13 +4,11 @@
 
 #include <stdbool.h>
 
-/* Each of these returns NULL or a path to free. */
-
-/* The record of the newest run that started in the current directory, or else one that lies here.
+/*
+ * The record of the newest run that started in the directory, or one named `threadstat.*` inside it
+ * if that is newer. Returns NULL or a path to free.
  */
-char *newest_record_here(void);
-/* The newest directory named `threadstat.*` inside this one that holds a record. */
-char *newest_record_inside(const char *directory);
+char *newest_record(const char *directory);
 
 bool holds_record_files(const char *directory);
 /* The names of the files that logrotate has made of record files, and a NULL. Free them all. */

@@ -1,9 +1,9 @@
 #include "tools/reader/sections.h"
 
-#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/hash.h"
 #include "record/fields.h"
 #include "record/head.h"
 #include "tools/util/cli.h"
@@ -12,7 +12,7 @@
 struct section {
     struct run_entry *run;
     const struct input_file *file;
-    const char *opening; /* names its first line, which a copy shares */
+    uint64_t opening; /* a hash of its first line, which a copy shares */
     struct file_range range;
 };
 
@@ -81,18 +81,17 @@ static bool skips_line(void *context, const struct input_file *file, const char 
            head_is_of_run(text, length, &scan->mark);
 }
 
-static const char *name_opening(struct run_list *list, const struct json *line)
+/* The same for a line that jq has rewritten, with other spacing or its keys sorted. */
+static uint64_t hash_json(const struct json *value)
 {
-    char *name =
-        must_format("%s %s %s %s %" PRId64 " %" PRId64 " %" PRId64 " %" PRId64 " %" PRId64,
-                    json_text(line, FIELD_TYPE, ""), json_text(line, FIELD_RUN, ""),
-                    json_text(line, FIELD_HOST, ""), json_text(line, FIELD_KEY, ""),
-                    json_whole(line, FIELD_PID, 0), json_whole(line, FIELD_RANK, -1),
-                    json_whole(line, FIELD_IMAGE, 0), json_whole(line, FIELD_ORIGIN_UNIX_NS, 0),
-                    json_whole(line, FIELD_START_NS, 0));
-    const char *kept = map_intern(&list->strings, name);
-    free(name);
-    return kept;
+    uint64_t hash = hash_string(value->kind, value->key);
+    if (value->kind == JSON_KIND_STRING)
+        hash = hash_string(hash, value->string);
+    if (value->kind == JSON_KIND_INTEGER || value->kind == JSON_KIND_BOOLEAN)
+        hash += (uint64_t)value->integer;
+    JSON_FOR_EACH (item, value)
+        hash += hash_json(item);
+    return hash_word(hash);
 }
 
 static void start_section(struct scan *scan, const struct input_file *file, struct section section)
@@ -117,8 +116,8 @@ static void note_section(struct scan *scan, const struct input_file *file, struc
     const char *host = map_intern(&scan->list->strings, json_text(line, FIELD_HOST, ""));
     int64_t pid = json_whole(line, FIELD_PID, 0);
     if (!last || last->run != run || host != scan->mark.host ||
-        (pid == scan->opening_pid && name_opening(scan->list, line) == last->opening)) {
-        start_section(scan, file, (struct section){run, file, name_opening(scan->list, line), {0}});
+        (pid == scan->opening_pid && hash_json(line) == last->opening)) {
+        start_section(scan, file, (struct section){run, file, hash_json(line), {0}});
         scan->opening_pid = pid;
     }
     scan->mark = (struct run_mark){run->id, host, json_whole(line, FIELD_ORIGIN_UNIX_NS, 0)};
@@ -206,7 +205,7 @@ static void find_originals(const struct file_facts *facts, struct map *originals
 {
     for (size_t i = 0; i < facts->section_count; i++) {
         struct section *section = &facts->sections[i];
-        void **largest = map_slot(originals, section->opening, strlen(section->opening));
+        void **largest = map_slot(originals, &section->opening, sizeof(section->opening));
         if (!*largest || size_of(section) > size_of(*largest))
             *largest = section;
     }
@@ -214,7 +213,7 @@ static void find_originals(const struct file_facts *facts, struct map *originals
 
 static const struct section *original_of(const struct map *originals, const struct section *section)
 {
-    return map_get(originals, section->opening, strlen(section->opening));
+    return map_get(originals, &section->opening, sizeof(section->opening));
 }
 
 static bool is_attached(const struct section *section)

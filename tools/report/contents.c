@@ -27,6 +27,7 @@ static struct view_options requested_options(const struct report *report)
                                  .sort = report->sort,
                                  .reverse = report->reverse,
                                  .top = top,
+                                 .read_by_index = report->format->reads_by_index,
                                  .second_top =
                                      !request->top && default_top ? SECOND_LEVEL_ROWS : top};
 }
@@ -113,10 +114,10 @@ static int choose_columns(struct report *report)
 static bool is_empty(const struct view *view)
 {
     for (size_t i = 0; i < view->row_count; i++) {
-        if (!view->options.has_second || view->rows[i]->inner)
+        if (view->rows[i]->inner)
             return false;
     }
-    return true;
+    return view->options.has_second || !view->shown_count;
 }
 
 static void explain_empty_view(struct report *report)

@@ -10,7 +10,8 @@ struct report;
 
 struct report_format {
     const char *name;
-    size_t default_top; /* 0 is all */
+    size_t default_top;  /* 0 is all */
+    bool reads_by_index; /* as in `struct view_options` */
     /* Optional: adds views or observers to the model before it is loaded, and may set `state`. */
     void (*prepare)(struct report *report);
     void (*print)(const struct report *report, FILE *stream);

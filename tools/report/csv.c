@@ -93,7 +93,7 @@ static void print_headings(struct csv *csv, const struct report *report)
 static void print_value(struct printer *printer, const char *name, struct figure value)
 {
     csv_value(&printer->csv, value);
-    for (unsigned i = 0; i < MARK_KINDS; i++) {
+    for (unsigned i = 0; value.marks && i < MARK_KINDS; i++) {
         if (value.present && value.marks & 1U << i)
             TEXT_ADD(&printer->marked[i], printer->marked[i].length ? " " : "", name);
     }
@@ -147,7 +147,7 @@ static void print_rows(struct printer *printer, const struct view *view)
         printer->columns[i] = columns_find(&view->model->columns, report->columns[i]->name);
     printer->focus = columns_find(&view->model->columns, report->focus->name);
     for (size_t i = 0; i < view->shown_count; i++) {
-        const struct row *row = view->rows[i];
+        const struct row *row = view_row(view, i);
         if (!view->options.has_second)
             print_row(printer, view, NULL, row);
         for (size_t each = 0; row->inner && each < row->inner->shown_count; each++)
@@ -187,4 +187,4 @@ static void print(const struct report *report, FILE *stream)
     findings_warn(&report->findings);
 }
 
-const struct report_format report_as_csv = {.name = "csv", .print = print};
+const struct report_format report_as_csv = {.name = "csv", .reads_by_index = true, .print = print};

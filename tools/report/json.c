@@ -126,7 +126,7 @@ static void write_rows(struct document *document, const char *key, const struct 
 {
     write_array(&document->out, key);
     for (size_t i = 0; i < view->shown_count; i++)
-        write_row(document, view, view->rows[i]);
+        write_row(document, view, view_row(view, i));
     write_end(&document->out);
 }
 
@@ -281,4 +281,5 @@ static void print(const struct report *report, FILE *stream)
     write_end(out);
 }
 
-const struct report_format report_as_json = {.name = "json", .print = print};
+const struct report_format report_as_json = {
+    .name = "json", .reads_by_index = true, .print = print};

@@ -422,7 +422,7 @@ static char *label_in_tree(const struct row *row)
 static void add_rows(struct table *table, const struct view *view, const char *indent)
 {
     for (size_t i = 0; i < view->shown_count; i++) {
-        const struct row *row = view->rows[i];
+        const struct row *row = view_row(view, i);
         char *label = row->parent ? label_in_tree(row) : must_format("%s%s", indent, row->label);
         add_line(table, label, (struct line){view, row, ROW_OWN},
                  view->options.has_second ? STYLE_BOLD : STYLE_PLAIN);

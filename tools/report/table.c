@@ -241,4 +241,4 @@ static void print(const struct report *report, FILE *stream)
 }
 
 const struct report_format report_as_table = {
-    .name = "table", .default_top = USUAL_THREAD_ROWS, .print = print};
+    .name = "table", .default_top = USUAL_THREAD_ROWS, .reads_by_index = true, .print = print};

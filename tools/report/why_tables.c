@@ -13,9 +13,10 @@ static const double LEAST_ROLE_SHARE = 0.05;
 static void choose_states(const struct view *view, bool shown[STATE_COUNT])
 {
     for (size_t i = 0; i < view->shown_count; i++) {
+        const struct row *row = view_row(view, i);
         for (size_t state = 0; state < STATE_COUNT; state++)
-            shown[state] = shown[state] || state == STATE_RUNNING || state == STATE_QUEUED ||
-                           state_share(view, view->rows[i], state).number >= LEAST_STATE_SHARE;
+            shown[state] = shown[state] || state < STATE_FIRST_WAIT ||
+                           state_share(view, row, state).number >= LEAST_STATE_SHARE;
     }
 }
 
@@ -34,7 +35,7 @@ void fill_waits_table(struct sheet *sheet, const struct view *view)
             sheet_add_column(sheet, state_heading(state), SHEET_NUMBER, 0);
     }
     for (size_t i = 0; i < view->shown_count; i++) {
-        const struct row *row = view->rows[i];
+        const struct row *row = view_row(view, i);
         sheet_add_row(sheet, STYLE_PLAIN);
         sheet_add_text(sheet, row->label);
         char *number = must_format("%lld", (long long)(by == BY_THREAD ? row->tid

@@ -72,8 +72,9 @@ struct view_options {
     /* A count, a metric, "name", "threads", "calls" or "start"; NULL for the usual order. */
     const char *sort;
     bool reverse;
-    size_t top;        /* 0 shows all. Of threads, only about so many are kept. */
-    size_t second_top; /* the same, within each row */
+    size_t top;         /* 0 shows all. Of threads, only about so many are kept. */
+    size_t second_top;  /* the same, within each row */
+    bool read_by_index; /* only through view_row, so that a list of all threads needs no rows */
 };
 
 struct view {
@@ -102,6 +103,8 @@ void view_add_thread(void *view, const struct thread *thread);
 void view_finish(struct view *view);
 /* Then, for BY_PROCESS: also shows the ancestors of the shown rows, each above its children. */
 void view_show_tree(struct view *view);
+/* One of the shown rows. It may be valid only until the next call. */
+const struct row *view_row(const struct view *view, size_t index);
 /* The parts that its levels or its filter are about, or BREAKDOWN_NONE. */
 enum breakdown view_breakdown(const struct view *view);
 /* Whether its counts are of those parts alone, and not of whole threads. */

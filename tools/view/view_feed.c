@@ -56,6 +56,10 @@ void view_free(struct view *view)
     row_release(&view->total);
     row_release(&view->busiest);
     row_release(&view->state->dropped);
+    row_release(&view->state->listed_row);
+    map_clear(&view->state->last_images, NULL);
+    arena_release(&view->state->list_memory);
+    free(view->state->list);
     free(view->state->sources);
     free(view->state->chosen_parts);
     free(view->state);
@@ -220,6 +224,12 @@ static void add_whole_thread(struct view *view, const struct thread *thread)
     enum grouping by = view->options.by;
     row_add(&view->total, thread);
     note_busiest(view, thread);
+    if (by == BY_THREAD && view->options.read_by_index && !view->options.top &&
+        !view->options.has_second) {
+        view_note_source(view, NULL, thread);
+        view_list_thread(view, thread);
+        return;
+    }
     struct row *row = by == BY_THREAD ? view_new_row(view, NULL) : row_of_thread(view, thread);
     view_fill_row(view, row, thread);
     if (by == BY_NAME)
@@ -318,6 +328,7 @@ void view_finish(struct view *view)
     size_t top = view->options.top;
     view->shown_count = top && top < view->row_count ? top : view->row_count;
     view_sum_rest(view);
+    view->shown_count += view->state->list_count;
     for (size_t i = 0; i < view->row_count; i++) {
         if (view->rows[i]->inner)
             view_finish(view->rows[i]->inner);

@@ -50,6 +50,13 @@ static int compare_rows(const void *left, const void *right, void *view)
     return ((const struct view *)view)->options.reverse ? -order : order;
 }
 
+static int compare_listed(const void *left, const void *right, void *view)
+{
+    struct row a = listed_identity(left);
+    struct row b = listed_identity(right);
+    return compare_rows(&a, &b, view);
+}
+
 void view_sort(struct view *view)
 {
     const char *sort = view->options.sort;
@@ -66,6 +73,11 @@ void view_sort(struct view *view)
     for (size_t i = 0; i < view->row_count; i++)
         view->rows[i] = (struct row *)ranked[i].item;
     free(ranked);
+
+    struct view_state *state = view->state;
+    for (size_t i = 0; i < state->list_count; i++)
+        state->list[i].key = sort_key(view, view_row(view, i), order, column);
+    ranking_sort(state->list, state->list_count, 0, compare_listed, view);
 }
 
 void view_sum_rest(struct view *view)
@@ -80,7 +92,7 @@ void view_sum_rest(struct view *view)
         row_merge(&view->rest, view->rows[i]);
     for (size_t i = view->shown_count; by == BY_RANK && i < view->row_count; i++)
         row_merge_peers(&view->rest, view->rows[i]);
-    if (by != BY_THREAD)
+    if (by != BY_THREAD || !view->rest_count)
         return;
     /* Rows of threads were dropped before it was known which of them went on by exec. */
     view->rest.threads = view->total.threads;

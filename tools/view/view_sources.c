@@ -88,6 +88,18 @@ static void mark_rows_of_programs(struct view *view)
     }
 }
 
+void view_settle_thread_row(const struct view *view, struct row *row)
+{
+    const struct process *process = row->image->process;
+    const struct image *last =
+        map_get(&view->state->last_images, &process->index, sizeof(process->index));
+    if (row->has_main_thread && last && last != row->image)
+        row->threads = 0;
+    /* A single thread lacks something only if its counts end where a sandbox began. */
+    if (row->image->outcome.how == ENDING_SANDBOX)
+        row->sums.marks |= MARK_INCOMPLETE;
+}
+
 static void mark_gaps(struct view *view)
 {
     const struct model *model = view->model;
@@ -98,8 +110,9 @@ static void mark_gaps(struct view *view)
                      (model_lacks_ranks(model) && by != BY_RANK && by != BY_PROCESS);
     for (size_t i = 0; i < view->row_count; i++) {
         struct row *row = view->rows[i];
-        /* A single thread lacks something only if its counts end where a sandbox began. */
-        if (by == BY_THREAD ? row->image->outcome.how == ENDING_SANDBOX : marks_all)
+        if (by == BY_THREAD)
+            view_settle_thread_row(view, row);
+        else if (marks_all)
             row->sums.marks |= MARK_INCOMPLETE;
         if (row->inner)
             row->inner->total.sums.marks |= row->sums.marks;
@@ -139,14 +152,13 @@ static void add_peaks(struct view *view)
 static void count_main_threads_once(struct view *view)
 {
     struct view_state *state = view->state;
-    struct map last_images = {0};
     drop_repeated_sources(state);
     for (size_t i = state->source_count; i-- > 0;) {
         const struct row_source *source = &state->sources[i];
         const struct process *process = source->image->process;
         if (!source->by_main_thread || !process->has_called_exec)
             continue;
-        void **last = map_slot(&last_images, &process->index, sizeof(process->index));
+        void **last = map_slot(&state->last_images, &process->index, sizeof(process->index));
         if (!*last) {
             *last = view->model->images[source->image->index];
             continue;
@@ -155,21 +167,13 @@ static void count_main_threads_once(struct view *view)
         if (source->row)
             source->row->threads--;
     }
-    for (size_t i = 0; view->options.by == BY_THREAD && i < view->row_count; i++) {
-        struct row *row = view->rows[i];
-        const struct process *process = row->image->process;
-        const struct image *last = map_get(&last_images, &process->index, sizeof(process->index));
-        if (row->has_main_thread && last && last != row->image)
-            row->threads = 0;
-    }
-    map_clear(&last_images, NULL);
 }
 
 void view_settle_sources(struct view *view)
 {
+    count_main_threads_once(view);
     mark_gaps(view);
     add_peaks(view);
-    count_main_threads_once(view);
     free(view->state->sources);
     view->state->sources = NULL;
     view->state->source_count = 0;

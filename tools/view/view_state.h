@@ -2,6 +2,7 @@
 #ifndef THREADSTAT_VIEW_STATE_H
 #define THREADSTAT_VIEW_STATE_H
 
+#include "tools/util/ranking.h"
 #include "tools/view/view.h"
 
 /* A program that fed a row. */
@@ -23,11 +24,16 @@ struct view_state {
     struct map roles_by_rank;     /* of maps, from a role to its sums */
     struct row dropped;           /* threads that can no longer be among the top */
     size_t dropped_count;
+    struct map last_images; /* by process: where a main thread that called exec is counted */
+    struct ranked *list;    /* in place of the rows, with `read_by_index` */
+    size_t list_count;
+    struct arena list_memory;
+    struct row listed_row;     /* the one that was asked for last */
     struct part *chosen_parts; /* room for those of one thread that pass the filter */
     size_t chosen_capacity;
 };
 
-/* view.c */
+/* view_feed.c */
 struct row *view_new_row(struct view *view, const char *lasting_key);
 void view_fill_row(struct view *view, struct row *row, const struct thread *thread);
 void row_add(struct row *row, const struct thread *thread);
@@ -53,6 +59,11 @@ void view_choose_peers(struct view *view);
 /* For a row that is a sum of ranks. */
 void row_merge_peers(struct row *sum, const struct row *rank);
 
+/* view_list.c */
+void view_list_thread(struct view *view, const struct thread *thread);
+/* A row with only the names and the ids of an item of the list. */
+struct row listed_identity(const void *item);
+
 /* view_order.c */
 void view_sort(struct view *view);
 void view_sum_rest(struct view *view);
@@ -61,5 +72,7 @@ void view_sum_rest(struct view *view);
 void view_note_source(struct view *view, struct row *row_or_null, const struct thread *thread);
 /* Marks the rows that may lack something, and counts each main thread once. */
 void view_settle_sources(struct view *view);
+/* Then does the same for a row of one thread. */
+void view_settle_thread_row(const struct view *view, struct row *row);
 
 #endif

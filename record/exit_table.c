@@ -220,8 +220,11 @@ static void add_spread_cell(struct sheet *sheet, enum field_kind kind, const str
 
 static struct figure region_elapsed(const struct tally_row *row)
 {
+    /* If the threads took turns, it takes all their times to tell, which only a report has. */
+    if (row->threads > 1 && row->region.last_start_ns >= row->region.first_end_ns)
+        return (struct figure){0};
     /* Only an OpenMP team is known to enter a region together. */
-    bool is_guess = !row->region.wait_ns.counted && row->sums.members > 1;
+    bool is_guess = !row->region.wait_ns.counted && row->threads > 1;
     unsigned marks = sums_value(&row->sums, OS_WALL_NS).marks | (is_guess ? MARK_ESTIMATED : 0);
     return figure_whole(row->region.longest_ns, marks);
 }

@@ -6,7 +6,12 @@
 #include "record/role.h"
 
 enum { MOST_THREAD_ROWS = 1 + TALLY_MOST_THREADS + TALLY_MOST_ROLES + 1 };
-enum { THREAD_BUCKETS = 64, REGION_BUCKETS = 1024, LONGEST_REGION_NAME = 56 };
+enum {
+    THREAD_BUCKETS = 64,
+    REGION_BUCKETS = 1024,
+    LONGEST_REGION_NAME = 56,
+    LONGEST_MODULE_NAME = 40
+};
 
 /* Rows that are found by a key. It is one mapping: this, the buckets, and then the rows. */
 struct row_list {
@@ -18,6 +23,7 @@ struct row_list {
 };
 
 struct tally {
+    char main_name[THREAD_NAME_SIZE];
     size_t rows_of_kind[TALLY_KIND_COUNT];
     struct row_list *threads; /* the total, and the rows of threads and of roles */
     struct row_list *regions; /* NULL until there is one */
@@ -91,7 +97,7 @@ static size_t tally_size(const struct row_list *threads)
     return list_offset(threads->columns) + list_size(threads, threads->capacity);
 }
 
-struct tally *tally_create(const struct plan *plan)
+struct tally *tally_create(const struct plan *plan, const char *main_name)
 {
     struct row_list shape = {tally_mpi_column(plan) + 1, THREAD_BUCKETS, MOST_THREAD_ROWS, 0};
     struct tally *tally = pages_map(tally_size(&shape));
@@ -99,6 +105,8 @@ struct tally *tally_create(const struct plan *plan)
         return NULL;
     tally->threads = (void *)((char *)tally + list_offset(shape.columns));
     *tally->threads = shape;
+    struct text name = TEXT_IN(tally->main_name);
+    text_add(&name, main_name);
     append_row(tally->threads, TALLY_TOTAL, 0);
     return tally;
 }
@@ -182,12 +190,27 @@ static struct tally_row *row_of_role(struct tally *tally, const char *role)
     return row ? row : new_thread_row(tally, TALLY_OTHER_ROLES, 0, "");
 }
 
+/* A thread with no name of its own goes by its routine, as in a report that finds no symbol. */
+static void add_role(struct text *role, const struct tally *tally, const struct thread_line *line)
+{
+    const char *module = line->routine.module ? strrchr(line->routine.module, '/') : NULL;
+    if (strcmp(line->name, tally->main_name) != 0) {
+        role_add_name(role, line->name);
+    } else if (!module) {
+        text_add(role, line->name);
+    } else {
+        text_add_bytes(role, module + 1, strnlen(module + 1, LONGEST_MODULE_NAME));
+        text_add(role, "+0x");
+        text_add_hex(role, line->routine.offset);
+    }
+}
+
 void tally_add_thread(struct tally *tally, const struct thread_line *line)
 {
     const char *name = line->name;
     char role[TALLY_NAME_SIZE];
     struct text text = TEXT_IN(role);
-    role_add_name(&text, name);
+    add_role(&text, tally, line);
 
     pthread_mutex_lock(&lock);
     add_thread_to(row_at(tally->threads, 0), line);
@@ -237,6 +260,21 @@ static struct tally_row *row_of_region(struct tally *tally, const struct region_
     return row;
 }
 
+static void note_times(struct tally_row *row, const struct region_share *share)
+{
+    uint64_t wait_ns = share->wait ? share->wait[OS_WALL_NS].count : 0;
+    int64_t length_ns = (int64_t)(share->counts[OS_WALL_NS].count + wait_ns);
+    if (row->tid == share->tid)
+        length_ns += row->region.latest_ns;
+    row->region.latest_ns = length_ns;
+    if (length_ns > row->region.longest_ns)
+        row->region.longest_ns = length_ns;
+    if (share->thread_start_ns > row->region.last_start_ns)
+        row->region.last_start_ns = share->thread_start_ns;
+    if (!row->sums.members || share->thread_end_ns < row->region.first_end_ns)
+        row->region.first_end_ns = share->thread_end_ns;
+}
+
 void tally_add_region(struct tally *tally, const struct region_share *share)
 {
     unsigned marks = share->sampled ? MARK_ESTIMATED : 0;
@@ -244,14 +282,11 @@ void tally_add_region(struct tally *tally, const struct region_share *share)
     pthread_mutex_lock(&lock);
     struct tally_row *row = row_of_region(tally, share);
     if (row) {
+        note_times(row, share);
         /* A thread has two parts in `a/b` if it both names it so and nests `b` in `a`. */
         row->threads += row->tid != share->tid;
         row->tid = share->tid;
         row->region.calls += share->calls;
-        uint64_t length_ns =
-            share->counts[OS_WALL_NS].count + (share->wait ? share->wait[OS_WALL_NS].count : 0);
-        if ((int64_t)length_ns > row->region.longest_ns)
-            row->region.longest_ns = (int64_t)length_ns;
         row->region.unclosed |= share->unclosed;
         if (share->wait)
             column_sum_add(&row->region.wait_ns, count_of(&share->wait[OS_WALL_NS], time_marks));

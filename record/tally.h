@@ -40,6 +40,8 @@ struct tally_row {
             uint64_t calls;
             struct column_sum wait_ns; /* with no members, unless it is an OpenMP region */
             int64_t longest_ns;        /* of any thread, work and waiting */
+            int64_t latest_ns;         /* the same of the latest thread */
+            uint64_t last_start_ns, first_end_ns; /* of its threads */
             bool unclosed;
         } region;
     };
@@ -50,6 +52,7 @@ struct region_share {
     const char *name;
     const void *site; /* tells OpenMP regions of the same name apart */
     pid_t tid;
+    uint64_t thread_start_ns, thread_end_ns;
     uint64_t calls;
     bool sampled;    /* the counts are estimates */
     bool exact_time; /* even so, real time is not */
@@ -66,7 +69,8 @@ static inline size_t tally_mpi_column(const struct plan *plan)
     return column_count(plan);
 }
 
-struct tally *tally_create(const struct plan *plan);
+/* `main_name` is the name that threads inherit. */
+struct tally *tally_create(const struct plan *plan, const char *main_name);
 /* An ending that may be taken back adds its live threads to a copy. Both may return NULL. */
 struct tally *tally_copy(const struct tally *tally);
 void tally_destroy(struct tally *tally);

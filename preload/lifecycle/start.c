@@ -69,6 +69,13 @@ static void report_unwritable_record(struct text text)
     messages_say(text.data);
 }
 
+static void start_totals(void)
+{
+    char main_name[THREAD_NAME_SIZE] = "";
+    os_read_name(0, main_name);
+    process.tally = tally_create(&run.plan, main_name);
+}
+
 /* Nothing is preloaded then, but the program may be linked with the shim. */
 static bool is_counted_from_outside(void)
 {
@@ -95,7 +102,7 @@ static void prepare(void *succeeded, struct text *scratch)
     if (process.speaks && strcmp(run.settings.summary, "stderr") != 0)
         messages_let_go();
     if (process.speaks && strcmp(run.settings.summary, "none") != 0)
-        process.tally = tally_create(&run.plan);
+        start_totals();
     process.measured = settings_choose_program(&run.settings, process.program) &&
                        !process_has_tsan() && !is_counted_from_outside();
     record_file_init(&process.record, run.directory, run.id, run.host);

@@ -1,5 +1,7 @@
 """The table that the first process prints at its exit."""
 
+import sys
+
 import pytest
 
 from harness import THREADSTAT, execute, measure, program
@@ -37,6 +39,26 @@ def test_report_shows_the_same_table(tmp_path, settings, crew, by):
     run = measure(tmp_path, [CREW, *crew], **{**settings, "output": "record"})
     report = execute([THREADSTAT, "report", tmp_path / "record", "--by", by]).stdout
     assert tables(run.stderr) and tables(run.stderr) == tables(report)
+
+
+@pytest.mark.parametrize("scenario", ["slashed", "timed"])
+def test_report_shows_the_same_regions(tmp_path, scenario):
+    run = measure(tmp_path, [program("regions"), scenario], output="record")
+    report = execute([THREADSTAT, "report", tmp_path / "record", "--by", "region"]).stdout
+    assert tables(report) and tables(run.stderr)[-len(tables(report)):] == tables(report)
+
+
+def test_threads_that_took_turns_get_no_guess_at_a_regions_elapsed_time(tmp_path):
+    heading = tables(measure(tmp_path, [program("regions"), "one_each"]).stderr)[-1][0]
+    assert heading.startswith("region") and "elapsed" not in heading
+
+
+def test_unnamed_threads_fold_by_routine_and_apart_from_the_main_thread(tmp_path):
+    script = "import _thread, time; [_thread.start_new_thread(time.sleep, (9,)) for _ in range(30)]"
+    script += "; time.sleep(0.5)"
+    table = tables(measure(tmp_path, [sys.executable, "-c", script]).stderr)[0]
+    roles = {"+0x" in line.split()[0]: line.split()[1] for line in table[1:3]}
+    assert roles == {True: "30", False: "1"}
 
 
 def test_rows_show_each_thread_and_the_total(tmp_path, engine):

@@ -29,6 +29,10 @@ const struct os_column_info os_columns[OS_COLUMN_LIMIT] = {
     [OS_WAIT_CHILD_NS] = {"wait_child_ns", "child", "Time blocked on a child process"},
     [OS_WAIT_OTHER_NS] = {"wait_other_ns", "other", "Time blocked for another or unknown reason"},
     [OS_MPI_NS] = {"mpi_ns", "mpi", "Real time in MPI calls"},
+    [OS_OMP_SERIAL_NS] = {"omp_serial_ns", "serial",
+                          "Real time that a team's leader spent outside parallel regions"},
+    [OS_OMP_SPIN_NS] = {"omp_spin_ns", "spun",
+                        "CPU time that an OpenMP worker used between parallel regions"},
     [OS_PEAK_RSS_BYTES] = {"peak_rss_bytes", "peak memory",
                            "The most memory that the process had resident"},
 };

@@ -37,8 +37,10 @@ enum os_column {
     OS_WAIT_SLEEP_NS,
     OS_WAIT_CHILD_NS,
     OS_WAIT_OTHER_NS,
-    /* These two are also written unasked, wherever they apply. */
+    /* The rest are also written unasked, wherever they apply. */
     OS_MPI_NS,
+    OS_OMP_SERIAL_NS,
+    OS_OMP_SPIN_NS,
     OS_PEAK_RSS_BYTES, /* of a process, and never summed */
     OS_COLUMN_LIMIT
 };

@@ -29,7 +29,8 @@ struct exec_notice {
 static inline socklen_t exec_notice_address(const char *name, struct sockaddr_un *address)
 {
     *address = (struct sockaddr_un){.sun_family = AF_UNIX};
-    size_t length = strnlen(name, sizeof(address->sun_path) - 1);
+    size_t length = strlen(name);
+    length = length < sizeof(address->sun_path) ? length : sizeof(address->sun_path) - 1;
     memcpy(address->sun_path + 1, name, length);
     return (socklen_t)(offsetof(struct sockaddr_un, sun_path) + 1 + length);
 }

@@ -109,10 +109,22 @@ static bool should_pass_on(const struct child *child, const siginfo_t *info)
     return !from_terminal || getpgid(child->pid) != getpgrp();
 }
 
+static bool has_ended(struct child *child)
+{
+    /* The system call also gives the usage, which libc's waitid drops. */
+    siginfo_t info = {0};
+    if (SYSTEM_CALL(SYS_waitid, P_PID, child->pid, &info, WEXITED | WNOHANG | WNOWAIT,
+                    &child->usage) != 0)
+        return true;
+    child->wait_status =
+        info.si_code == CLD_EXITED ? W_EXITCODE(info.si_status, 0) : W_EXITCODE(0, info.si_status);
+    return info.si_pid != 0;
+}
+
 bool child_wait(struct child *child, uint64_t timeout_ns)
 {
     uint64_t began_ns = clock_ns(CLOCK_MONOTONIC);
-    while (wait4(child->pid, &child->wait_status, WNOHANG, &child->usage) == 0) {
+    while (!has_ended(child)) {
         uint64_t waited_ns =
             timeout_ns == CHILD_WAIT_FOREVER ? 0 : clock_ns(CLOCK_MONOTONIC) - began_ns;
         if (waited_ns >= timeout_ns)
@@ -123,6 +135,11 @@ bool child_wait(struct child *child, uint64_t timeout_ns)
     }
     child->wall_ns = clock_ns(CLOCK_MONOTONIC) - child->start_ns;
     return true;
+}
+
+void child_reap(const struct child *child)
+{
+    waitpid(child->pid, NULL, WNOHANG);
 }
 
 int child_imitate(int wait_status)

@@ -30,6 +30,8 @@ int signals_request_to_end(void);
 int child_start(struct child *child, const char *path, char **arguments);
 /* Passes signals on while it waits. Returns whether the child has ended. */
 bool child_wait(struct child *child, uint64_t timeout_ns);
+/* Until this, a child that has ended stays in /proc. */
+void child_reap(const struct child *child);
 
 /* Dies of the signal in a status from wait, or else returns its exit status. */
 int child_imitate(int wait_status);

@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "base/output.h"
+#include "base/system.h"
 #include "base/text.h"
 #include "tools/report/report.h"
 #include "tools/run/directory.h"
@@ -16,6 +17,10 @@
 #include "tools/run/shim.h"
 #include "tools/run/stragglers.h"
 #include "tools/util/cli.h"
+#include "tools/watcher/watcher.h"
+
+/* For the command's children to end in. A daemon costs each run this long. */
+#define GRACE_NS (500 * NS_PER_MS)
 
 static void set_id(char id[RUN_ID_SIZE], const char *stem, const char *mark, long number)
 {
@@ -123,21 +128,43 @@ static int open_summary(struct job *job)
     return 0;
 }
 
+/* Returns 0, or an exit status after a message. */
+static int choose_collector(struct job *job, bool must_explain)
+{
+    struct program *program = &job->program;
+    enum collector collector = job->settings.collector;
+    if (job->pid_count) {
+        job->is_outside = true;
+        return collector == COLLECTOR_INSIDE
+                   ? cli_error("the shim cannot enter a running program; drop `collector = inside`")
+                   : 0;
+    }
+    int status = program_find(program, job->command[0]);
+    if (status != 0)
+        return status;
+    job->is_outside =
+        collector == COLLECTOR_OUTSIDE || (collector == COLLECTOR_AUTO && program->unmeasured);
+    if (job->is_outside) {
+        free(program->unmeasured);
+        program->unmeasured = NULL;
+    }
+    if (must_explain && program->unmeasured)
+        cli_warn("not measured: %s", program->unmeasured);
+    bool preloads = !job->is_outside && !executable_refuses_shim(program->kind);
+    return shim_prepare_environment(preloads) ? 0 : EXIT_ERROR;
+}
+
 int job_prepare(struct job *job)
 {
     if (!choices_load(&job->choices, &job->settings, &job->arena))
         return EXIT_ERROR;
-    job->is_rank = !job->is_trial && launcher_find_rank(environ, &job->launch);
+    job->is_rank = !job->is_trial && !job->pid_count && launcher_find_rank(environ, &job->launch);
     bool must_explain = job_leads(job) && strcmp(job->settings.summary, "none") == 0;
     if (!job->is_trial && !event_check(&job->settings, must_explain))
         return EXIT_ERROR;
-    int status = program_find(&job->program, job->command[0]);
+    int status = choose_collector(job, must_explain);
     if (status != 0)
         return status;
-    if (must_explain && job->program.unmeasured)
-        cli_warn("not measured: %s", job->program.unmeasured);
-    if (!shim_prepare_environment(!executable_refuses_shim(job->program.kind)))
-        return EXIT_ERROR;
 
     signals_hold();
     launcher_name_run(job->is_rank ? environ : NULL, job->id);
@@ -146,26 +173,90 @@ int job_prepare(struct job *job)
     choices_export(&job->choices);
     must_set_variable("THREADSTAT_OUTPUT", job->directory);
     must_set_variable("THREADSTAT_SUMMARY", "none");
+    /* A program that is linked with the shim loads it anyway, and must be told not to count. */
+    if (job->is_outside)
+        must_set_variable("THREADSTAT_COLLECTOR", "outside");
     return 0;
+}
+
+static int start_command(struct job *job, const struct watch_options *options)
+{
+    must_set_variable("THREADSTAT_RUN_ID", job->run_id);
+    if (job->settings.collector != COLLECTOR_INSIDE)
+        job->watcher = watcher_prepare(options, job->is_outside);
+    if (job->watcher && *watcher_name(job->watcher))
+        must_set_variable(WATCHER_VARIABLE, watcher_name(job->watcher));
+    else
+        unsetenv(WATCHER_VARIABLE);
+    int error = child_start(&job->child, job->program.path, job->command);
+    if (job->watcher && error)
+        watcher_finish(job->watcher, 0);
+    else if (job->watcher)
+        watcher_follow(job->watcher, job->child.pid, job->command, job->child.start_ns);
+    return error ? program_explain_failure(job->program.path, error) : 0;
 }
 
 int job_start(struct job *job)
 {
     name_next_run(job);
-    must_set_variable("THREADSTAT_RUN_ID", job->run_id);
-    int error = child_start(&job->child, job->program.path, job->command);
-    job->runs_started += !error;
-    return error ? program_explain_failure(job->program.path, error) : 0;
+    struct watch_options options = {
+        .settings = &job->settings,
+        .directory = job->directory,
+        .run_id = job->run_id,
+        .launch = job->is_rank ? job->launch : (struct launch){-1, -1, -1},
+        .is_live = job->is_live || job->pid_count,
+    };
+    int status = 0;
+    job->watcher = NULL;
+    if (job->pid_count) {
+        job->watcher = watcher_attach(&options, job->pids, job->pid_count);
+        job->child.start_ns = clock_ns(CLOCK_MONOTONIC);
+    } else {
+        status = start_command(job, &options);
+    }
+    job->runs_started += status == 0;
+    return status;
+}
+
+static bool wait_while_attached(struct job *job, uint64_t timeout_ns)
+{
+    uint64_t began_ns = clock_ns(CLOCK_MONOTONIC);
+    while (watcher_has_processes(job->watcher) && !signals_request_to_end()) {
+        uint64_t now_ns = clock_ns(CLOCK_MONOTONIC);
+        uint64_t attached_ns = now_ns - job->child.start_ns;
+        if (job->duration_ns && attached_ns >= job->duration_ns)
+            break;
+        if (now_ns - began_ns >= timeout_ns)
+            return false;
+        uint64_t sleep_ns = timeout_ns - (now_ns - began_ns);
+        if (job->duration_ns && job->duration_ns - attached_ns < sleep_ns)
+            sleep_ns = job->duration_ns - attached_ns;
+        signals_sleep(sleep_ns);
+    }
+    return true;
 }
 
 bool job_wait(struct job *job, uint64_t timeout_ns)
 {
-    return child_wait(&job->child, timeout_ns);
+    return job->pid_count ? wait_while_attached(job, timeout_ns)
+                          : child_wait(&job->child, timeout_ns);
 }
 
 void job_finish(struct job *job)
 {
-    stragglers_wait(job);
+    if (job->pid_count) {
+        watcher_finish(job->watcher, 0);
+        return;
+    }
+    uint64_t deadline_ns = clock_ns(CLOCK_MONOTONIC) + GRACE_NS;
+    if (job->watcher)
+        watcher_see_command_end(job->watcher, job->child.wait_status, &job->child.usage);
+    child_reap(&job->child);
+    if (!job->is_outside)
+        stragglers_wait(job);
+    if (job->watcher)
+        job->throttled_ns =
+            watcher_finish(job->watcher, signals_request_to_end() ? 0 : deadline_ns);
     /* Rank 0 may have given up on us, and removed it. */
     if (job->temporary && access(job->directory, F_OK) != 0)
         return;

@@ -1,4 +1,4 @@
-/* Running a command under the shim: for `run`, and for whatever else starts one. */
+/* Measuring a command that we start, or processes that are running already. */
 #ifndef THREADSTAT_JOB_H
 #define THREADSTAT_JOB_H
 

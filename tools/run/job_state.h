@@ -13,6 +13,11 @@
 /* Set the first part, and zero the rest. */
 struct job {
     char **command;
+    /* Running processes to attach to. `command` then only names the record. */
+    const pid_t *pids;
+    size_t pid_count;
+    uint64_t duration_ns; /* of the attachment, or 0 for no limit */
+    bool is_live;         /* someone watches the samples as they come */
     struct choices choices;
     bool is_series; /* it will be started several times */
     bool is_trial;  /* our own: its events need no check, and it is no rank of a launch */
@@ -21,6 +26,7 @@ struct job {
     struct arena arena;
     struct settings settings;
     struct program program;
+    bool is_outside; /* the watcher counts the command, and the shim is not preloaded */
     bool is_rank;
     struct launch launch;
     char id[RUN_ID_SIZE];  /* of the run, or of the series */
@@ -34,6 +40,10 @@ struct job {
     struct child child;
     char run_id[RUN_ID_SIZE];
     long runs_started;
+    struct watcher *watcher; /* until job_finish; NULL with `collector = inside` */
+
+    /* From job_finish. */
+    uint64_t throttled_ns;
 };
 
 /* Whether this process speaks for the launch: rank 0, or any outside one. */

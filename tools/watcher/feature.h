@@ -1,4 +1,4 @@
-/* Something that the watcher does for the threads of both collectors. Each is a row in watcher.c.
+/* Something that the watcher does for the threads of both collectors. Each is a row in features.c.
  */
 #ifndef THREADSTAT_WATCHER_FEATURE_H
 #define THREADSTAT_WATCHER_FEATURE_H

@@ -5,10 +5,10 @@
 #include <poll.h>
 
 #include "counters/placement.h"
-#include "record/encode.h"
-#include "record/file.h"
+#include "record/room.h"
 #include "tools/util/map.h"
 #include "tools/watcher/options.h"
+#include "tools/watcher/quota.h"
 
 #define NEVER UINT64_MAX
 
@@ -33,13 +33,15 @@ struct own_counters {
     struct descriptor *descriptors; /* NULL until the first is opened */
     bool is_open[CLASS_COUNT];
     const char *failure;
+    bool is_refused; /* the kernel has taken them off a setuid program */
+    bool waits_for_exec;
     uint64_t opened_at_cpu_ns;
     bool is_late; /* they missed some of the thread's work */
 };
 
 struct watched_thread {
     struct proc_task task; /* first, so that its `read` can find the rest */
-    int kept_files[KEPT_FILE_COUNT];
+    struct descriptor kept_files[KEPT_FILE_COUNT];
     struct watched_process *process;
     size_t index; /* among the process's threads */
     pid_t tid;    /* in the record; an exec can change the one in `task` */
@@ -51,7 +53,8 @@ struct watched_thread {
 
     struct polled polled;
     uint64_t baseline[OS_SLOT_LIMIT];
-    uint64_t sampled_cpu_ns;
+    bool is_restarted;           /* so the baseline is not its birth */
+    uint64_t sampled_cpu_ns;     /* or NEVER */
     struct placement *placement; /* or NULL */
 
     struct own_counters own;
@@ -76,6 +79,7 @@ struct watched_process {
     bool may_load_shim; /* the shim is in its LD_PRELOAD, so its children are not ours unasked */
     bool had_shim;      /* in this program or an earlier one */
     bool had_children;
+    bool has_execed;
     uint64_t seen_stack;   /* `stack_start` at the last scan */
     uint64_t judged_stack; /* the same, when we last looked for the shim in it */
     uint64_t start_ns;
@@ -88,13 +92,19 @@ struct watched_process {
     char *words; /* its arguments, as in /proc; or NULL */
     size_t words_size;
     bool words_are_stale;
-    char *title;       /* or NULL */
-    bool is_announced; /* by a process line */
+    uint64_t exec_ns;   /* when they became so */
+    char *title;        /* or NULL */
+    bool is_announced;  /* by a process line */
+    bool found_no_room; /* for that line */
+    bool has_thread_lines;
+    struct thread_sums sums;
     enum ending_kind how;
     int number;
     uint64_t peak_rss_bytes;
     bool peak_is_final;
-    struct usage total_baseline, total, in_threads;
+    struct usage total_baseline, total; /* the kernel's, for the whole process */
+    struct usage in_threads;            /* what its thread lines hold */
+    struct usage excluded;              /* by `delay` */
 };
 
 /* The plan's groups, and behind them one of our own that gives a thread's time and page faults. */
@@ -117,6 +127,7 @@ struct watch {
     uint64_t origin_ns;
     uint64_t origin_unix_ns;
     bool is_attached;
+    bool shares_with_shim;
     bool is_warming_up; /* `delay` has not ended */
     bool needs_threads; /* also those of the processes that the shim counts */
     struct arena arena;
@@ -128,22 +139,42 @@ struct watch {
     struct map by_pid, by_tid;
     uint64_t last_birth_ns; /* of a thread */
 
-    struct families *families;
+    struct family **families;
+    size_t family_count;
+    struct reports *reports;
+    void **feature_states;
     long descriptor_limit;
     long descriptors_used;
+    struct descriptor listener; /* for the shim's notices */
     struct pollfd *wakers;
     size_t waker_count;
 
     struct record_file file;
     struct text lines;
     uint64_t lost_records; /* that no line has owned up to yet */
-    uint64_t throttled_ns;
+    struct quota quota;
 };
+
+static inline uint64_t earlier(uint64_t a, uint64_t b)
+{
+    return a < b ? a : b;
+}
+
+static inline uint64_t later(uint64_t a, uint64_t b)
+{
+    return a > b ? a : b;
+}
+
+/* By how much `a` is more than `b`, or 0. */
+static inline uint64_t excess(uint64_t a, uint64_t b)
+{
+    return a > b ? a - b : 0;
+}
 
 /* For the record. */
 static inline uint64_t watch_time_ns(const struct watch *watch, uint64_t monotonic_ns)
 {
-    return monotonic_ns > watch->origin_ns ? monotonic_ns - watch->origin_ns : 0;
+    return excess(monotonic_ns, watch->origin_ns);
 }
 
 static inline uint64_t watch_unix_ns(const struct watch *watch, uint64_t monotonic_ns)
@@ -151,13 +182,22 @@ static inline uint64_t watch_unix_ns(const struct watch *watch, uint64_t monoton
     return watch->origin_unix_ns + watch_time_ns(watch, monotonic_ns);
 }
 
+/* NULL if we do not know it. */
+struct watched_process *watch_find_process(const struct watch *watch, pid_t pid);
+struct watched_thread *watch_find_thread(const struct watch *watch, pid_t tid);
+void watch_set_ending(struct watched_process *process, int wait_status);
+
 enum { WATCH_LONGEST_LINE = 512 * 1024 };
 
 /* Where to encode one line. It is written before the watcher next sleeps. */
 struct text *watch_next_line(struct watch *watch);
-void watch_flush(struct watch *watch);
+/* Returns as `record_file_append` does. */
+int watch_flush(struct watch *watch);
+void watch_clear_lines(struct watch *watch);
+/* From here on the record may refuse lines, so those that matter are written one by one. */
+bool watch_is_short_of_room(const struct watch *watch);
 
-/* Makes the watcher do a round of its work whenever `fd` can be read. It must not hang up. */
+/* Makes the watcher do a round of its work whenever `fd` can be read. */
 void watch_wake_on(struct watch *watch, int fd);
 void watch_forget_waker(struct watch *watch, int fd);
 
@@ -167,5 +207,8 @@ void watch_return_descriptors(struct watch *watch, size_t count);
 
 /* The time that the calling thread has spent on a core, for pacing its work. */
 uint64_t watch_cpu_ns(void);
+
+/* Once it has no processes left. */
+void watch_release(struct watch *watch);
 
 #endif

@@ -1,0 +1,190 @@
+#include "tools/watcher/news.h"
+
+#include <stdlib.h>
+
+#include "tools/util/cli.h"
+#include "tools/watcher/counting.h"
+#include "tools/watcher/family.h"
+#include "tools/watcher/lines.h"
+#include "tools/watcher/polls.h"
+#include "tools/watcher/tree.h"
+
+/* The counts of a thread follow its end within microseconds, unless they were lost. */
+#define PATIENCE_NS (2 * NS_PER_SECOND)
+
+static struct watched_process *add_child(struct watched_process *parent,
+                                         const struct kernel_report *report)
+{
+    struct watched_process *process =
+        tree_add_process(parent->watch, report->pid, parent->owner.pid, report->time_ns);
+    tree_count_process(process);
+    process->words_are_stale = parent->words_are_stale;
+    if (parent->words) {
+        process->words_size = parent->words_size;
+        process->words =
+            memcpy(must_allocate(parent->words_size, 1), parent->words, parent->words_size);
+    }
+    return process;
+}
+
+static void take_birth(struct watch *watch, const struct kernel_report *report)
+{
+    struct watched_thread *creator = watch_find_thread(watch, report->creator);
+    if (!creator || !creator->family)
+        return;
+    /* A poll may have found it just before the report came. */
+    struct watched_thread *thread = watch_find_thread(watch, report->tid);
+    bool is_known = thread && !thread->family && !thread->end_ns && !thread->gone_ns;
+    if (!is_known) {
+        struct watched_process *process = report->pid == creator->task.pid
+                                              ? creator->process
+                                              : add_child(creator->process, report);
+        thread = tree_add_thread(process, report->tid, report->time_ns);
+        memcpy(thread->name, creator->name, sizeof(thread->name));
+        if (process != creator->process)
+            memcpy(process->name, creator->name, sizeof(process->name));
+    }
+    if (thread->sampled_cpu_ns == NEVER)
+        thread->start_ns = report->time_ns;
+    if (thread->process == creator->process)
+        thread->creator = creator->tid;
+    if (family_counts(creator->family, CLASS_HARDWARE))
+        own_counters_close(thread);
+    family_join(creator->family, thread);
+}
+
+static void take_exec(struct watched_process *process, const struct kernel_report *report)
+{
+    /* The kernel has ended all other threads, and given the caller the process's id. */
+    for (size_t i = process->thread_count; i--;) {
+        struct watched_thread *thread = process->threads[i];
+        if (thread->end_ns) {
+            tree_end_thread(thread);
+            continue;
+        }
+        if (thread->task.tid != report->pid)
+            tree_move_thread(thread, report->pid);
+        thread->gone_ns = 0;
+        memcpy(thread->name, report->name, sizeof(thread->name));
+    }
+    lines_note_exec(process);
+    memcpy(process->name, report->name, sizeof(process->name));
+    /* The command's own arguments serve if it ends before we can read them. */
+    if (!process->is_command || process->has_execed) {
+        free(process->words);
+        process->words = NULL;
+    }
+    free(process->title);
+    process->title = process->is_announced ? must_copy(report->name) : NULL;
+    process->words_are_stale = process->has_execed = true;
+    process->awaits_exec = false;
+    process->exec_ns = report->time_ns;
+    process->peak_rss_bytes = 0;
+}
+
+bool news_read_remains(struct watched_thread *thread)
+{
+    struct watched_process *process = thread->process;
+    struct proc_stat stat;
+    if (!poll_thread(thread) || !poll_details(thread, &stat))
+        return true;
+    thread->polled.is_final = stat.state == 'Z';
+    if (thread->polled.is_final && stat.thread_count == 1) {
+        poll_process(process);
+        watch_set_ending(process, stat.wait_status);
+    }
+    return stat.is_exiting;
+}
+
+static void take_end(struct watched_thread *thread, const struct kernel_report *report)
+{
+    struct watched_process *process = thread->process;
+    bool is_last = thread->task.tid == report->pid && process->thread_count == 1;
+    if (is_last && !news_read_remains(thread)) {
+        /* The kernel says the same when it takes the counters off a setuid program. */
+        family_leave(thread);
+        own_counters_close(thread);
+        thread->own.is_refused = true;
+        process->words_are_stale = true;
+        return;
+    }
+    thread->end_ns = report->time_ns;
+    news_settle(thread);
+}
+
+static bool lacks_counts(struct watched_thread *thread)
+{
+    const struct counting *counting = &thread->process->watch->counting;
+    if (!thread->family)
+        return false;
+    if (!family_has_root(thread->family, thread))
+        return (!thread->end_ns || !family_has_delivered(thread)) &&
+               clock_ns(CLOCK_MONOTONIC) < later(thread->end_ns, thread->gone_ns) + PATIENCE_NS;
+    if (!thread->end_ns)
+        return clock_ns(CLOCK_MONOTONIC) < thread->gone_ns + PATIENCE_NS;
+    if (!counting->has_class[CLASS_HARDWARE] || !family_counts(thread->family, CLASS_HARDWARE))
+        return false;
+    family_settle_root(thread);
+    return !family_has_delivered(thread);
+}
+
+void news_settle(struct watched_thread *thread)
+{
+    struct watched_process *process = thread->process;
+    bool is_main = thread->tid == process->owner.pid;
+    bool is_alone = process->thread_count == 1;
+    if ((!thread->end_ns && !thread->gone_ns) || lacks_counts(thread))
+        return;
+    /* Our child's main thread stays in /proc until we collect its status. */
+    if (process->is_command && (is_main || is_alone) && thread->task.tid == process->owner.pid)
+        return;
+    tree_end_thread(thread);
+    if (is_alone && !process->is_command)
+        tree_end_process(process);
+}
+
+static void take_one(struct watch *watch, const struct kernel_report *report)
+{
+    struct watched_thread *thread = watch_find_thread(watch, report->tid);
+    struct watched_process *process = watch_find_process(watch, report->pid);
+    if (report->kind == REPORT_BIRTH) {
+        take_birth(watch, report);
+    } else if (report->kind == REPORT_EXEC && process && process->is_counted) {
+        take_exec(process, report);
+    } else if (!thread || !thread->family) {
+        return;
+    } else if (report->kind == REPORT_NAME) {
+        memcpy(thread->name, report->name, sizeof(thread->name));
+    } else if (report->kind == REPORT_END) {
+        take_end(thread, report);
+    } else if (report->kind == REPORT_COUNT) {
+        family_take_count(thread, report->counter, report->count);
+        news_settle(thread);
+    }
+}
+
+/* This is done after all the reports, so as not to be done for what has ended already. */
+static void follow_up(struct watch *watch, const struct kernel_report *report)
+{
+    struct watched_thread *thread = watch_find_thread(watch, report->tid);
+    if (!thread || thread->end_ns)
+        return;
+    if (report->kind == REPORT_EXEC)
+        poll_words(thread->process);
+    if (report->kind == REPORT_BIRTH && watch->options.is_live &&
+        watch->counting.plan.group_count && poll_thread(thread))
+        tree_open_counters(thread, false);
+}
+
+bool news_take(struct watch *watch)
+{
+    size_t count = 0;
+    const struct kernel_report *reports = reports_read(watch, &count);
+    for (size_t i = 0; i < count; i++)
+        take_one(watch, &reports[i]);
+    for (size_t i = 0; i < count; i++) {
+        if (reports[i].kind == REPORT_BIRTH || reports[i].kind == REPORT_EXEC)
+            follow_up(watch, &reports[i]);
+    }
+    return count > 0;
+}

@@ -1,0 +1,15 @@
+/* Acting on what the kernel reports of the families. */
+#ifndef THREADSTAT_WATCHER_NEWS_H
+#define THREADSTAT_WATCHER_NEWS_H
+
+#include "tools/watcher/watch.h"
+
+/* Returns whether there was any. */
+bool news_take(struct watch *watch);
+
+/* Reads what a main thread has left in /proc. Returns false if it is in fact alive. */
+bool news_read_remains(struct watched_thread *thread);
+/* Ends a thread that has ended, once all that will come of it is there. */
+void news_settle(struct watched_thread *thread);
+
+#endif

@@ -274,7 +274,11 @@ static enum record_fate find_fate(struct record_file *file)
     int fd = keeper.verify(&file->descriptor);
     if (fd < 0 || (error && error != -ENOENT))
         return RECORD_INTACT;
-    if (!status_of(fd).st_nlink)
+    /* Some FUSE file systems renumber their files, and some count no links at all. */
+    struct stat held = status_of(fd);
+    if (!error && named.st_ino == held.st_ino)
+        return RECORD_INTACT;
+    if (!held.st_nlink)
         return RECORD_DELETED;
     /* After a chroot the file is well, but its directory is out of our sight. */
     bool sees_directory = SYSTEM_CALL(SYS_faccessat, AT_FDCWD, file->directory, F_OK) == 0;

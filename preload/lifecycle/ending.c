@@ -63,8 +63,7 @@ static bool find_process_values(const struct ending *ending, struct value *value
 }
 
 static void write_exit_line(struct text text, const struct ending *ending,
-                            const struct balance *balance, const struct value *process_values,
-                            uint64_t peak_rss_bytes)
+                            const struct balance *balance, const struct value *process_values)
 {
     struct exit_line line = {
         .owner = process.self.owner,
@@ -77,7 +76,7 @@ static void write_exit_line(struct text text, const struct ending *ending,
         .total = &balance->total,
         .accounts = balance->of,
         .children = &balance->children,
-        .peak_rss_bytes = peak_rss_bytes,
+        .peak_rss_bytes = balance->peak_rss_bytes,
     };
     line.warnings = warnings_list(&line.warning_count);
     encode_exit(&text, &line);
@@ -103,14 +102,14 @@ static void end_program(void *argument, struct text *scratch)
         thread_line_write_sums(scratch);
         ending_offset = attempt_writer ? record_file_size(&process.record) : 0;
         write_live_threads(&(struct thread_sink){scratch, &balance, tally});
-        uint64_t peak_rss_bytes = accounts_peak_memory();
+        balance.peak_rss_bytes = accounts_peak_memory();
         struct usage now = {0};
         os_read_self(now.of);
         if (this_thread)
             balance_book(&balance.of[ACCOUNT_OVERHEAD], entry.of, now.of);
         accounts_close(&balance);
         write_exit_line(text_in(scratch->data, scratch->capacity), ending, &balance,
-                        has_process_values ? values : NULL, peak_rss_bytes);
+                        has_process_values ? values : NULL);
         record_file_check_fate(&process.record);
     }
     if (process.speaks && !ending->continues)

@@ -31,6 +31,9 @@ static void add_title(struct text *text, const struct summary *summary)
     text_add(text, words_count(tally_total(summary->tally)->threads, "thread").text);
     text_add(text, " in ");
     text_add(text, words_time((double)(clock_ns(CLOCK_MONOTONIC) - process.start_ns)).text);
+    struct figure peak = figure_whole((int64_t)summary->balance->peak_rss_bytes, 0);
+    if (peak.integer)
+        TEXT_ADD(text, ", peak memory ", words_value(peak, UNIT_BYTES).text);
     if (summary->how == ENDING_SIGNAL) {
         text_add(text, ", killed by signal ");
         text_add_signed(text, summary->number);

@@ -10,7 +10,8 @@ struct balance {
     struct usage of[ACCOUNT_COUNT];
     /* These two are the kernel's own figures. */
     struct usage total;
-    struct usage children; /* that this program has waited for */
+    struct usage children;   /* that this program has waited for */
+    uint64_t peak_rss_bytes; /* or 0 if unknown */
 };
 
 /* Empties the accounts, and books all that the process has used so far as start-up. */

@@ -104,6 +104,7 @@ int job_record_add_command(const struct job *job)
         .number = killed ? WTERMSIG(child->wait_status) : WEXITSTATUS(child->wait_status),
         .counts = usage_from_kernel(&child->usage),
         .columns = OS_ACCOUNTED | OS_BIT(OS_WALL_NS) | OS_BIT(OS_USER_NS) | OS_BIT(OS_SYSTEM_NS),
+        .throttled_ns = job->throttled_ns,
         .unmeasured = job->program.unmeasured,
         .series = job->is_series ? job->id : NULL,
         .repeat = (uint64_t)job->runs_started,

@@ -64,3 +64,15 @@ def test_a_daemon_of_the_mpi_library_is_no_peer_of_the_program(tmp_path):
     run.process("lmp").main(cpu(500), "lmp").exit()
     run.process("orted", pid=11, ppid=10).main(cpu(56), "orted").exit()
     assert not findings(as_json("report", run.write(tmp_path)), "dominant_thread")
+
+
+def test_the_range_that_a_finding_quotes_is_in_the_table(tmp_path):
+    run = Run()
+    process = run.process()
+    for tid, work in (11, 100), (12, 700):
+        process.region("ConjugateGradient<double>::" * 3, tid, cpu(work, wall_ns=work * MS),
+                       kind="openmp", wait={"wall_ns": 0}).thread(f"w{tid}", cpu(work), tid=tid)
+    process.exit()
+    table = threadstat("report", run.write(tmp_path), "--by", "region").stdout
+    assert "work from 100ms to 700ms" in " ".join(table.split())
+    assert {"min", "max"} <= set(table.splitlines()[3].split())

@@ -99,6 +99,7 @@ static void find_uneven_role(struct findings *findings, const struct view *roles
     if (ratio < 1.5)
         return;
     const struct leader *leader = role->group->leader;
+    findings->cites_range[BY_NAME] = true;
     findings_add(
         findings, FINDING_INSIGHT, "uneven_role",
         "The %s of %s share their work unevenly: the busiest, %s (tid %" PRId64
@@ -167,6 +168,7 @@ static void find_uneven_region(struct findings *findings, const struct model *mo
     if (!is_solid(saving) || saving.number < NS_PER_MS || spread.max_over_mean.number < 1.1 ||
         (share.present && share.number < 0.02))
         return;
+    findings->cites_range[BY_REGION] = true;
     const struct leader *late = region->part->late;
     int64_t rank = late->image->rank;
     char *place = rank == NO_RANK ? must_copy("") : must_format(", rank %" PRId64, rank);

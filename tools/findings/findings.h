@@ -29,7 +29,8 @@ struct findings {
     size_t count;
     const struct column **cited; /* the columns that hold their evidence */
     size_t cited_count;
-    bool cites_cpus; /* so does the list of CPUs that a thread may use */
+    bool cites_cpus;                  /* so does the list of CPUs that a thread may use */
+    bool cites_range[GROUPING_COUNT]; /* so do the min and the max of these rows */
 };
 
 void findings_add(struct findings *findings, enum finding_level level, const char *kind,

@@ -44,7 +44,7 @@ static bool has_hot_thread(const struct view *roles)
     double cpu_ns = amount(busiest, OS_CPU_NS);
     return cpu_ns >= LEAST_TO_LOOK_CLOSER_NS &&
            blocked_ns(busiest) < amount(busiest, OS_WALL_NS) / 2 &&
-           cpu_ns > 2.0 / 3 * (amount(&roles->total, OS_CPU_NS) + roles->model->losses.cpu_ns);
+           cpu_ns > 2.0 / 3 * amount(&roles->total, OS_CPU_NS);
 }
 
 /* Only the roles that do the work count, since nearly every program has some that only wait. */
@@ -73,7 +73,8 @@ static void suggest_next_step(struct findings *findings, const struct evidence *
     (void)state;
     const struct model *model = evidence->model;
     const struct view *roles = evidence->roles;
-    if (!view_is_of_whole_run(roles) || !is_solid(sums_value(&roles->total.sums, OS_RUN_QUEUE_NS)))
+    if (!view_is_of_whole_run(roles) || model->losses.is_notable ||
+        !is_solid(sums_value(&roles->total.sums, OS_RUN_QUEUE_NS)))
         return;
     if (has_hot_thread(roles)) {
         if (!model->profile_event)

@@ -102,8 +102,7 @@ static void find_unrecorded_work(struct findings *findings, const struct view *t
         return;
     bool by_faults = losses->faults > 0;
     findings_add(findings, FINDING_WARNING, "unrecorded_time",
-                 "%s of the command's %s (%s) %s in no row, so the totals of events are "
-                 "incomplete. That work went to %s.",
+                 "%s of the command's %s (%s) %s in no row: that work went to %s.",
                  by_faults ? words_value(figure_real(losses->faults, 0), UNIT_COUNT).text
                            : words_time(losses->cpu_ns).text,
                  by_faults ? "page faults" : "CPU time", words_percent(losses->share).text,

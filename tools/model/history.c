@@ -7,7 +7,7 @@
 
 enum { FROM, TO, EDGES };
 
-/* Without regular samples, how near one must be to speak for an edge. */
+/* Without an interval, a sample must be this near an edge of the window to give its counts. */
 static const int64_t NEAR_NS = 10 * (int64_t)NS_PER_MS;
 
 struct column_history {

@@ -31,7 +31,7 @@ struct model_state {
     struct arena images; /* and processes */
     size_t ranks_with_totals;
     struct map strings, hosts, ranks;
-    struct map tracks;        /* of threads with samples */
+    struct map live_threads;  /* those with samples and no last line yet */
     struct map waiting_parts; /* until their thread's line comes */
     struct map side_lines;    /* likewise */
     bool has_read_side_lines; /* in a pass of their own */

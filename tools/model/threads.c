@@ -10,24 +10,24 @@
 
 enum { ROLE_SIZE = 256 };
 
-struct track_key {
+struct thread_key {
     const struct image *image;
     int64_t tid, start_ns;
 };
 
 /* A thread that has samples, and has not ended yet. */
-struct track {
+struct live_thread {
     struct thread thread; /* as of its latest sample, but without counts or role */
     char *name;
     struct history history;
 };
 
-static void free_track(void *value)
+static void free_live_thread(void *value)
 {
-    struct track *track = value;
-    history_release(&track->history);
-    free(track->name);
-    free(track);
+    struct live_thread *live = value;
+    history_release(&live->history);
+    free(live->name);
+    free(live);
 }
 
 struct symbol symbol_of_line(struct model *model, const struct image *image,
@@ -172,53 +172,53 @@ static void pass_reading(struct model *model, struct thread thread)
     NOTIFY(model, on_reading, &thread)
 }
 
-static void end_thread(struct model *model, struct thread thread, struct track_key key)
+static void end_thread(struct model *model, struct thread thread, struct thread_key key)
 {
     struct model_state *state = model->state;
-    struct track *track = map_take(&state->tracks, &key, sizeof(key));
-    thread.serial = track ? track->thread.serial : ++state->last_serial;
+    struct live_thread *live = map_take(&state->live_threads, &key, sizeof(key));
+    thread.serial = live ? live->thread.serial : ++state->last_serial;
     side_lines_add_waits(model, &thread);
     losses_note_thread(model, model->images[thread.image->index], &thread);
     model->summed_threads += thread.summed_threads;
     pass_reading(model, thread);
     if (model->window.set) {
-        track = track ? track : must_allocate(1, sizeof(*track));
-        history_add(&track->history, model, &thread);
-        history_in_window(&track->history, true, &state->scratch);
+        live = live ? live : must_allocate(1, sizeof(*live));
+        history_add(&live->history, model, &thread);
+        history_in_window(&live->history, true, &state->scratch);
         thread.counts = state->scratch;
-        model->threads_across_edge += track->history.edge_unknown;
+        model->threads_across_edge += live->history.edge_unknown;
     }
     pass_on(model, thread);
-    if (track)
-        free_track(track);
+    if (live)
+        free_live_thread(live);
 }
 
-static void add_sample(struct model *model, struct thread thread, struct track_key key)
+static void add_sample(struct model *model, struct thread thread, struct thread_key key)
 {
     struct model_state *state = model->state;
-    void **slot = map_slot(&state->tracks, &key, sizeof(key));
+    void **slot = map_slot(&state->live_threads, &key, sizeof(key));
     if (!*slot)
-        *slot = must_allocate(1, sizeof(struct track));
-    struct track *track = *slot;
-    thread.serial = track->thread.serial ? track->thread.serial : ++state->last_serial;
+        *slot = must_allocate(1, sizeof(struct live_thread));
+    struct live_thread *live = *slot;
+    thread.serial = live->thread.serial ? live->thread.serial : ++state->last_serial;
     thread.incomplete = true;
     side_lines_add_waits(model, &thread);
-    history_add(&track->history, model, &thread);
-    free(track->name);
-    track->thread = thread;
-    track->thread.name = track->name = must_copy(thread.name);
-    track->thread.counts = (struct counts){0};
+    history_add(&live->history, model, &thread);
+    free(live->name);
+    live->thread = thread;
+    live->thread.name = live->name = must_copy(thread.name);
+    live->thread.counts = (struct counts){0};
     model->sample_count++;
     pass_reading(model, thread);
 }
 
 static const char *read_reading(struct model *model, struct image *image, const struct json *line,
-                                void (*use)(struct model *, struct thread, struct track_key))
+                                void (*use)(struct model *, struct thread, struct thread_key))
 {
     struct thread thread;
     const char *fault = read_fields(model, image, line, &thread);
     if (!fault)
-        use(model, thread, (struct track_key){image, thread.tid, thread.start_ns});
+        use(model, thread, (struct thread_key){image, thread.tid, thread.start_ns});
     return fault;
 }
 
@@ -237,14 +237,14 @@ const char *read_sample(struct model *model, struct image *image, const struct j
  * A thread that does not run gets no samples. But it lived for as long as its program is known to
  * have, and was blocked for all that time.
  */
-static void add_last_sleep(struct model *model, struct track *track)
+static void add_last_sleep(struct model *model, struct live_thread *live)
 {
-    const struct image *image = track->thread.image;
-    int64_t sleep_ns = image->end_ns - track->thread.end_ns;
-    if (track->thread.interval_ns <= 0 || sleep_ns <= track->thread.interval_ns)
+    const struct image *image = live->thread.image;
+    int64_t sleep_ns = image->end_ns - live->thread.end_ns;
+    if (live->thread.interval_ns <= 0 || sleep_ns <= live->thread.interval_ns)
         return;
     struct counts *counts = &model->state->scratch;
-    history_latest(&track->history, counts);
+    history_latest(&live->history, counts);
     const struct column *blocked = model->columns.optional[OS_BLOCKED_NS];
     for (size_t i = 0; i < counts->size; i++) {
         struct count *count = &counts->items[i];
@@ -253,34 +253,34 @@ static void add_last_sleep(struct model *model, struct track *track)
         count->value = count->present ? add_saturating(count->value, sleep_ns) : 0;
         count->marks &= ~MARK_INCOMPLETE;
     }
-    struct thread asleep = track->thread;
+    struct thread asleep = live->thread;
     asleep.end_ns = image->end_ns;
     asleep.counts = *counts;
     side_lines_add_waits(model, &asleep);
-    history_add(&track->history, model, &asleep);
+    history_add(&live->history, model, &asleep);
 }
 
-static void finish_track(struct model *model, struct track *track)
+static void pass_unfinished(struct model *model, struct live_thread *live)
 {
-    add_last_sleep(model, track);
-    struct thread thread = track->thread;
+    add_last_sleep(model, live);
+    struct thread thread = live->thread;
     struct counts *counts = &model->state->scratch;
-    history_latest(&track->history, counts);
+    history_latest(&live->history, counts);
     thread.counts = *counts;
     losses_note_thread(model, model->images[thread.image->index], &thread);
     if (model->window.set)
-        history_in_window(&track->history, false, counts);
+        history_in_window(&live->history, false, counts);
     thread.counts = *counts;
     thread.incomplete = !model->window.set || thread.end_ns < model->window.to_ns;
     model->unfinished_threads += thread.incomplete && !outside_window(model, &thread);
-    model->threads_across_edge += track->history.edge_unknown;
+    model->threads_across_edge += live->history.edge_unknown;
     pass_on(model, thread);
 }
 
 void threads_finish(struct model *model)
 {
-    MAP_FOR_EACH (entry, &model->state->tracks)
-        finish_track(model, map_entry_value(entry));
+    MAP_FOR_EACH (entry, &model->state->live_threads)
+        pass_unfinished(model, map_entry_value(entry));
     threads_release(model);
     /* A program that was killed had a main thread, though nothing tells its counts. */
     for (size_t i = 0; i < model->image_count; i++) {
@@ -299,5 +299,5 @@ void threads_finish(struct model *model)
 
 void threads_release(struct model *model)
 {
-    map_clear(&model->state->tracks, free_track);
+    map_clear(&model->state->live_threads, free_live_thread);
 }

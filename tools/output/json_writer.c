@@ -104,7 +104,7 @@ void write_boolean(struct json_writer *out, const char *key, bool value)
     fputs_unlocked(value ? "true" : "false", out->stream);
 }
 
-/* What "%.15g" gives for a trace's times and most of its rates, in a tenth of the time. */
+/* Writes a number with at most three decimals as "%.15g" would, but ten times faster. */
 static bool add_short_decimal(struct text *text, double number)
 {
     enum { SCALE = 1000 };

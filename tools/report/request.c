@@ -212,7 +212,7 @@ static bool check_metric(const struct added_metric *metric, const struct columns
         good = input && column_is_count(input);
     }
     free(place);
-    /* A file may serve many records, so a metric of its that does not fit is only missing. */
+    /* One file may serve many records, so its metrics may lack inputs without being an error. */
     return good || metric->from_file;
 }
 

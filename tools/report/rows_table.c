@@ -155,9 +155,11 @@ static void add_focus_fields(struct table *table)
     add_column(table, table->report->focus, SHEET_NAMED, SPARE_NEVER);
     if (view->shown_count + view->rest_count > 1 || view->options.has_second)
         add_field(table, SHOW_SHARE, SPARE_NEVER);
-    add_field(table, SHOW_MIN, SPARE_SPREAD);
+    unsigned spare =
+        table->report->findings.cites_range[view->options.by] ? SPARE_NEVER : SPARE_SPREAD;
+    add_field(table, SHOW_MIN, spare);
     add_field(table, SHOW_MEAN, SPARE_SPREAD);
-    add_field(table, SHOW_MAX, SPARE_SPREAD);
+    add_field(table, SHOW_MAX, spare);
     add_field(table, SHOW_MAX_OVER_MEAN, SPARE_NEVER);
     add_field(table, SHOW_WAIT, SPARE_NEVER);
     add_field(table, SHOW_SAVING, SPARE_NEVER);

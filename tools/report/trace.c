@@ -6,7 +6,7 @@
 #include "tools/timeline/timeline.h"
 #include "tools/util/cli.h"
 
-/* Above the kernel's ids: for the whole run, and for processes whose own id is taken. */
+/* No real pid is this high. It names the whole run, and those above it stand in for reused pids. */
 enum { RUN_PID = 1 << 22 };
 
 struct trace {
@@ -89,7 +89,7 @@ static void write_process_name(struct trace *trace, const struct image *image, i
     write_name(trace, "process_name", pid, pid, buffer);
 }
 
-/* By the name in its first sample, since a new name would leave the old track hanging. */
+/* A thread's tracks keep its first name, since Perfetto would start new ones for a new name. */
 static const char *track_owner(struct trace *trace, const struct thread *thread)
 {
     void **owner = map_slot(&trace->owners, &thread->serial, sizeof(thread->serial));
@@ -166,7 +166,8 @@ static void write_last_sleep(struct trace *trace, const struct thread *thread, i
 static void write_counts(struct trace *trace, const struct thread *thread)
 {
     const struct report *report = trace->report;
-    /* This reading has not yet come to the end of the thread's program, but the first has. */
+    /* This second pass has not reached the program's exit line yet, so ask the first pass's model.
+     */
     size_t index = thread->image->index;
     bool is_cut = index < report->model->image_count &&
                   report->model->images[index]->outcome.how == ENDING_SANDBOX;

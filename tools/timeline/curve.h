@@ -19,17 +19,17 @@ double axis_bin_ns(struct axis axis);
 /* Zero-initialise to start. */
 struct curve {
     double amounts[CURVE_BINS]; /* after curve_finish */
-    /* Whole bins are kept as steps up and down, so that a long gain costs no more than a short. */
+    /* A gain that covers whole bins is kept as a step up and a step down, whatever its length. */
     double steps[CURVE_BINS];
-    int32_t openings[CURVE_BINS];
+    int32_t openings[CURVE_BINS]; /* how many such gains start in a bin, less those that end */
 };
 
 /* Spreads the gain evenly over its span. What lies outside the axis is dropped. */
 void curve_add(struct curve *curve, struct axis axis, const struct gain *gain);
 void curve_finish(struct curve *curve);
-/* Then: evens it out within each span of `span_ns`, counted from the run's start. */
+/* Averages a finished curve within each span of `span_ns`, counted from the run's start. */
 void curve_coarsen(struct curve *curve, struct axis axis, int64_t span_ns);
-/* Then: moves whatever exceeds `limit` in a bin to the bins before it. */
+/* Where a finished curve exceeds `limit`, moves the excess to the bins before. */
 void curve_limit(struct curve *curve, const struct curve *limit);
 double curve_peak(const struct curve *curve);
 

@@ -7,7 +7,7 @@
 
 struct column_state {
     int64_t value, read_ns;
-    bool has_run; /* since `read_ns`, starting at `run_from_ns` */
+    bool has_run; /* the thread has run since `read_ns`, and began to at `run_from_ns` */
     int64_t run_from_ns;
 };
 

@@ -17,7 +17,7 @@ struct gain {
 struct gains {
     struct gain *items;
     size_t size;
-    bool of_samples; /* the thread has had one, so this is not its whole life at once */
+    bool of_samples; /* false if this one reading covers the thread's whole life */
 };
 
 /* Zero-initialise to start. */
@@ -31,7 +31,7 @@ const struct gains *gain_meter_read(struct gain_meter *meter, const struct model
                                     const struct thread *thread);
 void gain_meter_release(struct gain_meter *meter);
 
-/* For each nanosecond. */
+/* The amount per nanosecond. */
 static inline double gain_rate(const struct gain *gain)
 {
     return (double)gain->amount / (double)(gain->to_ns - gain->from_ns);

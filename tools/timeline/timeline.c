@@ -94,7 +94,7 @@ static void read_again(struct timeline *timeline, const struct run_entry *run,
     model_free(model);
 }
 
-/* Any finer, and a short thread would be stacked on the averages of others, to a false peak. */
+/* Samples give only averages, so a finer curve would show false peaks at short threads. */
 static void finish_curve(const struct timeline *timeline, size_t column, struct curve *curve)
 {
     curve_finish(curve);

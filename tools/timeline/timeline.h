@@ -10,7 +10,7 @@ enum { NAMED_LAYERS = 6, LAYERS };
 
 struct layered_count {
     struct curve layers[LAYERS];
-    struct curve estimated; /* the part of all layers */
+    struct curve estimated; /* how much of all the layers is an estimate */
 };
 
 struct timeline {
@@ -43,7 +43,7 @@ size_t timeline_layer_of_role(const struct timeline *timeline, const char *role)
 struct figure timeline_value(const struct timeline *timeline, const struct column *column,
                              size_t bin);
 
-/* A time for each unit of time, which is a number of cores or threads; others for each second. */
+/* A time's rate becomes a number of cores or threads, and any other count's is per second. */
 double rate_for_people(const struct column *column, double per_ns);
 
 #endif

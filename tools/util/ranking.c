@@ -39,7 +39,8 @@ void ranking_sort(struct ranked *items, size_t count, size_t wanted, tie_breaker
     struct rules rules = {break_tie, context};
     size_t room = wanted && wanted < count ? 2 * wanted + SPARE_PLACES : count;
     size_t held = room < count ? room : count;
-    /* Whatever beats the last wanted one joins those in front, which are sorted when it is full. */
+    /* An item that beats the last wanted one moves to the front, which is sorted again when full.
+     */
     for (size_t next = held; next < count; next++) {
         if (held == room) {
             qsort_r(items, held, sizeof(*items), compare, &rules);

@@ -13,8 +13,8 @@ static const struct quantity own_quantities[] = {
     [CALLS] = {.name = QUANTITY_CALLS, .heading = "calls"},
     [WAIT] = {.name = QUANTITY_WAIT, .heading = "waiting", .is_time = true}};
 
-/* One run on its way into the repeats. */
-struct intake {
+/* The run that is being added. */
+struct added_run {
     struct repeats *repeats;
     const struct view *view;
     size_t *quantities; /* by column; NULL until the first sums come */
@@ -50,7 +50,7 @@ static size_t add_quantity(struct repeats *repeats, struct quantity quantity)
 
 static size_t add_column(struct repeats *repeats, const struct column *column)
 {
-    /* A metric named `calls` must not pass for one more run's number of calls. */
+    /* A metric or event named `calls` must not be mixed with a region's number of calls. */
     char *other_name = NULL;
     for (size_t i = 0; i < ARRAY_LENGTH(own_quantities) && !other_name; i++) {
         if (strcmp(column->name, own_quantities[i].name) == 0)
@@ -139,26 +139,26 @@ static struct subject *add_subject(struct repeats *repeats, enum subject_kind ki
     return subject;
 }
 
-static void add_values(struct intake *intake, struct subject *subject, const struct row *row)
+static void add_values(struct added_run *added, struct subject *subject, const struct row *row)
 {
-    const struct columns *columns = &intake->view->model->columns;
-    if (!intake->quantities) {
-        intake->quantities = must_allocate(columns->count, sizeof(*intake->quantities));
+    const struct columns *columns = &added->view->model->columns;
+    if (!added->quantities) {
+        added->quantities = must_allocate(columns->count, sizeof(*added->quantities));
         for (size_t i = 0; i < columns->count; i++)
-            intake->quantities[i] = add_column(intake->repeats, columns->items[i]);
+            added->quantities[i] = add_column(added->repeats, columns->items[i]);
     }
     for (size_t i = 0; i < columns->count; i++)
-        observations_add(&subject->values, intake->quantities[i],
-                         view_value(intake->view, row, columns->items[i]));
+        observations_add(&subject->values, added->quantities[i],
+                         view_value(added->view, row, columns->items[i]));
 }
 
-static void add_row(struct intake *intake, struct subject *subject, const struct row *row)
+static void add_row(struct added_run *added, struct subject *subject, const struct row *row)
 {
-    struct repeats *repeats = intake->repeats;
+    struct repeats *repeats = added->repeats;
     const struct part_totals *part = row->part;
     if (row->sums.members)
         add_own(repeats, subject, THREADS, figure_whole(row->threads, row->sums.marks));
-    add_values(intake, subject, row);
+    add_values(added, subject, row);
     if (!part || part->library)
         return;
     subject->function = intern(repeats, part->function);
@@ -170,10 +170,10 @@ static void add_row(struct intake *intake, struct subject *subject, const struct
 
 void repeats_add_rows(struct repeats *repeats, enum subject_kind kind, const struct view *view)
 {
-    struct intake intake = {.repeats = repeats, .view = view};
+    struct added_run added = {.repeats = repeats, .view = view};
     for (size_t i = 0; i < view->row_count; i++)
-        add_row(&intake, add_subject(repeats, kind, view->rows[i]), view->rows[i]);
-    free(intake.quantities);
+        add_row(&added, add_subject(repeats, kind, view->rows[i]), view->rows[i]);
+    free(added.quantities);
 }
 
 void repeats_add(struct repeats *repeats, const struct view *view, bool with_rows,
@@ -189,15 +189,15 @@ void repeats_add(struct repeats *repeats, const struct view *view, bool with_row
     double unrecorded = view_unrecorded_share(view);
     if (unrecorded > repeats->unrecorded_share)
         repeats->unrecorded_share = unrecorded;
-    struct intake intake = {.repeats = repeats, .view = view};
+    struct added_run added = {.repeats = repeats, .view = view};
     struct subject *total = add_subject(repeats, SUBJECT_TOTAL, &all);
     if (view_is_of_whole_run(view))
         add_own(repeats, total, ELAPSED, model_elapsed(model));
-    add_row(&intake, total, &view->total);
+    add_row(&added, total, &view->total);
     if (model->whole.members && view_is_of_whole_run(view))
-        add_values(&intake, add_subject(repeats, SUBJECT_COMMAND, &command),
+        add_values(&added, add_subject(repeats, SUBJECT_COMMAND, &command),
                    &(struct row){.sums = model->whole});
-    free(intake.quantities);
+    free(added.quantities);
     if (with_rows)
         repeats_add_rows(repeats, SUBJECT_ROW, view);
     if (regions)
@@ -215,7 +215,7 @@ struct summary repeats_summary(const struct repeats *repeats, const struct subje
     unsigned marks = zeros ? repeats->gap_marks : 0;
     if (observations_count(&subject->values, index) < subject->runs)
         marks |= MARK_PARTIAL;
-    /* As by Ctrl-C: that run did only part of the others' work. */
+    /* A run that was killed, as by Ctrl-C, did only part of the work of the others. */
     if (repeats->killed_runs && repeats->killed_runs < repeats->run_count)
         marks |= MARK_INCOMPLETE;
     return observations_summary(&subject->values, index, zeros, marks);

@@ -24,7 +24,7 @@ struct quantity {
 enum subject_kind { SUBJECT_TOTAL, SUBJECT_COMMAND, SUBJECT_ROW, SUBJECT_REGION, SUBJECT_FUNCTION };
 enum { SUBJECT_KINDS = SUBJECT_FUNCTION + 1 };
 
-/* The total, the kernel's totals for the command, a view's row, a region or a sampled function. */
+/* The total, all that the command used, a view's row, a region or a sampled function. */
 struct subject {
     enum subject_kind kind;
     uint32_t index;

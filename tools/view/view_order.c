@@ -100,7 +100,7 @@ void view_sum_rest(struct view *view)
         view->rest.threads -= view->rows[i]->threads;
 }
 
-/* Gives each row that is to be shown a family of one, and returns their number. */
+/* Sets `family_size` to 1 in the shown rows and their ancestors, and returns how many they are. */
 static size_t choose_with_ancestors(struct view *view)
 {
     size_t count = 0;
@@ -131,7 +131,7 @@ void view_show_tree(struct view *view)
     for (size_t i = 0; i < view->row_count; i++)
         by_age[i] = view->rows[i];
     qsort(by_age, view->row_count, sizeof(struct row *), compare_older_first);
-    /* Youngest first, each family takes the last free places behind its parent. */
+    /* From the youngest up, each subtree takes the last free places behind its parent. */
     uint32_t roots_size = 0;
     for (size_t i = view->row_count; i-- > 0;) {
         struct row *row = by_age[i];

@@ -99,7 +99,8 @@ class Guest:
         return name
 
     def run_script(self, script):
-        """Runs shell code as root in an empty directory."""
+        """Runs shell code as root in an empty directory, which also gets the records."""
+        script = f"export XDG_STATE_HOME=$PWD/state\n{script}"
         with open(self.disk, "r+b") as disk, tarfile.open(fileobj=disk, mode="w") as job:
             for name, content in (self.outbox | {"/job": script.encode()}).items():
                 member = tarfile.TarInfo(name.lstrip("/"))

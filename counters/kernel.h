@@ -57,8 +57,6 @@ kernel_group_read_counts(const struct plan_group *group, struct descriptor *desc
     return length == (long)size ? 0 : -EBADF;
 }
 
-#define kernel_group_read(plan, ...) kernel_group_read_counts(__VA_ARGS__)
-
 /* Whether it opens. Settles `exclude_guest`, on which PMUs differ. */
 int kernel_try_counter(struct counter_spec *spec);
 /* Whether the PMU runs them together right now: -EBUSY if they open, but others hold it. */

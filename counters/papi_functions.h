@@ -29,6 +29,7 @@ struct papi_library {
     PAPI_LIBRARY_FUNCTIONS(DECLARE)
 #undef DECLARE
     bool suits_threads; /* using it in a new thread stays clear of the program's allocator */
+    bool only_generic;  /* it was started with the kernel's generic events alone */
     int cpu_component;
     const char *cpu_problem; /* why its perf_event component is of no use, or NULL */
 };

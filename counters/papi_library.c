@@ -8,6 +8,8 @@
 #include "base/spelling.h"
 #include "base/system.h"
 #include "base/text.h"
+#include "config/columns.h"
+#include "counters/imports.h"
 #include "counters/papi_io.h"
 #include "counters/papi_locals.h"
 #include "counters/perf_names.h"
@@ -55,24 +57,62 @@ static bool may_need_uncore(const struct settings *settings)
     return !settings;
 }
 
-static bool needs_presets(char *const *environment, const struct settings *settings)
+static bool user_has_set_tables(void)
 {
-    if (!settings || environment_get(environment, "PAPI_CSV_EVENT_FILE") ||
-        environment_get(environment, "PAPI_USER_EVENTS_FILE"))
-        return true;
+    return environment_get(environ, "PAPI_CSV_EVENT_FILE") ||
+           environment_get(environ, "PAPI_USER_EVENTS_FILE") ||
+           environment_get(environ, "LIBPFM_FORCE_PMU");
+}
+
+/* Whether it is one of the kernel's own events, which mean the same on every CPU. */
+static bool is_generic(const char *name)
+{
+    const struct preset_equivalent *equivalent = perf_names_equivalent(name);
+    if (equivalent)
+        return equivalent->on_every_cpu;
+    struct event_recipe unwanted;
+    size_t prefix_length =
+        spelling_starts_with(name, PAPI_PERF_PREFIX) ? strlen(PAPI_PERF_PREFIX) : 0;
+    return os_column_find_optional(name) >= 0 || perf_names_find(name + prefix_length, &unwanted);
+}
+
+/* How much of PAPI's knowledge the events need. Each step takes longer to start. */
+enum need { NEED_GENERIC_EVENTS, NEED_NATIVE_EVENTS, NEED_PRESETS };
+
+static enum need find_need(const struct settings *settings)
+{
+    if (!settings || user_has_set_tables())
+        return NEED_PRESETS;
+    bool all_generic = true;
+    bool any_preset = false;
     for (size_t i = 0; i < settings->event_count; i++) {
-        if (spelling_starts_with(settings->events[i].name, "PAPI_"))
-            return true;
+        const struct event_request *event = &settings->events[i];
+        if (event->group && !is_generic(event->name))
+            return NEED_PRESETS;
+        all_generic &= is_generic(event->name);
+        any_preset |= spelling_starts_with(event->name, "PAPI_");
     }
-    return false;
+    return all_generic ? NEED_GENERIC_EVENTS : any_preset ? NEED_PRESETS : NEED_NATIVE_EVENTS;
+}
+
+/* PAPI turns itself off unless libpfm4 has found a core's PMU, so the generic one poses as that. */
+static pfm_err_t describe_as_core(pfm_pmu_t pmu, pfm_pmu_info_t *info)
+{
+    pfm_err_t result = papi.pfm_get_pmu_info(pmu, info);
+    if (result == PFM_SUCCESS && pmu == PFM_PMU_PERF_EVENT) {
+        info->type = PFM_PMU_TYPE_CORE;
+        info->num_cntrs = GROUP_MAX_COUNTERS;
+    }
+    return result;
 }
 
 /* PAPI's libc has an `environ` of its own, so the program never sees these. */
-static void set_environment(void *library, const struct settings *settings)
+static void set_environment(void *library, enum need need)
 {
     /* A group may use the names of a related CPU, where libpfm4 does not know this one. */
     static char any_cpus_names[] = "LIBPFM_ENCODE_INACTIVE=1";
-    /* Building the table of presets is a fifth of PAPI's start. */
+    /* libpfm4 would ask the CPU about each of 700 models, and a hypervisor traps every question. */
+    static char only_generic[] = "LIBPFM_FORCE_PMU=perf";
     static char no_presets[] = "PAPI_CSV_EVENT_FILE=/dev/null";
     static struct arena arena;
     char ***environment = dlsym(library, "environ");
@@ -84,8 +124,8 @@ static void set_environment(void *library, const struct settings *settings)
         return;
     for (size_t i = 0; i < count; i++)
         entries[i] = (*environment)[i];
-    entries[count++] = any_cpus_names;
-    if (!needs_presets(entries, settings))
+    entries[count++] = need == NEED_GENERIC_EVENTS ? only_generic : any_cpus_names;
+    if (need != NEED_PRESETS)
         entries[count] = no_presets;
     *environment = entries;
 }
@@ -134,7 +174,12 @@ static const char *start(void *library, const struct settings *settings)
     papi.mallopt(M_ARENA_MAX, 1);
     papi.mallopt(M_MMAP_MAX, 0);
     choose_components(settings);
-    set_environment(library, settings);
+    enum need need = find_need(settings);
+    set_environment(library, need);
+    papi.only_generic = need == NEED_GENERIC_EVENTS;
+    if (papi.only_generic)
+        imports_redirect(library,
+                         &(struct redirection){"pfm_get_pmu_info", describe_as_core, false}, 1);
 
     int result = papi.PAPI_library_init(PAPI_VER_CURRENT);
     if (result != PAPI_VER_CURRENT || papi.PAPI_thread_init(thread_number) != PAPI_OK)
@@ -165,6 +210,18 @@ const char *papi_library_load(const struct settings *settings)
             TEXT_ADD(&text, "PAPI cannot be loaded (", cause, "); install it, or use perf's names");
     }
     return problem[0] ? problem : NULL;
+}
+
+int papi_library_find_twin(const char *preset)
+{
+    const struct preset_equivalent *equivalent = perf_names_equivalent(preset);
+    if (!papi.only_generic || papi.cpu_problem || !equivalent)
+        return 0;
+    char twin[64];
+    struct text text = TEXT_IN(twin);
+    TEXT_ADD(&text, PAPI_PERF_PREFIX, equivalent->perf_name);
+    int code = 0;
+    return papi.PAPI_event_name_to_code(twin, &code) == PAPI_OK ? code : 0;
 }
 
 int papi_library_register_thread(void)

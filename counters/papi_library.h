@@ -12,14 +12,15 @@
 #define PAPI_PERF_PREFIX "perf::"
 
 /*
- * Loads and starts PAPI, the first time. Of the components that are not the CPU's, only those that
- * the events of `settings` name are started, and presets are loaded only if one is named. NULL
- * starts all. Returns NULL or what went wrong.
+ * Loads and starts PAPI, the first time, with only the components and tables that the events of
+ * `settings` need. NULL starts all. Returns NULL or what went wrong.
  */
 const char *papi_library_load(const struct settings *settings);
 
-/* Lets the calling thread use more than PAPI_start, PAPI_read and PAPI_stop. Returns PAPI's code.
- */
+/* If PAPI was started with `only_generic`, its code for the event that equals this preset; or 0. */
+int papi_library_find_twin(const char *preset);
+
+/* Lets the caller use more than PAPI_start, PAPI_read and PAPI_stop. Returns PAPI's code. */
 int papi_library_register_thread(void);
 
 /* Whether the name starts as `rapl:::` does for the rapl component. */
@@ -27,9 +28,5 @@ bool papi_component_has_prefix(const PAPI_component_info_t *component, const cha
 
 /* Whether the program has a PAPI of its own loaded. */
 bool papi_library_used_by_program(void);
-
-static inline void papi_library_make_thread_locals(void)
-{
-}
 
 #endif

@@ -86,12 +86,6 @@ struct plan {
     size_t descriptor_count;
 };
 
-static inline size_t group_copy_count(const struct plan *plan, const struct plan_group *group)
-{
-    (void)plan, (void)group;
-    return 1;
-}
-
 /* Writes or reads a plan for the same settings. What is read has no need of PAPI. */
 void plan_pack(struct plan *plan, const struct settings *settings, struct packer *packer);
 

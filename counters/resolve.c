@@ -120,6 +120,8 @@ static void find_event(struct resolver *resolver, size_t index)
     struct name_search search = {resolver->arena, resolver->settings, wants_papi_sets(resolver),
                                  resolver->purpose == PLAN_TO_INSPECT};
     resolver->papi_codes[index] = event_names_find(&search, event, &resolver->recipes[index]);
+    if (!resolver->papi_codes[index])
+        resolver->papi_codes[index] = papi_library_find_twin(event->name);
     if (event->source == SOURCE_KERNEL)
         try_event(resolver, index);
 }

@@ -51,7 +51,7 @@ def verdicts(text):
     return {line[7:27].strip(): line[:7].strip() for line in text.splitlines() if line[:1].strip()}
 
 
-def test_the_doctor_agrees_with_the_machine(user, papi_works):
+def test_the_doctor_agrees_with_the_machine(user):
     done = user.execute([user.threadstat, "doctor"],
                         clean_environment(THREADSTAT_DELAY="1h", THREADSTAT_INCLUDE="nothing"))
     assert (done.returncode, done.stderr) == (0, "")
@@ -63,7 +63,8 @@ def test_the_doctor_agrees_with_the_machine(user, papi_works):
     assert (found["PMU"] == "ok") == (machine.pmu_obstacle() is None)
     if user.uid == 0:
         assert (found["kernel, software"] == "ok") == (machine.perf_events_obstacle() is None)
-        assert (found["PAPI, software"] == "ok") == papi_works
+        papi_counts = machine.perf_events_obstacle() is None and machine.paranoid_level() <= 2
+        assert (found["PAPI, software"] == "ok") == papi_counts
     assert done.stdout.count("Remedy:") >= done.stdout.count("\nlimit ")
     assert not list(user.directory.iterdir())
 

@@ -106,12 +106,11 @@ def test_a_child_inherits_the_plan_and_counts_without_papi(guest):
 
 
 @pytest.mark.parametrize("engine_name", ["auto", "papi", "kernel"])
-@pytest.mark.parametrize("cpu, knows_presets", [
-    ("cortex-a57", True), ("cortex-a72", False), ("neoverse-n1", False)])
-def test_cycles_and_instructions_on_any_cpu(boot, cpu, knows_presets, engine_name):
+@pytest.mark.parametrize("cpu", ["cortex-a57", "cortex-a72", "neoverse-n1"])
+def test_cycles_and_instructions_on_any_cpu(boot, cpu, engine_name):
     """An instruction takes two cycles here, so that a swap shows."""
     result = boot(cpu, cycles_per_instruction=2).measure(jobs(f"run={MILLION}"), engine=engine_name)
-    assert sources(result) == {"papi" if knows_presets and engine_name != "kernel" else "kernel"}
+    assert sources(result) == {"kernel" if engine_name == "kernel" else "papi"}
     assert_exact(result.record.thread("run1"), INS, MILLION)
     assert_exact(result.record.thread("run1"), CYC, 2 * MILLION, 2 * TOLERANCE)
     assert re.search(r"run1 .* 0\.500", result.stderr)

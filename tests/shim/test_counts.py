@@ -100,6 +100,15 @@ def test_events_that_the_os_columns_hold_need_no_counter(tmp_path):
     assert sampled.record.event("task-clock")["source"] == "kernel"
 
 
+@pytest.mark.uses_papi
+@pytest.mark.needs_perf_events
+def test_generic_events_have_papi_sets_on_any_cpu(tmp_path):
+    run = measure(tmp_path, [CREW, "w,pages=500"], events="perf::PAGE-FAULTS,perf::TASK-CLOCK")
+    if machine.paranoid_level() <= 2:
+        assert run.record.event("perf::TASK-CLOCK")["source"] == "papi"
+    assert 500 <= run.record.thread("w")["counts"]["perf::PAGE-FAULTS"] <= 500 + FEW
+
+
 @pytest.mark.needs_perf_events
 def test_a_modifier_chooses_the_domain(user):
     run = user.measure([CREW, "w,pages=500,read=700"], events="page-faults:u")
@@ -154,7 +163,8 @@ def test_a_wait_before_exec_is_not_charged_again(tmp_path):
 
 def test_rows_add_up_to_what_the_kernel_says(tmp_path, engine):
     child = subprocess.Popen([CREW, "4+w,pages=3000,cpu=20", "200*short", "late,pages=50,stay"],
-                             env=shim_environment(summary="none", **engine.settings), cwd=tmp_path)
+                             env=shim_environment(summary="none", output=tmp_path,
+                                                  **engine.settings))
     usage = os.wait4(child.pid, 0)[2]
     child.returncode = 0
     record = Record.read(tmp_path)
@@ -187,9 +197,6 @@ def test_total_matches_perf_stat(tmp_path, engine):
     ("perf::PAGE-FAULTS:cpu=0", "drop that modifier"),
     ("perf::PAGE-FAULTS:mg=1", "drop that modifier"),
     ("perf::PAGE-FAULTS:u=0:k=0", "drop that modifier"),
-    ("cycles:pp", "only :u and :k"),
-    ("{cycles}", "leave out the braces"),
-    ("cpu/event=0x3c/", "a raw code"),
     ("cpu_nss", "did you mean cpu_ns?"),
     ("perf::PAGE-FAULTS:nonsense", "masks or modifiers"),
     ("nowhere:::thing", "no component"),

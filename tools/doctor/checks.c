@@ -189,8 +189,9 @@ static void check_papi(struct checkup *checkup, const struct trials *trials)
         return;
     }
     if (papi.cpu_problem) {
-        checkup_say(checkup, VERDICT_LIMIT, "PAPI", "%d.%d, which counts no CPU events here: %s",
-                    major, minor, papi.cpu_problem);
+        checkup_say(checkup, VERDICT_LIMIT, "PAPI",
+                    "%d.%d, which has no presets or native events here: %s", major, minor,
+                    papi.cpu_problem);
         checkup_remedy(checkup, trials->in_user || machine_paranoid() > 2
                                     ? "lift the limits above"
                                     : "build with a newer PAPI that knows this CPU; perf's names "

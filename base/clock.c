@@ -3,7 +3,7 @@
 #include <sys/auxv.h>
 
 #include "base/loaded.h"
-#include "base/system.h"
+#include "base/system_call.h"
 
 #if defined(__x86_64__)
 #define VDSO_PREFIX "__vdso_"

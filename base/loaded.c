@@ -4,7 +4,7 @@
 #include <sys/auxv.h>
 #include <sys/mman.h>
 
-#include "base/system.h"
+#include "base/system_call.h"
 
 #if defined(__x86_64__)
 enum { CALL_SLOT = R_X86_64_JUMP_SLOT, ADDRESS_SLOT = R_X86_64_GLOB_DAT };

@@ -1,51 +1,16 @@
-/* System calls that enter no interposer, are no cancellation points and leave errno alone. */
+/* Reaching the kernel and the thread without libc, whose functions a program may replace. */
 #ifndef THREADSTAT_SYSTEM_H
 #define THREADSTAT_SYSTEM_H
 
 #include <stdint.h>
-#include <sys/syscall.h>
 
 #include "base/clock.h"
+#include "base/system_call.h"
 
 /* A signal's bit in the kernel's own form of a signal set. */
 #define SIGNAL_BIT(number) (UINT64_C(1) << ((number)-1))
 
 /* Thread-local storage that needs no allocation, and so is safe in signal handlers. */
 #define THREAD_LOCAL _Thread_local __attribute__((tls_model("initial-exec")))
-
-/* Returns the result or a negative errno. */
-static inline long system_call6(long number, long a, long b, long c, long d, long e, long f)
-{
-#if defined(__x86_64__)
-    register long r10 __asm__("r10") = d;
-    register long r8 __asm__("r8") = e;
-    register long r9 __asm__("r9") = f;
-    __asm__ volatile("syscall"
-                     : "+a"(number)
-                     : "D"(a), "S"(b), "d"(c), "r"(r10), "r"(r8), "r"(r9)
-                     : "rcx", "r11", "memory");
-    return number;
-#elif defined(__aarch64__)
-    register long x8 __asm__("x8") = number;
-    register long x0 __asm__("x0") = a;
-    register long x1 __asm__("x1") = b;
-    register long x2 __asm__("x2") = c;
-    register long x3 __asm__("x3") = d;
-    register long x4 __asm__("x4") = e;
-    register long x5 __asm__("x5") = f;
-    __asm__ volatile("svc 0"
-                     : "+r"(x0)
-                     : "r"(x8), "r"(x1), "r"(x2), "r"(x3), "r"(x4), "r"(x5)
-                     : "memory");
-    return x0;
-#else
-#error "threadstat runs on x86-64 and arm64"
-#endif
-}
-
-#define SYSTEM_CALL_PADDED(number, a, b, c, d, e, f, ...) \
-    system_call6(number, (long)(a), (long)(b), (long)(c), (long)(d), (long)(e), (long)(f))
-/* SYSTEM_CALL(SYS_name, up to six arguments) */
-#define SYSTEM_CALL(...) SYSTEM_CALL_PADDED(__VA_ARGS__, 0, 0, 0, 0, 0, 0, 0)
 
 #endif

@@ -52,8 +52,7 @@ long descriptors_next(unsigned first);
 uint32_t descriptors_vacate(int fd);
 /* Whether the program, having got `fd`, is about to run out while we hold counters. Quick. */
 bool descriptors_crowd(int fd);
-/* Whether ours may keep the program from getting `count` more. Quick, unless it is near its limit.
- */
+/* Whether ours may keep the program from getting `count` more. Usually quick. */
 bool descriptors_block(int count);
 
 #endif

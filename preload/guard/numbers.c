@@ -11,36 +11,44 @@ enum {
     /* An open that takes longer is asleep in the kernel, and has its number already. */
     OPEN_WAIT_NAPS = 20,
     /*
-     * All that a process spends on the lowest number. One that uses this up opens files amid a
-     * stream of new threads, where numbers are a matter of chance anyway.
+     * How long a process waits, in its whole life, so that its opens get the lowest number. One
+     * that needs more opens files amid a stream of new threads, where numbers are up to chance
+     * anyway.
      */
-    COURTESY_NAPS = 4000,
+    LOWEST_NUMBER_NAPS = 4000,
 };
 
 static atomic_int table_pid;
 static atomic_uint borrowers;
 static THREAD_LOCAL unsigned borrow_depth;
 static THREAD_LOCAL int limit_while_borrowing;
-static atomic_int courtesy_left = COURTESY_NAPS;
+static atomic_int lowest_number_naps_left = LOWEST_NUMBER_NAPS;
 /*
  * The calls under way in the low half, and their ticket in the high half. A call can block, or be
- * left by longjmp or cancellation, so a borrower that tires of waiting voids the ticket.
+ * left by longjmp or cancellation, so a borrower that gives up starts a new ticket.
  */
 static atomic_uint_least64_t claims[CLAIM_CHOSEN + 1];
 
-static bool is_claimed(enum claim_kind kind, int naps, int patience)
+static void drop_claims(enum claim_kind kind)
 {
     uint64_t seen = claims[kind];
-    if ((uint32_t)seen && naps >= patience)
+    if ((uint32_t)seen)
         claims[kind] = (seen | UINT32_MAX) + 1;
-    return (uint32_t)seen && naps < patience;
 }
 
-static bool spend_courtesy(void)
+static bool must_wait_for(enum claim_kind kind, int naps, int most_naps)
 {
-    if (courtesy_left <= 0)
+    if (naps < most_naps)
+        return (uint32_t)claims[kind];
+    drop_claims(kind);
+    return false;
+}
+
+static bool nap_for_lowest_number(void)
+{
+    if (lowest_number_naps_left <= 0)
         return false;
-    courtesy_left--;
+    lowest_number_naps_left--;
     state_lock_nap();
     return true;
 }
@@ -53,12 +61,13 @@ void descriptors_borrow_begin(void)
     if (!table_pid)
         table_pid = (pid_t)SYSTEM_CALL(SYS_getpid);
     borrowers++;
-    for (int naps = 0; is_claimed(CLAIM_CHOSEN, naps, LONG_WAIT_NAPS); naps++) {
+    for (int naps = 0; must_wait_for(CLAIM_CHOSEN, naps, LONG_WAIT_NAPS); naps++) {
         borrowers--;
         state_lock_nap();
         borrowers++;
     }
-    for (int naps = 0; is_claimed(CLAIM_LOWEST, naps, OPEN_WAIT_NAPS) && spend_courtesy(); naps++)
+    for (int naps = 0; must_wait_for(CLAIM_LOWEST, naps, OPEN_WAIT_NAPS) && nap_for_lowest_number();
+         naps++)
         ;
 }
 
@@ -95,10 +104,10 @@ uint32_t numbers_claim(enum claim_kind kind)
             state_lock_nap();
             continue;
         }
-        if (courtesy_left <= 0)
+        if (lowest_number_naps_left <= 0)
             break;
         numbers_release(kind, ticket);
-        spend_courtesy();
+        nap_for_lowest_number();
         ticket = (uint32_t)(claims[kind]++ >> 32);
     }
     return ticket;
@@ -111,29 +120,29 @@ void numbers_release(enum claim_kind kind, uint32_t ticket)
         ;
 }
 
-struct roomy_job {
-    void (*job)(void *);
+struct job {
+    void (*run)(void *);
     void *argument;
 };
 
 static int make_room_and_run(void *argument)
 {
-    const struct roomy_job *roomy = argument;
+    const struct job *job = argument;
     SYSTEM_CALL(SYS_close, 0);
     SYSTEM_CALL(SYS_close, 1);
-    roomy->job(roomy->argument);
+    job->run(job->argument);
     return 0;
 }
 
 void numbers_run_with_room(void (*job)(void *), void *argument, char *stack_end)
 {
-    clone(make_room_and_run, stack_end, ROOMY_THREAD_FLAGS, &(struct roomy_job){job, argument});
+    clone(make_room_and_run, stack_end, ROOMY_THREAD_FLAGS, &(struct job){job, argument});
 }
 
 void numbers_forget_other_threads(void)
 {
     table_pid = (pid_t)SYSTEM_CALL(SYS_getpid);
     borrowers = 0;
-    is_claimed(CLAIM_LOWEST, 0, 0);
-    is_claimed(CLAIM_CHOSEN, 0, 0);
+    drop_claims(CLAIM_LOWEST);
+    drop_claims(CLAIM_CHOSEN);
 }

@@ -1,7 +1,7 @@
 /*
- * The kernel gives a new descriptor the lowest free number, which is the program's to use. We hold
- * such a number only while we move or read the descriptor, and the program's calls take turns with
- * those moments. No wait lasts. All is async-signal-safe and leaves errno alone.
+ * The kernel gives a new descriptor the lowest free number, which the program may count on getting.
+ * We borrow such a number only to move or read the descriptor, and the program's calls wait while
+ * we do. Every wait is bounded. All is async-signal-safe and leaves errno alone.
  */
 #ifndef THREADSTAT_NUMBERS_H
 #define THREADSTAT_NUMBERS_H

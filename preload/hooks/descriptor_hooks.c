@@ -47,8 +47,7 @@ static long close_gaps(unsigned *first, unsigned last, int flags, bool one_by_on
 /* Runs `close_rest` on what lies above ours, while none of ours can appear there. */
 static int close_around_ours(unsigned first, unsigned last, int flags, void (*close_rest)(int))
 {
-    /* A child of vfork has a table of its own, and must not take a state lock that it may die in.
-     */
+    /* A child of vfork has a table of its own, and must not take a lock that its parent needs. */
     bool sparing = !process.sandboxed && descriptors_share_table() && first <= last &&
                    !(flags & CLOSE_RANGE_ONLY_ON_EXEC);
     struct lock_scope scope;

@@ -29,8 +29,7 @@ struct feature {
 
     /* Before the main thread begins. Also in a program that `include` or `exclude` leaves out. */
     void (*start_process)(uint64_t *signal_mask);
-    /* In a forked child, once its thread has begun. Thread-local variables are still the parent's.
-     */
+    /* In a forked child, once its thread has begun. Its thread-locals are still the parent's. */
     void (*become_child)(void);
     /* Before an exec or a spawn, with or without the lock. It may be in a child of vfork. */
     void (*prepare_exec)(bool keeps_shim, uint64_t *signal_mask);

@@ -18,8 +18,7 @@ static size_t last_pass_size;
 static uint64_t last_line_ns;
 /* Threads take turns at whole reads. A round ends when none is waiting for its turn. */
 static uint64_t round_start_ns = 1;
-/* The process's CPU time that samples have covered. While there is no more, idle threads still are.
- */
+/* The process's CPU time that samples have covered. If it has no more, no idle thread has run. */
 static uint64_t covered_cpu_ns;
 
 /* A thread, as of its last sample. */

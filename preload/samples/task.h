@@ -33,8 +33,7 @@ void task_wake(void);
 
 /* Whether it has been stopped, or the program has gone. */
 bool task_must_end(void);
-/* Waits until woken, or for the time, or for `signal` if that is not 0. Returns whether that came.
- */
+/* Waits for the time, or until woken. Returns whether `signal`, which may be 0, has come. */
 bool task_wait(uint64_t ns, int signal);
 
 #endif

@@ -1,5 +1,4 @@
-/* The functions of one file or one JIT compiler, for naming many addresses. It holds no file open.
- */
+/* The functions of a file or a JIT compiler, for naming many addresses. It keeps no file open. */
 #ifndef THREADSTAT_FUNCTION_TABLE_H
 #define THREADSTAT_FUNCTION_TABLE_H
 

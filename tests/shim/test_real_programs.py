@@ -127,7 +127,7 @@ def test_redis_with_a_background_save_and_sigterm(tmp_path, engine):
     def ask(*words):
         return execute(["redis-cli", "-h", "127.0.0.1", "-p", port, *words]).stdout
 
-    environment = {name: str(value) for name, value in shim_environment(**engine.settings).items()}
+    environment = shim_environment(output=tmp_path, **engine.settings)
     with subprocess.Popen(["redis-server", "--bind", "127.0.0.1", "--port", port, "--save", ""],
                           env=environment, cwd=tmp_path, text=True, stdout=subprocess.PIPE,
                           stderr=subprocess.PIPE) as server:
@@ -163,3 +163,15 @@ def test_everyday_tools(tmp_path, engine, tool):
     run = compare(tmp_path, engine, ["sh", "-c", TOOLS[tool]], orphans=True,
                   unfinished=9 if tool in ("strace", "gdb") else 0)
     assert run.stdout and run.table
+
+
+@pytest.mark.needs_commands("chromium")
+def test_chromiums_sandbox_finds_no_thread_of_the_samplers(unprivileged):
+    (unprivileged.directory / "page.html").write_text("<script>document.write(6 * 7)</script>")
+    command = ["chromium", "--headless", "--disable-gpu", "--disable-background-networking",
+               "--host-resolver-rules=MAP * ~NOTFOUND", "--dump-dom",
+               f"file://{unprivileged.directory}/page.html"]
+    if "42" not in unprivileged.execute(command).stdout:
+        pytest.skip("Chromium's sandbox does not work on this machine")
+    run = unprivileged.measure(command, interval="100ms", output="record")
+    assert run.status == 0 and "42" in run.stdout and run.record.of_type("sample")

@@ -99,6 +99,7 @@ def test_only_a_signal_needs_a_thread_of_ours(tmp_path, settings, threads, helpe
         assert len(found) == helpers
         child.stdin.close()
         assert child.wait() == 0 and not any(helper.exists() for helper in found)
+    assert Record.read(tmp_path).of_type("exit")
 
 
 def test_the_sampler_does_not_keep_a_killed_programs_files_open(tmp_path):
@@ -213,14 +214,14 @@ def python(script):
 def test_the_signal_for_samples_is_not_noticed(tmp_path, command):
     bare = execute(command)
     run = measure(tmp_path, command, signal="USR2")
-    assert bare.stdout and (run.status, run.stdout) == (0, bare.stdout)
+    assert bare.stdout and (run.status, run.stdout) == (0, bare.stdout) and run.record.threads()
 
 
 @pytest.mark.parametrize("script, said", [
     ("kill -USR2 $$; echo alive", "alive\n"), ("trap 'echo got' USR2; kill -USR2 $$; :", "got\n")])
 def test_a_program_that_is_left_out_is_safe_from_the_signal(tmp_path, script, said):
     run = measure(tmp_path, ["sh", "-c", 'bash -c "$0"; :', script], signal="USR2", exclude="bash")
-    assert run.stdout == said
+    assert run.stdout == said and run.record.threads()
 
 
 @pytest.mark.needs_commands("setpriv")
@@ -228,13 +229,14 @@ def test_a_program_that_is_left_out_is_safe_from_the_signal(tmp_path, script, sa
 def test_the_sampler_lets_a_program_drop_privileges(tmp_path):
     run = measure(tmp_path, "setpriv --reuid 65534 --regid 65534 --clear-groups id -u".split(),
                   interval="1s")
-    assert (run.status, run.stdout) == (0, "65534\n")
+    assert (run.status, run.stdout) == (0, "65534\n") and run.record.threads()
 
 
 def test_the_sampler_lets_a_program_make_namespaces(tmp_path):
     script = 'for i in $(seq 100); do "$@" || exit; done'
     command = ["sh", "-c", script, "-", *in_namespaces(), "true"]
-    assert measure(tmp_path, command, interval="1s").status == 0
+    run = measure(tmp_path, command, interval="1s")
+    assert run.status == 0 and len(run.record.of_type("process", program="unshare")) == 100
 
 
 def test_samples_and_the_warm_up_go_on_after_the_sampler_is_restarted(tmp_path):
@@ -293,19 +295,20 @@ def test_a_warm_up_that_cannot_be_left_out_is_reported(tmp_path):
 
 def test_the_sampler_ends_even_if_no_signal_can_be_queued(tmp_path):
     command = ["bash", "-c", 'ulimit -i 0; exec "$0" w main,exit', CREW]
-    assert measure(tmp_path, command, signal="USR2", options={"timeout": 30}).status == 0
+    run = measure(tmp_path, command, signal="USR2", options={"timeout": 30})
+    assert run.status == 0 and run.record.thread("w")
 
 
 def test_a_request_to_the_group_spares_a_shells_children(tmp_path):
     script = "echo; for i in $(seq 300); do /bin/true || exit 1; done"
     with subprocess.Popen(["sh", "-c", script], cwd=tmp_path, stdout=subprocess.PIPE,
-                          env=shim_environment(signal="USR2", summary="none"),
+                          env=shim_environment(signal="USR2", summary="none", output=tmp_path),
                           start_new_session=True) as shell:
         shell.stdout.readline()
         while shell.poll() is None:
             os.killpg(shell.pid, signal.SIGUSR2)
             time.sleep(0.005)
-    assert shell.returncode == 0
+    assert shell.returncode == 0 and Record.read(tmp_path).of_type("process", program="true")
 
 
 @pytest.mark.needs_commands("valgrind")

@@ -5,6 +5,8 @@
 
 #include "base/array.h"
 #include "base/spelling.h"
+#include "tools/attach/attach.h"
+#include "tools/clean/clean.h"
 #include "tools/compare/compare.h"
 #include "tools/diff/diff.h"
 #include "tools/doctor/doctor.h"
@@ -38,12 +40,14 @@ static const struct command {
     const char *summary;
 } commands[] = {
     {"run", command_run, "Measure a command and its children, and report"},
-    {"report", report, "Show a record by thread, role, process, rank or region"},
+    {"attach", command_attach, "Measure processes that are already running, and report"},
+    {"report", report, "Show a record by thread, role, process, rank, region or function"},
     {"compare", compare, "Time commands against each other, or over the values of a variable"},
     {"diff", diff, "Compare two records, and fail on a regression"},
     {"top", command_top, "Watch the threads of a running program"},
     {"list", command_list, "Show the events and groups that can be counted here"},
     {"doctor", command_doctor, "Check this machine, with remedies and a self-test"},
+    {"clean", command_clean, "Remove old records from the default place"},
 };
 
 static void print_help(FILE *stream)
@@ -63,6 +67,7 @@ static void print_help(FILE *stream)
           "\n"
           "Examples:\n"
           "  threadstat run -- xz -T4 -k big.file     Measure a command and report on it\n"
+          "  threadstat attach 4242 --for 10s         Measure a running server\n"
           "  threadstat report --by thread --top 10   The busiest threads of the newest record\n"
           "  threadstat compare ./old ./new           Which is faster, and in which threads\n",
           stream);

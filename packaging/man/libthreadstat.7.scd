@@ -39,13 +39,16 @@ ipc = PAPI_TOT_INS / PAPI_TOT_CYC
 
 # FILES
 
-_threadstat.PROGRAM.RUN/RUN.HOST.jsonl_
+_$XDG\_STATE\_HOME/threadstat/RUN.PROGRAM/RUN.HOST.jsonl_
 	The record: one JSON object on each line, readable while the program runs.
+	Without the variable it is under _~/.local/state_. *threadstat-report*(1)
+	finds it, and *threadstat-clean*(1) removes old ones.
 
 # LIMITS
 
-Preloading cannot reach static or setuid programs. For those,
-*threadstat-run*(1) gives the kernel's totals.
+Preloading cannot reach static, Go or setuid programs, or one that is already
+running. *threadstat-run*(1) and *threadstat-attach*(1) count those from
+outside. Kinds of wait and profiles also need one of these two.
 
 # SEE ALSO
 

@@ -11,9 +11,10 @@ threadstat - per-thread performance counters for unmodified Linux programs
 # DESCRIPTION
 
 *threadstat* counts hardware and kernel events in each thread of a program and
-of its children, by preloading *libthreadstat*(7). The counts go into a record,
-a directory of JSON Lines files, which it reports by thread, role, process, rank
-or host, and compares with another.
+of its children. It preloads *libthreadstat*(7), or watches from outside where
+that cannot enter. The counts go into a record, a directory of JSON Lines files,
+which it reports by thread, role, process, rank, region or function, and
+compares with another.
 
 A value is exact, or marked as an estimate, or missing with a reason. CPU time,
 page faults and context switches need neither a PMU nor privilege.

@@ -42,10 +42,10 @@ def test_one_report_covers_the_whole_tree(tmp_path, engine):
     assert (result.status, result.stdout) == (0, "out\n")
     counts = [thread["counts"][engine.faults] for thread in result.record.threads(name="touching")]
     assert counts == pytest.approx([1010, 3010], abs=10)
-    assert result.stderr.count("Record: ") == 1 and "touching" in result.stderr
-    [directory] = tmp_path.iterdir()
+    assert result.stderr.count("Record:") == 1 and "touching" in result.stderr
     line = command_line(result)
-    assert directory.name == f"threadstat.sh.{line['run']}"
+    directory = tmp_path / f"state/threadstat/{line['run']}.sh"
+    assert str(directory) in result.stderr
     assert directory.stat().st_mode & 0o777 == 0o700
     assert {process["run"] for process in result.record.of_type("process")} == {line["run"]}
     assert line["counts"]["minor_faults"] > 4000
@@ -81,7 +81,7 @@ def test_settings_from_a_pipe_reach_the_shim(tmp_path, flag):
 def test_a_mistake_starts_nothing(tmp_path, arguments, message):
     result = run(tmp_path, *arguments, "--", "touch", "started")
     assert result.status == 2 and result.stderr.count(message) == 1
-    assert not list(tmp_path.iterdir())
+    assert not (tmp_path / "started").exists() and not list(tmp_path.glob("**/*.jsonl"))
 
 
 @pytest.mark.parametrize("summary", ["stderr", "none"])
@@ -99,16 +99,16 @@ def test_output_none_leaves_nothing_and_names_no_record(tmp_path):
     assert not list(tmp_path.iterdir())
 
 
-def test_a_read_only_directory_costs_only_the_record(unprivileged):
+def test_a_read_only_directory_does_not_cost_the_record(unprivileged):
     unprivileged.directory.chmod(0o555)
     done = unprivileged.execute([unprivileged.threadstat, "run", TOUCHER, 10])
-    assert done.returncode == 0 and "no record is kept" in done.stderr and "touching" in done.stderr
+    assert done.returncode == 0 and "Record:" in done.stderr and "touching" in done.stderr
 
 
 def test_the_summary_goes_where_it_is_sent(tmp_path):
     result = run(tmp_path, "--summary", "table", TOUCHER, 10)
     assert (result.stdout, result.stderr) == ("", "")
-    assert (tmp_path / "table").read_text().count("Record: ") == 1
+    assert (tmp_path / "table").read_text().count("Record:") == 1
 
 
 def test_the_command_inherits_what_it_would_have(tmp_path):
@@ -142,7 +142,7 @@ def test_a_run_inside_a_run_is_its_own(tmp_path):
 def test_the_end_is_passed_on(tmp_path, script, status, fields):
     result = run(tmp_path, "sh", "-c", script)
     assert result.status == status and result.record.of_type("command", **fields)
-    assert "Record: " in result.stderr
+    assert "Record:" in result.stderr
 
 
 def test_sigkill_still_gives_finished_threads_and_totals(tmp_path):
@@ -162,7 +162,7 @@ def test_a_command_that_cannot_start_has_the_shells_status(tmp_path):
                                   ("./plain", 126, "Permission denied")]:
         result = run(tmp_path, name)
         assert result.status == status and message in result.stderr
-    assert len(list(tmp_path.iterdir())) == 2
+    assert not list(tmp_path.glob("**/*.jsonl"))
 
 
 def start_signal_log(directory, *flags, **options):
@@ -282,14 +282,15 @@ def compile_toucher(directory, *flags):
 
 def assert_explained(result, cause):
     assert result.status == 0 and cause in command_line(result)["unmeasured"]
-    assert words(result.stderr).count(cause) == 1 and "ld.so" not in result.stderr
+    report = words(result.stderr.partition("Record:")[0])
+    assert report.count(cause) == 1 and "ld.so" not in report
     assert command_line(result)["counts"]["cpu_ns"] > 0
 
 
 @pytest.mark.parametrize("flag", ["-static", "-static-pie"])
 def test_a_static_program_gets_the_kernels_totals(tmp_path, flag):
     compile_toucher(tmp_path, flag)
-    result = run(tmp_path, "./app", 5000)
+    result = run(tmp_path, "--collector=inside", "./app", 5000)
     assert_explained(result, "statically linked")
     assert 5000 < command_line(result)["counts"]["minor_faults"] < 5300
 
@@ -298,7 +299,7 @@ def test_a_script_is_judged_by_its_interpreter(tmp_path):
     compile_toucher(tmp_path, "-static")
     (tmp_path / "script").write_text("#! ./app\n")
     (tmp_path / "script").chmod(0o755)
-    assert_explained(run(tmp_path, "./script"), "statically linked")
+    assert_explained(run(tmp_path, "--collector=inside", "./script"), "statically linked")
 
 
 def test_a_32_bit_program_runs_without_the_shim(tmp_path):
@@ -312,7 +313,7 @@ def test_a_32_bit_program_runs_without_the_shim(tmp_path):
         execute([tmp_path / "app"], check=True)
     except (OSError, subprocess.CalledProcessError):
         pytest.skip("this kernel runs no i386 programs")
-    assert_explained(run(tmp_path, "./app"), "32-bit")
+    assert_explained(run(tmp_path, "--collector=inside", "./app"), "32-bit")
 
 
 def test_a_setuid_program_is_explained(tmp_path):
@@ -323,7 +324,7 @@ def test_a_setuid_program_is_explained(tmp_path):
     (tmp_path / "app").chmod(0o4755)
     if execute([tmp_path / "app", "-u"]).stdout != "65534\n":
         pytest.skip("setuid has no effect here")
-    assert_explained(run(tmp_path, "./app"), "setuid")
+    assert_explained(run(tmp_path, "--collector=inside", "./app"), "setuid")
 
 
 @pytest.mark.needs_commands("go")
@@ -332,7 +333,7 @@ def test_a_go_program_is_explained(tmp_path, mode):
     (tmp_path / "app.go").write_text("package main\nfunc main() {}\n")
     execute(["go", "build", f"-buildmode={mode}", "app.go"], cwd=tmp_path, check=True,
             env=clean_environment(GOCACHE=tmp_path / "cache", CGO_ENABLED=0))
-    assert_explained(run(tmp_path, "./app"), "Go program")
+    assert_explained(run(tmp_path, "--collector=inside", "./app"), "Go program")
 
 
 def test_a_program_with_address_sanitizer_is_measured(tmp_path):
@@ -346,7 +347,8 @@ def test_a_preset_is_checked_without_loading_papi(tmp_path):
     done = execute(["strace", "-o", "calls", THREADSTAT, "run", "-e", "PAPI_L2_DCM", "true"],
                    cwd=tmp_path)
     assert done.returncode == 0, done.stderr
-    assert len(re.findall(r"^(?:clone3?|v?fork)\(", (tmp_path / "calls").read_text(), re.M)) == 1
+    starts = re.findall(r"^(?:clone3?|v?fork)\(.*", (tmp_path / "calls").read_text(), re.M)
+    assert len([call for call in starts if "CLONE_THREAD" not in call]) == 1
 
 
 def test_a_child_that_ends_just_after_the_command_is_waited_for(tmp_path):

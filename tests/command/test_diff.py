@@ -296,3 +296,68 @@ def test_a_metric_with_two_formulas_is_not_judged(tmp_path):
     assert "formulas" in threadstat("diff", old, new, "--fail-if", "m>1%", status=2).stderr
     threadstat("diff", old, new, "--fail-if", "m>1%", "--metric", "m = cpu_ns")
     threadstat("diff", old, side("respelled", "WALL_NS/cpu_ns"), "--fail-if", "m>1%")
+
+
+def profiled_side(directory, functions, **regions):
+    """`functions` maps a name and a library to milliseconds, which are also the samples."""
+    run = Run(directory.name)
+    process = run.process()
+    for name, ms in regions.items():
+        process.region(name, 10, {"wall_ns": ms * MS, "cpu_ns": ms * MS}, kind="function")
+    process.main({"cpu_ns": sum(functions.values()) * MS}).exit()
+    run.side_line("profile", 10, 10, event="cpu_ns", functions=[
+        {"name": name, "library": library, "samples": ms, "count": ms * MS}
+        for (name, library), ms in functions.items()])
+    return run.write(directory)
+
+
+def test_functions_match_and_the_one_that_grew_is_named(tmp_path):
+    usual = {("parse", "app"): 500, ("hash", "app"): 100, ("hash", "libx.so"): 100}
+    pair = (profiled_side(tmp_path / "old", usual),
+            profiled_side(tmp_path / "new", usual | {("hash", "libx.so"): 300}))
+    document = as_json("diff", *pair, "--columns", "cpu_ns")
+    assert [(c["name"], c["library"], c["difference"] // MS) for c in document["changes"]
+            if c["kind"] == "function"] == [
+        ("hash", "libx.so", 200), ("hash", "app", 0), ("parse", "app", 0)]
+    assert "hash (libx.so), from ~100ms to ~300ms" in findings(document, "function_grew")[0]
+    assert change(as_json("diff", *pair, "--by", "library"), "library", "libx.so",
+                  "cpu_ns")["change"] == 2
+    threadstat("diff", *pair, "--fail-if", "cpu_ns@parse>5%")
+    threadstat("diff", *pair, "--fail-if", "cpu_ns@hash (libx.so)>5%", status=1)
+    assert "both" in threadstat("diff", *pair, "--fail-if", "cpu_ns@hash>5%", status=2).stderr
+
+
+def test_a_few_more_samples_are_no_growth(tmp_path):
+    pair = (profiled_side(tmp_path / "old", {("parse", "app"): 20}),
+            profiled_side(tmp_path / "new", {("parse", "app"): 30}))
+    assert not findings(as_json("diff", *pair), "function_grew")
+
+
+def test_functions_need_a_profile_on_both_sides(tmp_path):
+    document = as_json("diff", side_with(tmp_path / "old", MS),
+                       profiled_side(tmp_path / "new", {("parse", "app"): 300}))
+    assert findings(document, "one_profile") and not findings(document, "function_grew")
+    assert "function" not in {change["kind"] for change in document["changes"]}
+
+
+def test_a_named_function_is_judged_by_its_exact_counts_before_its_samples(tmp_path):
+    pair = (profiled_side(tmp_path / "old", {("dgemm_", "blas"): 100}, dgemm_=100),
+            profiled_side(tmp_path / "new", {("dgemm_", "blas"): 100}, dgemm_=200))
+    threadstat("diff", *pair, "--fail-if", "cpu_ns@dgemm_>5%", status=1)
+    threadstat("diff", *pair, "--fail-if", "cpu_ns@dgemm_>5%", "--by", "function")
+
+
+def test_gates_on_bytes_and_peak_memory(tmp_path):
+    def side(name, megabytes):
+        run = Run(name)
+        for pid in 10, 11:
+            run.process(pid=pid, events=[{"name": "written_bytes", "source": "os"}]).main(
+                {"cpu_ns": MS, "written_bytes": megabytes * 10**6}).exit(
+                counts={"peak_rss_bytes": megabytes * 10**6})
+        return run.write(tmp_path / name)
+
+    pair = side("old", 10), side("new", 20)
+    table = threadstat("diff", *pair, "--fail-if", "peak_rss_bytes>50%",
+                       "--fail-if", "written_bytes@app>50%", status=1).stdout
+    assert "FAIL  peak_rss_bytes>50%: total went from 10.0MB to 20.0MB" in table
+    assert "FAIL  written_bytes@app>50%: app went from 20.0MB to 40.0MB" in table

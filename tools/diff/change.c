@@ -87,6 +87,11 @@ bool comparison_shows_total(const struct comparison *comparison, const struct qu
            quantity_is_usual(quantity, &change->sides[NEW]);
 }
 
+enum unit unit_of_quantity(const struct quantity *quantity)
+{
+    return quantity->is_time ? UNIT_TIME : unit_named(quantity->name, quantity->is_metric);
+}
+
 bool quantity_misleads(const struct quantity *quantity, enum subject_kind kind)
 {
     return kind == SUBJECT_REGION && strcmp(quantity->name, os_columns[OS_WALL_NS].name) == 0;

@@ -103,6 +103,10 @@ static void compare_settings(struct comparison *comparison)
                          metric->name, metric->formula,
                          repeats_quantity(&new->repeats, metric->name)->formula);
     }
+    if (!old->profiled != !new->profiled)
+        findings_add(findings, FINDING_NOTE, "one_profile",
+                     "Only %s has a profile, so functions cannot be compared.",
+                     old->profiled ? old->name : new->name);
     if (old->delay_ns != new->delay_ns)
         findings_add(findings, FINDING_WARNING, "delays_differ",
                      "The counts cannot be compared: the delay was %s, and is now %s.",
@@ -168,6 +172,13 @@ int comparison_build(struct comparison *comparison, const struct request *reques
     return choose_quantities(comparison);
 }
 
+const char *pair_library(const struct pair *pair)
+{
+    return pair->kind == SUBJECT_FUNCTION
+               ? pair->subjects[pair->subjects[NEW] ? NEW : OLD]->qualifier
+               : NULL;
+}
+
 const char *pair_key(const struct pair *pair)
 {
     const struct subject *subject = pair->subjects[pair->subjects[NEW] ? NEW : OLD];
@@ -184,7 +195,7 @@ void comparison_release(struct comparison *comparison)
 {
     findings_release(&comparison->findings);
     free(comparison->headline);
-    free(comparison->programs_label);
+    map_clear(&comparison->labels, NULL);
     free(comparison->pairs);
     free(comparison->quantities);
 }

@@ -31,7 +31,7 @@ struct comparison {
     const struct side *sides[SIDES];
     struct pair *pairs; /* the total first */
     size_t pair_count;
-    char *programs_label;        /* of the pair of two programs that differ in name, or NULL */
+    struct map labels;           /* those of the pairs that neither side has as they are */
     struct quantity *quantities; /* of either side; only those of --columns, if it was given */
     size_t quantity_count;
     struct findings findings; /* about how the sides fit together; each has its own warnings */
@@ -61,10 +61,14 @@ const char *pair_kind_name(const struct comparison *comparison, const struct pai
 /* What stays the same from run to run: `worker-*` rather than `worker-0..7`. */
 const char *pair_key(const struct pair *pair);
 
+/* Of a sampled function, or else NULL. */
+const char *pair_library(const struct pair *pair);
+
 /* What the formats for people show, and how. */
 bool comparison_shows_totals_of(const struct comparison *comparison, const struct pair *pair);
 bool comparison_shows_total(const struct comparison *comparison, const struct quantity *quantity,
                             const struct change *change);
+enum unit unit_of_quantity(const struct quantity *quantity);
 /* A region's wall_ns is a sum over its threads, which grows when more threads make it faster. */
 bool quantity_misleads(const struct quantity *quantity, enum subject_kind kind);
 /* "higher", "lower", "only in old", "only in new" or "" */

@@ -43,6 +43,7 @@ static void print_change(void *csv, const struct comparison *comparison,
     print_significance(csv, change->noise, change->beyond_noise);
     print_marks(csv, change->difference.marks | change->sides[OLD].mean.marks |
                          change->sides[NEW].mean.marks);
+    csv_text(csv, pair_library(pair) ? pair_library(pair) : "");
     for (size_t side = 0; side < SIDES && comparison->sides[side]->typed_command; side++)
         csv_text(csv, comparison->sides[side]->command);
     csv_end_line(csv);
@@ -56,6 +57,7 @@ static void print_changes(struct csv *csv, const struct experiment *experiment)
     static const char *const commands[] = {"old_command", "new_command"};
     print_texts(csv, headings, ARRAY_LENGTH(headings));
     print_texts(csv, mark_names, MARK_KINDS);
+    csv_text(csv, "library");
     if (experiment->sides[0].typed_command)
         print_texts(csv, commands, ARRAY_LENGTH(commands));
     csv_end_line(csv);

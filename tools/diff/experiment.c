@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "tools/diff/growth.h"
 #include "tools/util/cli.h"
 
 static size_t sides_per_command(const struct experiment *experiment)
@@ -28,6 +29,8 @@ static int add_comparisons(struct experiment *experiment)
 
 static void gather_findings(struct experiment *experiment)
 {
+    for (size_t i = 0; i < experiment->comparison_count; i++)
+        growth_add_finding(&experiment->comparisons[i], &experiment->findings);
     const struct side **sides = must_allocate(experiment->side_count, sizeof(void *));
     for (size_t i = 0; i < experiment->side_count; i++)
         sides[i] = &experiment->sides[i];

@@ -69,30 +69,49 @@ static bool is_called(const struct subject *subject, const char *name, enum clos
            strchr(rest, '*') && !rest[strspn(rest, "*-_#:/. ")];
 }
 
+/* Returns false after a message, if the name fits several. */
+static bool find_called(const struct gate *gate, bool among_functions, enum closeness closeness,
+                        const struct pair **found)
+{
+    const struct comparison *comparison = gate->comparison;
+    const char *name = gate->rule->row_name;
+    for (size_t i = 0; i < comparison->pair_count; i++) {
+        const struct pair *pair = &comparison->pairs[i];
+        if ((pair->kind == SUBJECT_FUNCTION) != among_functions ||
+            !(is_called(pair->subjects[OLD], name, closeness) ||
+              is_called(pair->subjects[NEW], name, closeness) ||
+              (closeness == BY_LABEL && pair->kind >= SUBJECT_ROW &&
+               strcmp(pair->label, name) == 0)))
+            continue;
+        if (*found) {
+            refuse(gate, "that names both the %s '%s' and the %s '%s'",
+                   pair_kind_name(comparison, *found), (*found)->label,
+                   pair_kind_name(comparison, pair), pair->label);
+            return false;
+        }
+        *found = pair;
+    }
+    return true;
+}
+
+/* Roles and regions are exact, so they go before a sampled function of the same name. */
 static const struct pair *find_pair(const struct gate *gate)
 {
     const struct comparison *comparison = gate->comparison;
     const char *name = gate->rule->row_name;
-    struct spelling spelling = {.typed = name};
-    for (enum closeness closeness = BY_KEY; closeness < CLOSENESS_COUNT; closeness++) {
-        const struct pair *found = NULL;
-        for (size_t i = 0; i < comparison->pair_count; i++) {
-            const struct pair *pair = &comparison->pairs[i];
-            spelling_offer(&spelling, pair->label);
-            if (!is_called(pair->subjects[OLD], name, closeness) &&
-                !is_called(pair->subjects[NEW], name, closeness))
-                continue;
-            if (found) {
-                refuse(gate, "that names both the %s '%s' and the %s '%s'",
-                       pair_kind_name(comparison, found), found->label,
-                       pair_kind_name(comparison, pair), pair->label);
+    const struct pair *found = NULL;
+    for (int pass = 0; pass < 2; pass++) {
+        bool among_functions = (pass == 0) == (comparison->request->by == BY_FUNCTION);
+        for (enum closeness closeness = BY_KEY; closeness < CLOSENESS_COUNT; closeness++) {
+            if (!find_called(gate, among_functions, closeness, &found))
                 return NULL;
-            }
-            found = pair;
+            if (found)
+                return found;
         }
-        if (found)
-            return found;
     }
+    struct spelling spelling = {.typed = name};
+    for (size_t i = 0; i < comparison->pair_count; i++)
+        spelling_offer(&spelling, pair_key(&comparison->pairs[i]));
     if (*spelling.nearest)
         refuse(gate, "neither side has a row or region '%s'; did you mean '%s'?", name,
                spelling.nearest);
@@ -164,7 +183,7 @@ static const char *find_unfairness(const struct gate *gate)
 static char *describe(const struct gate *gate, bool past_limit)
 {
     const struct change *change = &gate->change;
-    enum unit unit = unit_of(gate->quantity->is_time, gate->quantity->is_metric);
+    enum unit unit = unit_of_quantity(gate->quantity);
     char buffer[128];
     struct text how_much = TEXT_IN(buffer);
     if (change->relative.present)

@@ -18,6 +18,8 @@ static void write_change(void *out, const struct comparison *comparison,
     write_object(out, NULL);
     write_string(out, "kind", pair_kind_name(comparison, pair));
     write_string(out, "name", pair_key(pair));
+    if (pair_library(pair))
+        write_string(out, "library", pair_library(pair));
     write_string(out, "quantity", quantity->name);
     for (size_t side = 0; side < SIDES; side++) {
         write_object(out, side_names[side]);

@@ -25,6 +25,13 @@ static int compare_lines(const void *left, const void *right)
     return a->line != b->line ? COMPARE(a->line, b->line) : strverscmp(a->key, b->key);
 }
 
+/* Takes over `label`, for the pair that was added last. */
+static void relabel(struct comparison *comparison, char *label)
+{
+    comparison->pairs[comparison->pair_count - 1].label = map_intern(&comparison->labels, label);
+    free(label);
+}
+
 /* `paired` says, for each side, which of its subjects have a pair. */
 static void add_pair(struct comparison *comparison, bool *const paired[SIDES],
                      const struct subject *old, const struct subject *new)
@@ -32,8 +39,14 @@ static void add_pair(struct comparison *comparison, bool *const paired[SIDES],
     const struct subject *named = new ? new : old;
     if (!named)
         return;
+    /* To a side that took no samples, every function would look new. */
+    if (named->kind == SUBJECT_FUNCTION &&
+        !(comparison->sides[OLD]->profiled && comparison->sides[NEW]->profiled))
+        return;
     *APPEND(comparison->pairs, comparison->pair_count) =
         (struct pair){named->kind, named->label, {old, new}};
+    if (named->kind == SUBJECT_FUNCTION && strcmp(named->label, named->qualifier) != 0)
+        relabel(comparison, must_format("%s (%s)", named->label, named->qualifier));
     if (old)
         paired[OLD][old->index] = true;
     if (new)
@@ -86,8 +99,7 @@ static void match_programs(struct comparison *comparison, bool *const paired[SID
     if (!rows[OLD] || !rows[NEW])
         return;
     add_pair(comparison, paired, rows[OLD], rows[NEW]);
-    comparison->programs_label = must_format("%s -> %s", rows[OLD]->label, rows[NEW]->label);
-    comparison->pairs[comparison->pair_count - 1].label = comparison->programs_label;
+    relabel(comparison, must_format("%s -> %s", rows[OLD]->label, rows[NEW]->label));
 }
 
 void comparison_match(struct comparison *comparison)

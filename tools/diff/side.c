@@ -27,6 +27,22 @@ static void add_warnings(struct side *side, const struct view *rows, const struc
     findings_release(&warnings);
 }
 
+static void note_profile(struct side *side, const struct view *functions)
+{
+    const struct column *column = functions->model->profile_column;
+    if (!column)
+        return;
+    keep_first(&side->profiled, column->name);
+    double count = 0;
+    double samples = 0;
+    for (size_t i = 0; i < functions->row_count; i++) {
+        const struct row *row = functions->rows[i];
+        count += row->part->calls ? view_value(functions, row, column).number : 0;
+        samples += (double)row->part->calls;
+    }
+    side->count_per_sample = samples > 0 ? count / samples : count;
+}
+
 /* Every row is compared, so `top` only saves ordering the rest. */
 static struct view *attach_view(struct model *model, const struct request *request,
                                 enum grouping by)
@@ -63,6 +79,7 @@ static int add_run(struct side *side, const struct request *request, const struc
         add_warnings(side, views[THREADS], views[REGIONS]);
         keep_first(&side->command, side->typed_command ? side->typed_command : model->command);
         keep_first(&side->domain, model->domain);
+        note_profile(side, views[FUNCTIONS]);
         side->delay_ns = model->delay_ns;
         if (side->stores_symbols)
             model_save_symbols(model, run);
@@ -102,6 +119,7 @@ void side_release(struct side *side)
     findings_release(&side->warnings);
     free(side->command);
     free(side->domain);
+    free(side->profiled);
 }
 
 struct summary side_elapsed(const struct side *side)

@@ -22,6 +22,8 @@ struct side {
     struct repeats repeats;
     struct findings warnings;
     char *command, *domain; /* or NULL */
+    char *profiled;         /* the quantity that its profile sampled, or NULL */
+    double count_per_sample;
     int64_t delay_ns;
 };
 

@@ -40,7 +40,7 @@ static void start_sheet(struct sheet *sheet, const char *heading)
 static void add_change(struct sheet *sheet, const char *label, const struct pair *pair,
                        const struct quantity *quantity, const struct change *change)
 {
-    enum unit unit = unit_of(quantity->is_time, quantity->is_metric);
+    enum unit unit = unit_of_quantity(quantity);
     sheet_add_row(sheet, STYLE_PLAIN);
     sheet_add_text(sheet, label);
     sheet_add_value(sheet, change->sides[OLD].mean, unit);
@@ -65,8 +65,8 @@ static void print_totals(const struct comparison *comparison, const struct pair 
     sheet_print(&sheet, page);
 }
 
-static bool is_broken_down(const struct experiment *experiment, enum subject_kind kind,
-                           const struct quantity *quantity)
+static bool is_broken_down(const struct experiment *experiment, const struct comparison *comparison,
+                           enum subject_kind kind, const struct quantity *quantity)
 {
     const char *name = quantity->name;
     if (experiment->request.column_count)
@@ -80,15 +80,21 @@ static bool is_broken_down(const struct experiment *experiment, enum subject_kin
     if (kind == SUBJECT_REGION &&
         (strcmp(name, QUANTITY_ELAPSED) == 0 || strcmp(name, QUANTITY_WAIT) == 0))
         return true;
-    return quantity->is_event || strcmp(name, os_columns[OS_CPU_NS].name) == 0;
+    /* There are nine kinds of wait, and most are the same on both sides. */
+    if (os_column_is_wait(os_column_find_optional(name)))
+        return comparison_change(comparison, &comparison->pairs[0], quantity).beyond_noise;
+    return quantity->is_event || strcmp(name, os_columns[OS_PEAK_RSS_BYTES].name) == 0 ||
+           strcmp(name, os_columns[OS_CPU_NS].name) == 0;
 }
 
 static void print_breakdown(const struct comparison *comparison, enum subject_kind kind,
                             const struct quantity *quantity, struct page *page)
 {
     struct ranked_pairs ranked = comparison_rank(comparison, kind, quantity, DEFAULT_ROWS);
-    if (!ranked.count)
+    if (!ranked.count || (ranked.all_zero && !comparison->request->column_count)) {
+        free(ranked.items);
         return;
+    }
     struct sheet sheet = {0};
     char *heading = must_format("%s by %s", quantity->heading,
                                 pair_kind_name(comparison, ranked.items[0].item));
@@ -115,7 +121,7 @@ static void print_comparison(const struct experiment *experiment,
     }
     for (enum subject_kind kind = SUBJECT_ROW; kind <= SUBJECT_FUNCTION; kind++) {
         for (size_t i = 0; i < comparison->quantity_count; i++) {
-            if (is_broken_down(experiment, kind, &comparison->quantities[i]))
+            if (is_broken_down(experiment, comparison, kind, &comparison->quantities[i]))
                 print_breakdown(comparison, kind, &comparison->quantities[i], page);
         }
     }

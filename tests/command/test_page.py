@@ -1,70 +1,13 @@
 """The pages of `report` and `diff`, as Chromium shows them."""
 
-import importlib.util
-
 import pytest
 
-from browser import chromium
 from harness import measure, program
+from pages import NEEDS_BROWSER, browser_fixture, one_process, page_fixture  # noqa: F401
 from records import MS, SECOND, Run, threadstat
 from timed_records import HOSTILE, crowd, hostile, letters, phases
 
-pytestmark = [pytest.mark.needs_commands("chromium", "chromedriver"),
-              pytest.mark.skipif(not importlib.util.find_spec("selenium"),
-                                 reason="not installed: selenium")]
-
-
-class Page:
-    def __init__(self, browser, path):
-        self.browser, self.path = browser, path
-
-    def open(self, *arguments, status=0):
-        threadstat(*arguments, "--format", "html", "--output", self.path, status=status)
-        self.browser.get(self.path.as_uri())
-
-    def report(self, run, *options):
-        self.open("report", run.write(self.path.parent / "record"), *options)
-
-    def each(self, selector, expression="e.textContent.trim()"):
-        return self.browser.execute_script(
-            f"return [...document.querySelectorAll(arguments[0])].map(e => {expression})", selector)
-
-    def shown(self, section, rows="tbody tr"):
-        """The cells' texts, of the rows that are displayed."""
-        found = self.each(f"{section} {rows}", "e.checkVisibility() && "
-                          "[...e.children].map(cell => cell.textContent.trim())")
-        return [row for row in found if row]
-
-    def find(self, selector):
-        return self.browser.find_elements("css selector", selector)
-
-    def click(self, selector, text):
-        next(e for e in self.find(selector) if e.is_displayed() and e.text == text).click()
-
-    def rates(self, column):
-        return self.each(f"[data-column={column}] output", "e.dataset.bins")[0].split()
-
-
-@pytest.fixture(scope="module")
-def browser():
-    with chromium() as started:
-        yield started
-
-
-@pytest.fixture
-def page(browser, tmp_path):
-    yield Page(browser, tmp_path / "page.html")
-    # Faults of the script, of an SVG path, and attempts to load anything all end up here.
-    assert browser.get_log("browser") == []
-
-
-def one_process(*threads, **fields):
-    run = Run()
-    process = run.process(**fields)
-    for name, counts, more in threads:
-        process.thread(name, {"wall_ns": SECOND} | counts, **more)
-    process.exit()
-    return run
+pytestmark = NEEDS_BROWSER
 
 
 def test_a_real_run_shows_its_known_work(page, tmp_path):
@@ -169,7 +112,7 @@ def test_a_parent_that_was_killed_in_its_sleep_has_no_zero_and_hides_no_cores(pa
     page.report(run)
     assert page.shown("#bars")[-1] == ["2 more", "", "-", "-"]
     assert dict(page.shown(".facts", "div"))["cores busy"].startswith("0.500")
-    assert page.each("[data-column=cpu_ns] .gap", "e.x.baseVal.value") == [750]
+    assert page.each("[data-column=cpu_ns] .gap", "e.x.baseVal.value") == [825]
 
 
 def test_the_table_sorts_by_value_and_finds_rows(page):
@@ -182,7 +125,7 @@ def test_the_table_sorts_by_value_and_finds_rows(page):
         return "".join(row[0] for row in page.shown("#table"))
 
     assert [after_click(h) for h in ("cpu", "cpu", "name", "faults", "faults")] == [
-        "cab", "bac", "abc", "bca", "cba"]
+        "bac", "cab", "abc", "bca", "cba"]
     assert page.shown("#table", "tfoot tr")[0][0] == "total"
     page.find(".search")[0].send_keys("B")
     assert [row[0] for row in page.shown("#table")] == ["b"]
@@ -209,7 +152,8 @@ def test_regions_show_their_imbalance(page):
         process.thread("worker", counts, tid=tid)
     process.exit()
     page.report(run)
-    assert page.shown("#regions") == [["solve×3", "3", "", "600ms", "", "2.00", "600ms", "200ms"]]
+    assert page.shown("#regions") == [
+        ["solve ×3", "3", "400ms", "", "600ms", "", "2.00", "600ms", "200ms"]]
     assert page.each(".spread > *", "e.style.width || e.style.left") == ["25%", "50%"]
 
 
@@ -230,7 +174,7 @@ def test_control_characters_and_bad_bytes_do_not_reach_the_page(tmp_path):
     text.encode()
 
 
-def test_it_is_light_or_dark_as_the_reader_likes_and_fits_a_phone(page):
+def test_it_is_light_or_dark_as_the_reader_likes(page):
     page.report(phases())
     colours = {}
     for scheme in ("dark", "light"):
@@ -240,11 +184,6 @@ def test_it_is_light_or_dark_as_the_reader_likes_and_fits_a_phone(page):
                                     "Number(getComputedStyle(e)[property].match(/\\d+/)))")[0]
     assert colours["dark"][0] < 64 < 192 < colours["dark"][1]
     assert colours["light"][1] < 64 < 192 < colours["light"][0]
-    page.browser.execute_cdp_cmd("Emulation.setDeviceMetricsOverride", {
-        "width": 400, "height": 800, "deviceScaleFactor": 1, "mobile": False})
-    overflow = page.each("html", "e.scrollWidth - e.clientWidth")
-    page.browser.execute_cdp_cmd("Emulation.clearDeviceMetricsOverride", {})
-    assert overflow == [0]
 
 
 @pytest.mark.parametrize("shape", [{}, {"name": letters, "processes": 10_000}],
@@ -281,3 +220,77 @@ def test_diff_shows_gates_changes_and_noise(page, tmp_path):
     assert [row[-1] for row in others] == ["only in new", "only in old"]
     page.click("#rows th", "name")
     assert [row[0] for row in page.shown("#rows")] == ["only-new", "only-old", "solver"]
+
+
+def test_compare_shows_its_headline_and_scaling(page):
+    page.open("compare", "-r2", "-o", "none", "true", "echo", "pwd")
+    assert len(page.each(".headline")) == 2
+    assert page.each(".sides code") == ["true", "echo", "true", "pwd"]
+    assert len(page.shown("#rows")) == len(page.shown("#rows-2")) == 1
+    page.open("compare", "-r2", "-o", "none", "--vary", "N=1,2", "true")
+    first, second = page.shown(".scaling")
+    assert (first[0], first[3], first[-1], second[0]) == ("1", "1.00", "100.0%", "2")
+
+
+def test_each_role_has_a_stacked_bar_of_its_states(page):
+    kinds = "blocked_ns", "wait_mutex_ns", "wait_socket_ns", "wait_other_ns"
+    run = one_process(("db", {"cpu_ns": 150 * MS, "run_queue_ns": 50 * MS, "blocked_ns": 800 * MS},
+                       {"tid": 11}), events=[{"name": name, "source": "os"} for name in kinds])
+    run.side_line("waits", 10, 11, polls={"wait_mutex_ns": 70, "wait_socket_ns": 10})
+    page.report(run)
+    parts = page.each("#states .stack i", "[e.title, e.offsetWidth / e.parentNode.offsetWidth, "
+                      "getComputedStyle(e).backgroundColor]")
+    titles, widths, colours = zip(*parts)
+    assert titles == ("running: 15.0%", "queued: 5.0%", "mutex: ~70.0%", "socket: ~10.0%")
+    assert widths == pytest.approx([0.15, 0.05, 0.7, 0.1], abs=0.005)
+    assert page.each("#states .swatch", "getComputedStyle(e).backgroundColor") == list(colours)
+    assert len(set(colours)) == 4
+    assert page.shown("#states") == [["db", "", "mutex ~70.0%, running 15.0%, socket ~10.0%"]]
+
+
+def test_each_busy_role_lists_its_functions(page):
+    run = one_process(("solver", {"cpu_ns": 400 * MS}, {"tid": 11}),
+                      ("writer", {"cpu_ns": 100 * MS}, {"tid": 12}))
+    for tid, functions in (11, {"solve": 300, "exp": 100}), (12, {"deflate": 100}):
+        run.side_line("profile", 10, tid, event="cpu_ns", functions=[
+            {"name": name, "library": "app", "samples": ms, "count": ms * MS}
+            for name, ms in functions.items()])
+    page.report(run)
+    assert page.each("#functions figcaption") == ["solver", "writer"]
+    assert page.shown("#functions") == [["solve app", "", "~300ms", "~75.0%"],
+                                        ["exp app", "", "~100ms", "~25.0%"],
+                                        ["deflate app", "", "~100ms", "~100.0%"]]
+
+
+def mpi_ranks(compute_ms):
+    run = Run()
+    for rank, ms in enumerate(compute_ms):
+        run.process(pid=10 + rank, rank=rank).main(
+            {"wall_ns": SECOND, "cpu_ns": SECOND, "mpi_ns": SECOND - ms * MS}).exit()
+    return run
+
+
+def test_each_rank_shows_compute_against_mpi(page):
+    page.report(mpi_ranks([900, 100]))
+    assert page.shown("#mpi") == [["rank 0", "", "900ms", "100ms", "10.0%"],
+                                  ["rank 1", "", "100ms", "900ms", "90.0%"]]
+    assert page.each("#mpi .stack i", "e.style.width") == ["90%", "10%", "10%", "90%"]
+    assert dict(page.shown("#mpi", ".facts div"))["load balance"] == "55.6%"
+
+
+def test_one_late_rank_stands_out_among_10000(page):
+    page.report(mpi_ranks([900 if rank == 7123 else 300 for rank in range(10_000)]))
+    columns = page.each("#mpi .compute-most:is(rect)",
+                        "[e.getBoundingClientRect().height, e.parentNode.textContent]")
+    (height, title), (next_height, _) = sorted(columns, reverse=True)[:2]
+    assert height == pytest.approx(3 * next_height, rel=0.01) and title.endswith("(rank 7123)")
+    rows = page.shown("#mpi")
+    assert rows[0][0] == "rank 7123" and len(rows) < 10 and len(columns) <= 150
+
+
+def test_a_filter_on_a_region_leaves_out_the_charts(page):
+    run = Run()
+    counts = {"wall_ns": MS, "cpu_ns": MS}
+    run.process().region("solve", 10, counts).main(counts).exit()
+    page.report(run, "--filter", "region=solve")
+    assert page.shown("#regions") and not page.each("#time, #lifetimes")

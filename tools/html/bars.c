@@ -1,49 +1,12 @@
-/* Bars for roles, threads and regions. */
+/* Bars for roles, threads, functions and regions. */
 #include <math.h>
 
-#include "tools/html/sections.h"
+#include "tools/html/labels.h"
 
-enum { MOST_BARS = 10, MOST_REGION_BARS = 20 };
+enum { MOST_BARS = 10, MOST_REGION_BARS = 20, MOST_PROFILED_ROLES = 6 };
 
-const char *layer_class(size_t layer)
-{
-    static const char *const classes[LAYERS] = {"l0", "l1", "l2", "l3", "l4", "l5", "l6"};
-    return classes[layer];
-}
-
-const char *row_class(const struct pictures *pictures, const struct view *view,
-                      const struct row *row)
-{
-    enum grouping by = view->options.by;
-    bool has_one_role = by == BY_THREAD || by == BY_NAME || (by == BY_PROCESS && row->threads == 1);
-    return has_one_role ? layer_class(timeline_layer_of_role(&pictures->timeline, row->key))
-                        : "mixed";
-}
-
-struct words row_detail(const struct view *view, const struct row *row)
-{
-    struct words words;
-    struct text text = TEXT_IN(words.text);
-    enum grouping by = view->options.by;
-    const struct process *process = row->image->process;
-    if (by != BY_THREAD && by != BY_PROCESS) {
-        text_add(&text, row->threads > 1 ? "×" : "");
-        if (row->threads > 1)
-            text_add_unsigned(&text, row->threads);
-    } else if (process->rank != NO_RANK) {
-        text_add(&text, "rank ");
-        text_add_signed(&text, process->rank);
-    } else {
-        text_add_signed(&text, by == BY_THREAD ? row->tid : process->pid);
-    }
-    return words;
-}
-
-static void print_label(FILE *page, const struct view *view, const struct row *row)
-{
-    html(page, "<tr><th title=\"%s\"><div><span>%s</span><small>%s</small></div>", row->label,
-         row->label, row_detail(view, row).text);
-}
+/* A role with less of the profile gets no list of functions. */
+static const double LEAST_ROLE_SHARE = 0.02;
 
 static void print_amount(FILE *page, const struct column *column, struct figure value,
                          double longest, const char *style)
@@ -61,6 +24,14 @@ static void print_share(FILE *page, struct figure part, struct figure total)
     if (total.whole && total.integer)
         html_value(page, figure_ratio(part, total), UNIT_PERCENT);
     html(page, "\n");
+}
+
+static void print_rest(FILE *page, size_t count, const struct column *column, struct figure rest,
+                       struct figure total)
+{
+    html(page, "<tr class=aside><th>%zu more<td class=track><td>", count);
+    html_value(page, rest, unit_of_column(column));
+    print_share(page, rest, total);
 }
 
 static struct figure rest_of_total(const struct view *view, const struct column *column,
@@ -95,16 +66,12 @@ static void print_view_bars(const struct pictures *pictures, const struct view *
     html(page, "</figcaption><table class=bars>\n");
     for (size_t i = 0; i < count; i++) {
         struct figure value = view_value(view, rows[i], column);
-        print_label(page, view, rows[i]);
+        label_print_heading(page, view, rows[i]);
         print_amount(page, column, value, longest, row_class(pictures, view, rows[i]));
         print_share(page, value, total);
     }
-    if (has_rest) {
-        struct figure rest = rest_of_total(view, column, rows, count);
-        html(page, "<tr class=aside><th>%zu more<td class=track><td>", all - count);
-        html_value(page, rest, unit_of_column(column));
-        print_share(page, rest, total);
-    }
+    if (has_rest)
+        print_rest(page, all - count, column, rest_of_total(view, column, rows, count), total);
     html(page, "</table></figure>\n");
 }
 
@@ -117,13 +84,13 @@ static void print_column_bars(const struct pictures *pictures, const struct colu
     const char *meaning = column->kind == COLUMN_OS ? os_columns[column->index].description
                           : column->formula_text    ? column->formula_text
                                                     : column->name;
-    html(pictures->page, "<p class=caption>%s: ", meaning);
+    html(pictures->page, "<div data-of=\"%s\"><p class=caption>%s: ", column->heading, meaning);
     html_value(pictures->page, view_value(groups, &groups->total, column), unit_of_column(column));
     html(pictures->page, " for all threads.</p><div class=pair>");
     if (groups->row_count < groups->total.sums.members || groups != report->roles)
         print_view_bars(pictures, groups, column);
     print_view_bars(pictures, pictures->threads, column);
-    html(pictures->page, "</div>");
+    html(pictures->page, "</div></div>");
 }
 
 void print_bars(const struct pictures *pictures)
@@ -157,7 +124,7 @@ static void print_spread(FILE *page, struct spread spread, enum unit unit)
         html(page, "<b style=\"left:%.1f%%\"></b></div>",
              100 * fmax(spread.mean.number, 0) / spread.max.number);
     }
-    html(page, "<td>");
+    html(page, "<td data-of=\"times the mean\">");
     html_value(page, spread.max_over_mean, UNIT_RATIO);
 }
 
@@ -166,9 +133,11 @@ static void print_region(const struct pictures *pictures, const struct row *row,
     FILE *page = pictures->page;
     const struct view *view = pictures->report->regions;
     const struct column *focus = pictures->report->focus;
-    print_label(page, view, row);
-    html(page, "<td>");
+    label_print_heading(page, view, row);
+    html(page, "<td data-of=calls>");
     html_value(page, figure_whole(row->part->calls, row->sums.marks), UNIT_COUNT);
+    html(page, "<td>");
+    html_value(page, row->part->elapsed_ns, UNIT_TIME);
     print_amount(page, focus, view_value(view, row, focus), longest, "l0");
     if (row->threads > 1)
         print_spread(page, view_spread(row, focus), unit_of_column(focus));
@@ -183,6 +152,47 @@ static void print_region(const struct pictures *pictures, const struct row *row,
     html(page, "\n");
 }
 
+static void print_functions_of(const struct pictures *pictures, const struct row *role,
+                               const struct column *column)
+{
+    FILE *page = pictures->page;
+    const struct view *view = role->inner;
+    struct figure total = view_value(view, &view->total, column);
+    html(page, "<figure><figcaption>");
+    label_print(page, pictures->functions, role);
+    html(page, "</figcaption><table class=bars>\n");
+    for (size_t i = 0; i < view->shown_count; i++) {
+        struct figure value = view_value(view, view->rows[i], column);
+        label_print_heading(page, view, view->rows[i]);
+        print_amount(page, column, value, total.number,
+                     row_class(pictures, pictures->functions, role));
+        print_share(page, value, total);
+    }
+    if (view->rest_count)
+        print_rest(page, view->rest_count, column, view_value(view, &view->rest, column), total);
+    html(page, "</table></figure>\n");
+}
+
+void print_functions(const struct pictures *pictures)
+{
+    const struct view *roles = pictures->functions;
+    const struct column *column = roles->model->profile_column;
+    if (!column || !roles->shown_count)
+        return;
+    html(
+        pictures->page,
+        "<section id=functions data-of=\"%s\"><h2>Functions</h2><p class=caption>Where the busiest "
+        "roles spent their %s, estimated from samples. A full bar is the whole role.</p>"
+        "<div class=pair>",
+        column->heading, column->index == OS_CPU_NS ? "CPU time" : column->heading);
+    for (size_t i = 0; i < roles->shown_count && i < MOST_PROFILED_ROLES; i++) {
+        const struct row *role = roles->rows[i];
+        if (role->inner && (i == 0 || view_share(roles, role, column).number >= LEAST_ROLE_SHARE))
+            print_functions_of(pictures, role, column);
+    }
+    html(pictures->page, "</div></section>\n");
+}
+
 void print_region_bars(const struct pictures *pictures)
 {
     const struct view *view = pictures->report->regions;
@@ -195,9 +205,10 @@ void print_region_bars(const struct pictures *pictures)
          "<section id=regions><h2>Regions</h2><p class=caption>Balance is solid up to the thread "
          "that did least, has a tick at the mean, and ends at the thread that did most. Saving is "
          "what an even split of an OpenMP region would gain.</p><div class=scroll>"
-         "<table class=\"bars regions\"><thead><tr><th>region<td>calls<td class=track>%s<td>"
-         "<td class=track>balance<td>max/mean<td>waiting<td>saving<tbody>\n",
-         focus->heading);
+         "<table class=\"bars regions\"><thead><tr><th>region<td>calls<td>elapsed<td "
+         "class=track><td>%s"
+         "<td class=track>balance<td>max/mean<td>waiting<td>saving<tbody data-of=\"%s\">\n",
+         focus->heading, focus->heading);
     for (size_t i = 0; i < count; i++)
         print_region(pictures, rows[i], view_value(view, rows[0], focus).number);
     if (view->row_count > count)

@@ -11,14 +11,14 @@ static const char *rate_unit(const struct column *column)
         return "";
     if (!column->is_time)
         return "/s";
-    bool is_waiting = column->index == OS_WALL_NS || column->index == OS_RUN_QUEUE_NS;
+    bool is_waiting = column->index == OS_WALL_NS || column->index == OS_RUN_QUEUE_NS ||
+                      os_column_find_optional(column->name) >= OS_BLOCKED_NS;
     return is_waiting ? " threads" : " cores";
 }
 
 static struct words rate_words(const struct column *column, struct figure rate)
 {
-    bool is_count = !column->is_time && column->kind != COLUMN_METRIC;
-    return words_value(rate, is_count ? UNIT_COUNT : UNIT_RATIO);
+    return words_value(rate, column->is_time ? UNIT_RATIO : unit_of_column(column));
 }
 
 /* The top layer is drawn first, and each lower one covers it. */
@@ -76,10 +76,14 @@ static int64_t known_until(const struct model *model)
         const struct image *image = model->images[i];
         if (image->outcome.how != ENDING_UNKNOWN)
             continue;
-        if (image->interval_ns > 0 && image->end_ns > last_sampled_ns)
-            last_sampled_ns = image->end_ns;
-        if (image->interval_ns <= 0 && image->end_ns < known_ns)
-            known_ns = image->end_ns;
+        /* A killed command lived until the kernel's word of its end, which brings no counts. */
+        int64_t end_ns = image->end_ns;
+        if (end_ns == model->command_end_ns)
+            end_ns = image->interval_ns > 0 ? end_ns - image->interval_ns : image->start_ns;
+        if (image->interval_ns > 0 && end_ns > last_sampled_ns)
+            last_sampled_ns = end_ns;
+        if (image->interval_ns <= 0 && end_ns < known_ns)
+            known_ns = end_ns;
     }
     return last_sampled_ns >= 0 && last_sampled_ns < known_ns ? last_sampled_ns : known_ns;
 }
@@ -125,9 +129,9 @@ static void print_chart(const struct pictures *pictures, const struct column *co
     bool is_main = column == pictures->report->focus;
     bool is_alive = column->index == OS_WALL_NS;
     html(page,
-         "<div class=\"row chart\" data-column=\"%s\"><span><b title=\"%s\">%s</b>"
+         "<div class=\"row chart\" data-column=\"%s\" data-of=\"%s\"><span><b>%s</b> "
          "<small>peak %s%s</small></span><div class=plot>",
-         column->name, column->name, is_alive ? "threads alive" : column->heading,
+         column->name, column->heading, is_alive ? "threads alive" : column->heading,
          rate_words(column, most).text, rate_unit(column));
     plot_begin(page, is_main ? MAIN_HEIGHT : HEIGHT);
     print_gaps(pictures);

@@ -4,8 +4,9 @@
 
 #include "tools/html/markup.h"
 #include "tools/html/pages.h"
+#include "tools/html/tables.h"
 
-enum { DEFAULT_ROWS = 50 };
+enum { DEFAULT_ROWS = 100 };
 
 struct line {
     const char *label;
@@ -20,14 +21,14 @@ static double larger_side(const struct change *change)
     return fmax(change->sides[OLD].mean.number, change->sides[NEW].mean.number);
 }
 
-static void begin_table(FILE *page, const char *heading)
+static void begin_table(FILE *page, const char *heading, bool is_ranked)
 {
     html(page,
          "<div class=scroll><table class=\"sortable changes\"><thead><tr><th class=text>%s"
          "<td class=track><span class=key><i class=\"bar old\"></i></span>old"
          "<span class=key><i class=\"bar l0\"></i></span>new"
-         "<th>old<th>new<th>difference<th>change<th>noise<td><tbody>\n",
-         heading);
+         "<th>old<th>new<th class=by-size%s>difference<th>change<th>noise<td><tbody>\n",
+         heading, is_ranked ? " aria-sort=descending" : "");
 }
 
 static void print_cell(FILE *page, const char *style, struct figure value, enum unit unit)
@@ -39,9 +40,10 @@ static void print_cell(FILE *page, const char *style, struct figure value, enum 
 static void print_line(FILE *page, struct line line)
 {
     const struct change *change = line.change;
-    enum unit unit = unit_of(line.quantity->is_time, line.quantity->is_metric);
+    enum unit unit = unit_of_quantity(line.quantity);
     enum style style = change_style(change, line.quantity);
-    html(page, "<tr><td class=text title=\"%s\">%s<td class=track>", line.label, line.label);
+    html(page, "<tr data-of=\"%s\"><td class=text>%s<td class=track>", line.quantity->heading,
+         line.label);
     for (size_t side = 0; side < SIDES; side++) {
         struct figure mean = change->sides[side].mean;
         html_bar(page, mean.number > 0 ? mean.number / line.longest : 0, mean.marks,
@@ -51,7 +53,7 @@ static void print_line(FILE *page, struct line line)
     }
     for (size_t side = 0; side < SIDES; side++)
         print_cell(page, "", change->sides[side].mean, unit);
-    print_cell(page, "", change->difference, unit);
+    print_cell(page, "by-size", change->difference, unit);
     print_cell(page,
                style == STYLE_WORSE    ? "worse"
                : style == STYLE_BETTER ? "better"
@@ -59,7 +61,7 @@ static void print_line(FILE *page, struct line line)
                                        : "",
                change->relative, UNIT_CHANGE);
     print_cell(page, "aside", change->relative_noise, UNIT_NOISE);
-    html(page, "<td class=text>%s\n", change_remark(change, line.pair));
+    html(page, "<td>%s\n", change_remark(change, line.pair));
 }
 
 /* `suffix` tells the ids of one comparison from those of the next. */
@@ -68,7 +70,7 @@ static void print_totals(FILE *page, const struct comparison *comparison, const 
 {
     html(page, "<section id=%s%s><h2>%s</h2>", pair_kind_name(comparison, pair), suffix,
          pair->kind == SUBJECT_TOTAL ? "All threads" : "The whole command, by the kernel");
-    begin_table(page, "count");
+    begin_table(page, "count", false);
     for (size_t i = 0; i < comparison->quantity_count; i++) {
         const struct quantity *quantity = &comparison->quantities[i];
         struct change change = comparison_change(comparison, pair, quantity);
@@ -87,15 +89,14 @@ static void print_ranked(FILE *page, const struct comparison *comparison,
         struct change change = comparison_change(comparison, ranked->items[i].item, quantity);
         longest = fmax(longest, larger_side(&change));
     }
-    begin_table(page, pair_kind_name(comparison, ranked->items[0].item));
+    html_note_folding(page, ranked->shown_count, ranked->count,
+                      "To get them, make the page with --top all, or choose them with --filter.");
+    begin_table(page, pair_kind_name(comparison, ranked->items[0].item), true);
     for (size_t i = 0; i < ranked->shown_count; i++) {
         const struct pair *pair = ranked->items[i].item;
         struct change change = comparison_change(comparison, pair, quantity);
         print_line(page, (struct line){pair->label, pair, quantity, &change, longest});
     }
-    if (ranked->count > ranked->shown_count)
-        html(page, "<tfoot><tr class=aside><td class=text>%zu more",
-             ranked->count - ranked->shown_count);
     html(page, "</table></div>\n");
 }
 
@@ -153,8 +154,10 @@ static void print_comparison(FILE *page, const struct experiment *experiment, si
         if (comparison_shows_totals_of(comparison, &comparison->pairs[i]))
             print_totals(page, comparison, &comparison->pairs[i], suffix);
     }
+    html(page, "<div data-search>");
     for (enum subject_kind kind = SUBJECT_ROW; kind <= SUBJECT_FUNCTION; kind++)
         print_breakdown(page, comparison, kind, suffix);
+    html(page, "</div>\n");
     free(suffix);
 }
 
@@ -164,13 +167,16 @@ static void print_scaling(FILE *page, const struct experiment *experiment,
     html(page, "<section class=scaling><h2>Scaling of <code>%s</code></h2>", scaling->command);
     struct sheet total = {.keeps_values = true};
     scaling_fill_total(scaling, &total);
-    html_sheet(page, &total, total.row_count);
+    html_sheet(page, &total, (struct table_order){.body_rows = total.row_count});
     if (scaling->region_count) {
         size_t top = experiment->request.top ? experiment->request.top : DEFAULT_ROWS;
         struct sheet regions = {.keeps_values = true};
         scaling_fill_regions(scaling, &regions, top);
         html(page, "<h3>By region</h3>");
-        html_sheet(page, &regions, regions.row_count - (scaling->region_count > top));
+        html_note_folding(page, top, scaling->region_count, "To get them, use --top all.");
+        html_sheet(
+            page, &regions,
+            (struct table_order){.body_rows = regions.row_count - (scaling->region_count > top)});
     }
     html(page, "</section>\n");
 }

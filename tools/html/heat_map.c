@@ -2,8 +2,7 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include "tools/html/sections.h"
-#include "tools/util/ranking.h"
+#include "tools/html/labels.h"
 
 enum { MOST_CELLS = 64, MOST_CELLS_WITH_FIGURES = 12, MOST_LABELS = 16 };
 
@@ -17,13 +16,6 @@ struct heat_map {
     size_t rank_count;
     size_t per_cell, cell_count;
 };
-
-static int compare_ranks(const void *left, const void *right)
-{
-    int64_t a = (*(const struct row *const *)left)->image->rank;
-    int64_t b = (*(const struct row *const *)right)->image->rank;
-    return COMPARE(a, b);
-}
 
 static struct figure mean_of_ranks(const struct heat_map *map, const struct column *column)
 {
@@ -88,19 +80,26 @@ static void print_ruler(const struct heat_map *map)
     html(map->page, "<td class=mean>mean<tbody>\n");
 }
 
+static void print_row(const struct heat_map *map, const struct column *column)
+{
+    struct figure mean = mean_of_ranks(map, column);
+    html(map->page, "<tr data-of=\"%s\"><th>%s", column->heading, column->heading);
+    for (size_t cell = 0; cell < map->cell_count; cell++)
+        print_cell(map, column, oddest_in_cell(map, column, cell, mean.number), mean.number);
+    html(map->page, "<td class=mean>");
+    html_value(map->page, mean, unit_of_column(column));
+    html(map->page, "\n");
+}
+
 void print_heat_map(const struct pictures *pictures)
 {
     const struct view *view = pictures->report->ranks;
     struct heat_map map = {.page = pictures->page, .view = view};
-    for (size_t i = 0; i < view->row_count; i++) {
-        if (view->rows[i]->image->rank != NO_RANK)
-            *APPEND(map.ranks, map.rank_count) = view->rows[i];
-    }
+    map.ranks = ranks_in_order(view, &map.rank_count);
     if (map.rank_count < 2) {
         free(map.ranks);
         return;
     }
-    qsort(map.ranks, map.rank_count, sizeof(void *), compare_ranks);
     map.per_cell = (map.rank_count + MOST_CELLS - 1) / MOST_CELLS;
     map.cell_count = (map.rank_count + map.per_cell - 1) / map.per_cell;
 
@@ -111,18 +110,14 @@ void print_heat_map(const struct pictures *pictures)
     if (map.per_cell > 1)
         html(map.page, " A cell stands for %zu ranks, and shows the one farthest from the mean.",
              map.per_cell);
-    html(map.page, "</p><div class=scroll><table class=heat>");
+    html(map.page, "</p><div class=scroll><table class=\"heat%s\">",
+         map.cell_count > MOST_CELLS_WITH_FIGURES ? " dense" : "");
     print_ruler(&map);
-    for (size_t i = 0; i < pictures->column_count; i++) {
-        const struct column *column = pictures->columns[i];
-        struct figure mean = mean_of_ranks(&map, column);
-        html(map.page, "<tr><th title=\"%s\">%s", column->name, column->heading);
-        for (size_t cell = 0; cell < map.cell_count; cell++)
-            print_cell(&map, column, oddest_in_cell(&map, column, cell, mean.number), mean.number);
-        html(map.page, "<td class=mean>");
-        html_value(map.page, mean, unit_of_column(column));
-        html(map.page, "\n");
-    }
+    for (size_t i = 0; i < pictures->column_count; i++)
+        print_row(&map, pictures->columns[i]);
+    const struct column *peak = view->model->columns.optional[OS_PEAK_RSS_BYTES];
+    if (peak && view_value(view, &view->total, peak).present)
+        print_row(&map, peak);
     html(map.page, "</table></div></section>\n");
     free(map.ranks);
 }

@@ -8,11 +8,16 @@
 #include "tools/util/ranking.h"
 
 enum { MOST_INDENT = 6, IDENTITY_SIZE = 400 };
+/* So few processes are all shown, also those that only wait for their children. */
+enum { FEW_PROCESSES = 12 };
+/* Such a wrapper has at most this share of its family's CPU time. */
+static const double WRAPPER_SHARE = 0.2;
 
 struct lane {
     const struct row *row;
     struct curve cpu, alive;
     bool is_estimated;
+    int depth; /* the ancestors that have a lane */
 };
 
 /* The same for a row and for the threads of a second reading, whose pointers differ. */
@@ -39,14 +44,67 @@ static int compare_starts(const void *left, const void *right)
     return COMPARE(starts[i][0], starts[i][1]);
 }
 
+static double cpu_of(const struct row *row)
+{
+    return sums_value(&row->sums, OS_CPU_NS).number;
+}
+
+static int compare_first_in_tree(const void *left, const void *right, void *context)
+{
+    (void)context;
+    return COMPARE(((const struct row *)left)->position, ((const struct row *)right)->position);
+}
+
+static int compare_places(const void *left, const void *right)
+{
+    return compare_first_in_tree(*(const void *const *)left, *(const void *const *)right, NULL);
+}
+
+/* The busiest processes of a whole tree and its first, in its order, but no wrappers. */
+static size_t choose_processes(const struct view *tree, const struct row **rows, size_t *wrappers)
+{
+    double *family_ns = must_allocate(tree->row_count, sizeof(*family_ns));
+    struct ranked *ranked = must_allocate(tree->row_count, sizeof(*ranked));
+    size_t count = 0;
+    /* Children follow their parent, so a family is summed when its head is reached. */
+    for (size_t i = tree->row_count; i-- > 0;) {
+        const struct row *row = tree->rows[i];
+        family_ns[i] += cpu_of(row);
+        if (row->parent)
+            family_ns[row->parent->position] += family_ns[i];
+        if (i && tree->row_count > FEW_PROCESSES && cpu_of(row) < WRAPPER_SHARE * family_ns[i])
+            ++*wrappers;
+        else
+            ranked[count++] =
+                (struct ranked){i ? ranking_key(figure_real(cpu_of(row), 0), true) : 0, row};
+    }
+    ranking_sort(ranked, count, MOST_LANES, compare_first_in_tree, NULL);
+    count = count < MOST_LANES ? count : MOST_LANES;
+    for (size_t i = 0; i < count; i++)
+        rows[i] = ranked[i].item;
+    qsort(rows, count, sizeof(void *), compare_places);
+    free(ranked);
+    free(family_ns);
+    return count;
+}
+
+/* In the order of a tree, a row's family fills the places behind it. */
+static int depth_among(const struct row *const *earlier, size_t count, const struct row *row)
+{
+    int depth = 0;
+    for (size_t i = 0; i < count; i++)
+        depth += row->position < earlier[i]->position + earlier[i]->family_size;
+    return depth < MOST_INDENT ? depth : MOST_INDENT;
+}
+
 void lanes_choose(struct lanes *lanes, const struct view *view)
 {
-    enum { MOST_WITH_ANCESTORS = 3 * MOST_LANES };
-    const struct row *rows[MOST_WITH_ANCESTORS];
+    const struct row *rows[MOST_LANES];
     size_t count = 0;
-    if (view->options.by == BY_PROCESS && !view->model->rank_count) {
-        for (; count < view->shown_count && count < MOST_WITH_ANCESTORS; count++)
-            rows[count] = view->rows[count];
+    size_t wrappers = 0;
+    bool is_tree = view->options.by == BY_PROCESS && !view->model->rank_count;
+    if (is_tree) {
+        count = choose_processes(view, rows, &wrappers);
     } else {
         count = view_largest(view, view->model->columns.items[OS_CPU_NS], rows, MOST_LANES);
         qsort(rows, count, sizeof(void *), compare_starts);
@@ -54,9 +112,11 @@ void lanes_choose(struct lanes *lanes, const struct view *view)
     *lanes = (struct lanes){.view = view,
                             .axis = axis_of_model(view->model),
                             .items = must_allocate(count + 1, sizeof(*lanes->items)),
-                            .count = count};
+                            .count = count,
+                            .wrapper_count = wrappers};
     for (size_t i = 0; i < count; i++) {
         const struct row *row = lanes->items[i].row = rows[i];
+        lanes->items[i].depth = is_tree ? depth_among(rows, i, row) : 0;
         char buffer[IDENTITY_SIZE];
         struct text identity = TEXT_IN(buffer);
         struct thread first = {
@@ -109,16 +169,14 @@ static void print_life(FILE *page, const struct lanes *lanes, const struct row *
     free(title);
 }
 
-static void print_lane_label(FILE *page, const struct view *view, const struct row *row)
+static void print_lane_label(FILE *page, const struct view *view, const struct lane *lane)
 {
-    int depth = 0;
-    for (const struct row *above = view->model->rank_count ? NULL : row->parent;
-         above && depth < MOST_INDENT; above = above->parent)
-        depth++;
-    html(page, "<span title=\"%s\" style=\"--depth:%d\"><span>%s</span><small>%s</small></span>",
-         view->options.by == BY_PROCESS ? image_command(view->model, row->image)->words
-                                        : row->label,
-         depth, row->label, row_detail(view, row).text);
+    html(page, "<span style=\"--depth:%d\"", lane->depth);
+    if (view->options.by == BY_PROCESS)
+        html(page, " title=\"%s\"", image_command(view->model, lane->row->image)->words);
+    html(page, ">");
+    label_print(page, view, lane->row);
+    html(page, "</span>");
 }
 
 static void print_lane(const struct lanes *lanes, const struct pictures *pictures,
@@ -129,7 +187,7 @@ static void print_lane(const struct lanes *lanes, const struct pictures *picture
     const struct row *row = lane->row;
     html(page, "<div class=\"row lane%s\">", lane->is_estimated ? " estimated" : "");
     if (row)
-        print_lane_label(page, view, row);
+        print_lane_label(page, view, lane);
     else
         html(page, "<span class=aside>%zu more</span>",
              view->shown_count + view->rest_count - lanes->count);
@@ -159,9 +217,13 @@ void lanes_print(struct lanes *lanes, const struct pictures *pictures)
     const struct lane *others = &lanes->items[lanes->count];
     bool has_others = lanes->view->shown_count + lanes->view->rest_count > lanes->count;
     html(pictures->page,
-         "<p class=caption>A band is a life, and its filling is CPU time: full at %s cores.%s</p>",
+         "<p class=caption>A band is a life, and its filling is CPU time: full at %s cores.%s",
          words_value(figure_real(full / axis_bin_ns(lanes->axis), 0), UNIT_RATIO).text,
          has_others ? " The less busy share the last band, which has a scale of its own." : "");
+    if (lanes->wrapper_count)
+        html(pictures->page, " It also holds %s that did little but wait for children.",
+             words_count(lanes->wrapper_count, "process").text);
+    html(pictures->page, "</p>");
     plot_begin_rows(pictures->page, lanes->axis);
     for (size_t i = 0; i < lanes->count; i++)
         print_lane(lanes, pictures, &lanes->items[i], full);

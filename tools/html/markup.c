@@ -7,12 +7,12 @@
 #include "tools/html/assets.h"
 #include "tools/output/json_writer.h"
 
-enum { MOST_TEXT_BYTES = 1200 };
+enum { MOST_TEXT_BYTES = 1200, KEPT_END_BYTES = 300 };
 
-static void print_text(FILE *page, const char *string)
+static void print_escaped(FILE *page, const char *string, size_t most_bytes)
 {
-    char buffer[MOST_TEXT_BYTES];
-    struct text text = TEXT_IN(buffer);
+    char buffer[MOST_TEXT_BYTES + 1];
+    struct text text = text_in(buffer, most_bytes + 1);
     text_add_printable(&text, string);
     for (const char *byte = buffer; *byte; byte++) {
         if (strchr("<>&\"", *byte))
@@ -20,8 +20,20 @@ static void print_text(FILE *page, const char *string)
         else
             putc_unlocked(*byte, page);
     }
-    if (text.overflowed)
+}
+
+/* A very long name loses its middle, since the end often tells it from its neighbours. */
+static void print_text(FILE *page, const char *string)
+{
+    size_t length = strlen(string);
+    if (length > MOST_TEXT_BYTES) {
+        print_escaped(page, string, MOST_TEXT_BYTES - KEPT_END_BYTES);
         fputs("…", page);
+        string += length - KEPT_END_BYTES;
+        while ((*string & 0xc0) == 0x80)
+            string++;
+    }
+    print_escaped(page, string, MOST_TEXT_BYTES);
 }
 
 /* Returns the format behind the conversion. */
@@ -111,9 +123,22 @@ void html_value(FILE *page, struct figure value, enum unit unit)
     }
     html(page, "<data value=");
     print_number(page, value);
+    if (unit == UNIT_TIME || unit == UNIT_BYTES)
+        html(page, " class=%s", unit == UNIT_TIME ? "ns" : "bytes");
+    else if (unit != UNIT_COUNT && unit != UNIT_RATIO)
+        html(page, " class=percent");
     if (value.marks & MARK_ESTIMATED && value.coverage < 1)
         html(page, " title=\"estimated from as little as %s\"", words_percent(value.coverage).text);
     html(page, ">%s</data>", words_value(value, unit).text);
+}
+
+void html_fact(FILE *page, const char *name, struct figure value, enum unit unit)
+{
+    if (!value.present)
+        return;
+    html(page, "<div data-of=\"%s\"><dt>%s<dd>", name, name);
+    html_value(page, value, unit);
+    html(page, "</div>");
 }
 
 void html_bar(FILE *page, double length, unsigned marks, const char *style)
@@ -135,44 +160,6 @@ void html_findings(FILE *page, const struct findings *findings)
              labels[finding->level], finding->text);
     }
     html(page, "</ul></section>\n");
-}
-
-static void print_sheet_row(FILE *page, struct sheet *sheet, size_t row)
-{
-    enum style style = sheet->row_styles[row];
-    html(page, "<tr%s>", style == STYLE_BOLD ? " class=total" : style ? " class=aside" : "");
-    for (size_t i = 0; i < sheet->column_count; i++) {
-        struct sheet_column *column = &sheet->columns[i];
-        struct cell cell = sheet_next_cell(column);
-        if (!column->has_value)
-            continue;
-        html(page, "<td%s>", sheet_column_is_text(column) ? " class=text" : "");
-        if (cell.value.present)
-            html_value(page, cell.value, cell.unit);
-        else
-            html(page, "%s", cell.text);
-    }
-    html(page, "\n");
-}
-
-void html_sheet(FILE *page, struct sheet *sheet, size_t body_rows)
-{
-    html(page, "<div class=scroll><table class=sortable><thead><tr>");
-    for (size_t i = 0; i < sheet->column_count; i++) {
-        const struct sheet_column *column = &sheet->columns[i];
-        if (column->has_value)
-            html(page, "<th%s>%s", sheet_column_is_text(column) ? " class=text" : "",
-                 column->heading);
-    }
-    html(page, "<tbody>\n");
-    sheet_rewind(sheet);
-    for (size_t row = 0; row < sheet->row_count; row++) {
-        if (row == body_rows)
-            html(page, "<tfoot>\n");
-        print_sheet_row(page, sheet, row);
-    }
-    html(page, "</table></div>\n");
-    sheet_release(sheet);
 }
 
 void tabs_add(struct tabs *tabs, const char *label, bool chosen)

@@ -2,7 +2,6 @@
 #ifndef THREADSTAT_MARKUP_H
 #define THREADSTAT_MARKUP_H
 
-#include "record/table.h"
 #include "tools/findings/findings.h"
 #include "tools/report/request.h"
 #include "tools/util/cli.h"
@@ -20,12 +19,16 @@ void html_end(FILE *page);
 /* Ends the header, with what the filter and the window leave. */
 void html_end_header(FILE *page, const struct request *request);
 
+/*
+ * Pointing at it gives the exact number. A count then takes its unit from the nearest `data-of`
+ * attribute around it, or else from its column's heading.
+ */
 void html_value(FILE *page, struct figure value, enum unit unit);
+/* One entry of a <dl class=facts>, unless the value is missing. */
+void html_fact(FILE *page, const char *name, struct figure value, enum unit unit);
 /* A bar of `length`, from 0 to 1, whose shape shows the marks. `style` is its classes. */
 void html_bar(FILE *page, double length, unsigned marks, const char *style);
 void html_findings(FILE *page, const struct findings *findings);
-/* Sortable, but rows from `body_rows` on stay last. The sheet must keep values; it is released. */
-void html_sheet(FILE *page, struct sheet *sheet, size_t body_rows);
 
 /* Panels of which one shows at a time, without scripts. Set the first two, and zero the rest. */
 struct tabs {

@@ -2,7 +2,7 @@
 #ifndef THREADSTAT_PLOT_H
 #define THREADSTAT_PLOT_H
 
-#include "tools/html/sections.h"
+#include "tools/html/labels.h"
 
 enum { BIN_WIDTH = 3, PLOT_WIDTH = BIN_WIDTH * CURVE_BINS };
 

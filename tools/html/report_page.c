@@ -3,29 +3,30 @@
 #include <time.h>
 
 #include "base/array.h"
+#include "base/spelling.h"
 #include "base/system.h"
 #include "tools/html/lanes.h"
 #include "tools/html/pages.h"
 #include "tools/html/plot.h"
+#include "tools/html/tables.h"
 #include "tools/report/rows_table.h"
 
-enum { TABLE_ROWS = 500 };
+enum { TABLE_ROWS = 500, FUNCTIONS_OF_A_ROLE = 10 };
 enum { PROCESS_LANES, ROLE_LANES, THREAD_LANES, LANE_KINDS };
 
 struct page_state {
     struct view *views[GROUPING_COUNT]; /* for the tables; some are the report's own */
-    struct view *busiest_threads, *process_tree;
+    struct view *busiest_threads, *process_tree, *functions_of_roles;
     struct view **own;
     size_t own_count;
     struct lanes lanes[LANE_KINDS]; /* those without a view are not shown */
 };
 
-static struct view *add_view(struct report *report, enum grouping by, size_t top)
+static struct view *add_view(struct report *report, struct view_options options)
 {
     struct page_state *state = report->state;
-    struct view *view =
-        view_new(report->model,
-                 (struct view_options){.by = by, .filter = &report->request->filter, .top = top});
+    options.filter = &report->request->filter;
+    struct view *view = view_new(report->model, options);
     view_attach(view);
     return *APPEND(state->own, state->own_count) = view;
 }
@@ -40,11 +41,18 @@ static void prepare(struct report *report)
     state->views[report->request->by] = report->view;
     for (enum grouping by = 0; by <= BY_LIBRARY; by++) {
         if (!state->views[by])
-            state->views[by] = add_view(report, by, top);
+            state->views[by] = add_view(report, (struct view_options){.by = by, .top = top});
         state->views[by]->options.top = top;
     }
-    state->busiest_threads = add_view(report, BY_THREAD, TABLE_ROWS);
-    state->process_tree = add_view(report, BY_PROCESS, MOST_LANES);
+    state->busiest_threads =
+        add_view(report, (struct view_options){.by = BY_THREAD, .top = TABLE_ROWS});
+    state->process_tree = add_view(report, (struct view_options){.by = BY_PROCESS});
+    state->functions_of_roles =
+        add_view(report, (struct view_options){.by = BY_NAME,
+                                               .has_second = true,
+                                               .second = BY_FUNCTION,
+                                               .top = TABLE_ROWS,
+                                               .second_top = FUNCTIONS_OF_A_ROLE});
 }
 
 static void release(struct report *report)
@@ -58,19 +66,10 @@ static void release(struct report *report)
     free(state);
 }
 
-static void print_fact(FILE *page, const char *name, struct figure value, enum unit unit)
-{
-    if (!value.present)
-        return;
-    html(page, "<div><dt>%s<dd>", name);
-    html_value(page, value, unit);
-    html(page, "</div>");
-}
-
 static void print_number_of(FILE *page, const char *name, size_t count, size_t least)
 {
     if (count >= least)
-        print_fact(page, name, figure_whole((int64_t)count, 0), UNIT_COUNT);
+        html_fact(page, name, figure_whole((int64_t)count, 0), UNIT_COUNT);
 }
 
 static void print_origin(FILE *page, const struct report *report)
@@ -102,9 +101,13 @@ static void print_header(FILE *page, const struct report *report)
     outcome_describe(&text, model->outcome);
     html(page, "<dl class=facts><div%s><dt>ended<dd>%s</div>",
          outcome_is_failure(model->outcome) ? " class=worse" : "", outcome);
-    print_fact(page, "elapsed", model_elapsed(model), UNIT_TIME);
-    print_fact(page, "CPU time of threads", sums_value(&total->sums, OS_CPU_NS), UNIT_TIME);
-    print_fact(page, "cores busy", report_cores_busy(report), UNIT_RATIO);
+    html_fact(page, "elapsed", model_elapsed(model), UNIT_TIME);
+    html_fact(page, "CPU time of threads", sums_value(&total->sums, OS_CPU_NS), UNIT_TIME);
+    html_fact(page, "cores busy", report_cores_busy(report), UNIT_RATIO);
+    const struct column *peak = model->columns.optional[OS_PEAK_RSS_BYTES];
+    if (peak)
+        html_fact(page, "peak memory", view_value(report->roles, total, peak),
+                  unit_of_column(peak));
     print_number_of(page, "threads", total->threads, 1);
     print_number_of(page, "processes", model->process_count, 2);
     print_number_of(page, "ranks", model->rank_count, 1);
@@ -119,7 +122,7 @@ static void picture_column(struct pictures *pictures, const struct column *colum
         if (pictures->columns[i] == column)
             return;
     }
-    if (pictures->column_count < MOST_PICTURED_COLUMNS &&
+    if (pictures->column_count < MOST_PICTURED_COLUMNS && column->kind != COLUMN_PEAK &&
         report_column_has_news(pictures->report, column))
         pictures->columns[pictures->column_count++] = column;
 }
@@ -140,7 +143,9 @@ static void choose_columns(struct pictures *pictures)
     picture_column(pictures, report->focus);
     for (size_t i = 0; i < report->column_count; i++) {
         const struct column *column = report->columns[i];
-        if (are_named || column->kind != COLUMN_OS || column->named)
+        /* The kinds of wait have a picture of their own. */
+        bool is_wait = os_column_is_wait(os_column_find_optional(column->name));
+        if (are_named || (!is_wait && (column->kind != COLUMN_OS || column->named)))
             picture_column(pictures, column);
     }
     for (size_t i = 0; i < ARRAY_LENGTH(usual) && !are_named; i++)
@@ -197,9 +202,50 @@ static void print_other_table(struct tabs *tabs, const char *label, struct sheet
 {
     if (sheet->row_count) {
         tabs_add(tabs, label, false);
-        html_sheet(tabs->page, sheet, sheet->row_count);
+        html_sheet(tabs->page, sheet, (struct table_order){.body_rows = sheet->row_count});
     }
     sheet_release(sheet);
+}
+
+/* As fill_rows_table makes them: with a second level, each row is followed by its own. */
+static size_t count_body_rows(const struct view *view)
+{
+    size_t count = view->shown_count;
+    for (size_t i = 0; i < view->shown_count; i++) {
+        const struct view *inner = view->rows[i]->inner;
+        count += inner ? inner->shown_count + (inner->rest_count > 0) : 0;
+    }
+    return count;
+}
+
+static struct table_order order_of(const struct view *view)
+{
+    const char *sort = view->options.sort;
+    struct table_order order = {.body_rows = count_body_rows(view),
+                                .is_ascending = view->options.reverse,
+                                .is_grouped = view->options.has_second};
+    bool is_tree = view->shown_count > 1 && view->rows[0]->family_size;
+    if (sort && spelling_same(sort, "name")) {
+        order.heading = grouping_names[view->options.by];
+        order.is_ascending = !order.is_ascending;
+    } else if (view_sorts_by_word(sort)) {
+        order.heading = sort;
+    } else if (!is_tree) {
+        const struct column *column =
+            sort ? columns_find(&view->model->columns, sort) : view_usual_column(view);
+        order.heading = column ? column->heading : NULL;
+    }
+    return order;
+}
+
+static void print_view_table(FILE *page, const struct report *report, const struct view *view)
+{
+    html_note_folding(page, view->shown_count, view->shown_count + view->rest_count,
+                      "To get them, make the page with --top all, or choose them with --filter, "
+                      "or with --by and --sort.");
+    struct sheet sheet = {.keeps_values = true};
+    fill_rows_table(&sheet, report, view, true);
+    html_sheet(page, &sheet, order_of(view));
 }
 
 static void print_tables(FILE *page, const struct report *report)
@@ -208,7 +254,7 @@ static void print_tables(FILE *page, const struct report *report)
         "threads", "roles",   "processes", "programs",  "ranks",
         "hosts",   "regions", "MPI calls", "functions", "libraries"};
     const struct page_state *state = report->state;
-    html(page, "<section id=table><h2>All counts</h2>\n");
+    html(page, "<section id=table data-search><h2>All counts</h2>\n");
     struct tabs tabs = {page, "table", 0};
     struct sheet sheet = {.keeps_values = true};
     for (enum grouping by = 0; by <= BY_LIBRARY; by++) {
@@ -216,8 +262,7 @@ static void print_tables(FILE *page, const struct report *report)
         if (!has_table(report, view))
             continue;
         tabs_add(&tabs, labels[by], view == report->view);
-        fill_rows_table(&sheet, report, view, true);
-        html_sheet(page, &sheet, view->shown_count);
+        print_view_table(page, report, view);
     }
     if (view_is_of_whole_run(report->view))
         fill_process_events_table(&sheet, report);
@@ -235,7 +280,10 @@ static void print(const struct report *report, FILE *page)
     for (size_t i = 0; i < state->own_count; i++)
         view_finish(state->own[i]);
     view_show_tree(state->process_tree);
-    struct pictures pictures = {.page = page, .report = report, .threads = state->busiest_threads};
+    struct pictures pictures = {.page = page,
+                                .report = report,
+                                .threads = state->busiest_threads,
+                                .functions = state->functions_of_roles};
     choose_columns(&pictures);
     choose_lanes(state, report);
     timeline_read(&pictures.timeline, report->run, report->roles, report->focus,
@@ -245,9 +293,15 @@ static void print(const struct report *report, FILE *page)
     html_findings(page, &report->findings);
     if (pictures.column_count) {
         plot_define_textures(page);
+        print_mpi_time(&pictures);
         print_bars(&pictures);
+        print_states(&pictures);
+        print_functions(&pictures);
         print_heat_map(&pictures);
         print_region_bars(&pictures);
+    }
+    /* Regions and functions have no times, so a filter on them leaves nothing to chart. */
+    if (pictures.column_count && !filter_breakdown(&report->request->filter)) {
         print_charts(&pictures);
         print_lifetimes(&pictures, state);
     }

@@ -37,7 +37,7 @@ PAPI = counting("papi", "perf::PAGE-FAULTS")
 @pytest.fixture(ids=lambda engine: engine.name, params=[
     OS_ONLY,
     pytest.param(KERNEL, marks=pytest.mark.needs_perf_events),
-    pytest.param(PAPI, marks=[pytest.mark.needs_perf_events, pytest.mark.needs_papi]),
+    pytest.param(PAPI, marks=[pytest.mark.needs_papi_sets, pytest.mark.uses_papi]),
 ])
 def engine(request):
     return request.param
@@ -114,6 +114,7 @@ OBSTACLES = {
     "needs_perf_events": machine.perf_events_obstacle,
     "needs_pmu": machine.pmu_obstacle,
     "needs_papi": machine.papi_obstacle,
+    "needs_papi_sets": machine.papi_sets_obstacle,
 }
 
 

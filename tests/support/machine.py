@@ -62,6 +62,13 @@ def paranoid_level():
     return int(Path("/proc/sys/kernel/perf_event_paranoid").read_text())
 
 
+def papi_sets_obstacle():
+    """For generic events the shim starts PAPI without its CPU tables, so any CPU will do."""
+    if not (reason := perf_events_obstacle()) and paranoid_level() >= 3:
+        return "PAPI turns itself off at a perf_event_paranoid of 3"
+    return reason
+
+
 @functools.cache
 def papi():
     """The `version`, `libdir` and `includedir` of the PAPI that the build uses."""

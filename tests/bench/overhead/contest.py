@@ -80,8 +80,11 @@ PERF_RECORD = Tool("`perf record -s`", prefix=(
     "perf", "record", "--quiet", "--stat", "--no-samples", "--no-buildid", "--no-bpf-event",
     "-o", "perf.data", "-e", PERF_NAMES, "--"))
 PAPI = shim("threadstat, PAPI's names", "papi", events=PAPI_NAMES)
-# Naming one makes PAPI build its table of them, whether or not this machine can count it.
-PRESET = shim("threadstat, PAPI's names and a preset", "papi", events=f"{PAPI_NAMES},PAPI_L1_DCM")
+# Naming this one makes PAPI find the CPU and its presets, whether or not it can be counted here.
+PRESET = shim("threadstat, PAPI's names and a preset of this CPU", "papi",
+              events=f"{PAPI_NAMES},PAPI_L1_DCM")
+DEFAULT = shim("threadstat, PAPI's names and the default presets", "papi",
+               events=f"{PAPI_NAMES},PAPI_TOT_INS,PAPI_TOT_CYC")
 KERNEL = shim("threadstat, perf's names", "kernel", events=PERF_NAMES, engine="kernel")
 USUAL = shim("threadstat, the three usual events", events=PERF_NAMES.rpartition(",")[0])
 OS_ONLY = shim("threadstat, OS columns", events="cpu_ns")

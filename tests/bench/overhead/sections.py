@@ -7,8 +7,8 @@ import statistics
 import tempfile
 from pathlib import Path
 
-from contest import (BARE, KERNEL, OS_ONLY, PAPI, PERF, PERF_RECORD, PRESET, TEXTBOOK, USUAL,
-                     WORKLOAD, Tool, added, take_turns)
+from contest import (BARE, DEFAULT, KERNEL, OS_ONLY, PAPI, PERF, PERF_RECORD, PRESET, TEXTBOOK,
+                     USUAL, WORKLOAD, Tool, added, take_turns)
 from harness import ROOT, Record
 
 HERE = Path(__file__).resolve().parent
@@ -41,10 +41,10 @@ def waiters(tools, size):
 
 def first(tools, size):
     """The first process"""
-    tools = [*tools, PRESET] if PAPI in tools else tools
+    tools = [*tools, DEFAULT, PRESET] if TEXTBOOK in tools else tools
     costs = added(tools, size(21, 1), lambda tool: BARE.number(
         "spawn", 3 if tool is PERF_RECORD else size(21, 3), *tool.words, "true"))
-    return shares(costs, {PAPI: 0.6, PRESET: 0.6, USUAL: 0.08, OS_ONLY: 0.08})
+    return shares(costs, {PAPI: 0.6, DEFAULT: 0.6, USUAL: 0.08, OS_ONLY: 0.08})
 
 
 def children(tools, size):

@@ -26,6 +26,7 @@ struct rule {
      * state, which is the observer's context. Its on_thread sees only threads that pass the filter.
      */
     size_t state_size;
+    void (*start)(void *state, const struct model *model); /* before any line; may be NULL */
     struct observer observer;
     void (*release)(void *state); /* frees what the state points to; may be NULL */
 };

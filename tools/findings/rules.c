@@ -46,6 +46,8 @@ struct rules *rules_attach(struct model *model, const struct filter *filter)
         struct observer observer = table[i]->observer;
         observer.context = rules->states[i] = must_allocate(1, table[i]->state_size);
         observer.on_thread = NULL;
+        if (table[i]->start)
+            table[i]->start(rules->states[i], model);
         model_observe(model, observer);
     }
     model_observe(model, (struct observer){.context = rules, .on_thread = pass_thread});

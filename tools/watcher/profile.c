@@ -294,8 +294,9 @@ static void write_live_threads(struct profile *profile)
 /* Ever more rarely, so that the record grows with the functions and hardly with time. */
 static uint64_t next_writing_ns(const struct watch *watch, uint64_t now_ns)
 {
-    uint64_t least_ns = watch->options.is_live ? NS_PER_SECOND : 10 * NS_PER_SECOND;
-    uint64_t pause_ns = watch_time_ns(watch, now_ns) / (watch->options.is_live ? 20 : 1);
+    bool is_followed = watch->options.is_live && watch->settings->interval_ns;
+    uint64_t least_ns = is_followed ? NS_PER_SECOND : 10 * NS_PER_SECOND;
+    uint64_t pause_ns = watch_time_ns(watch, now_ns) / (is_followed ? 20 : 1);
     return now_ns + (pause_ns > least_ns ? pause_ns : least_ns);
 }
 

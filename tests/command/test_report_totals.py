@@ -158,7 +158,9 @@ def family(**child_exit):
 
 def test_a_lost_child_is_named_and_counted_by_its_parents_figures(tmp_path):
     document = as_json("report", family().write(tmp_path))
-    assert document["total"]["marks"] == {"ins": ["incomplete"]}
+    assert document["total"]["marks"] == {"cpu_ns": ["incomplete"], "ins": ["incomplete"]}
+    assert document["whole_command"]["counts"]["cpu_ns"] == 301 * MS
+    assert "0.301 cores busy" in threadstat("report", tmp_path).stdout
     assert findings(document, "lost_program") == ["Not measured: /opt/lost has no LD_PRELOAD"]
     assert findings(document, "unrecorded_time")[0].startswith("250ms")
 

@@ -30,6 +30,17 @@ bool model_has_gaps(const struct model *model)
            model->contradicting_images || model_lacks_ranks(model);
 }
 
+bool model_lost_processes(const struct model *model)
+{
+    return model->lacks_first_program ||
+           (model->losses.is_notable && model->losses.main_cause == LOST_IN_PROCESSES);
+}
+
+const struct sums *model_whole_command(const struct model *model)
+{
+    return model_lost_processes(model) ? &model->whole : &model->kernel_totals;
+}
+
 bool model_may_lack_any_amount(const struct model *model)
 {
     return model_lacks_ranks(model) || model->lost_unseen || model->unmeasured_execs ||

@@ -233,6 +233,10 @@ bool image_may_lack_threads(const struct image *image);
 bool model_lacks_ranks(const struct model *model);
 /* Whether the sum of all threads may lack something that no thread's own marks tell of. */
 bool model_has_gaps(const struct model *model);
+/* Whether notable work was done by processes or programs that left no lines. */
+bool model_lost_processes(const struct model *model);
+/* The kernel's totals for the command, or what stands in for them if processes were lost. */
+const struct sums *model_whole_command(const struct model *model);
 /* Whether some work may be lost, and nothing tells how much. */
 bool model_may_lack_any_amount(const struct model *model);
 /* Real time from the start of the run to the command's end, or else to the last line. */

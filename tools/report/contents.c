@@ -241,7 +241,7 @@ struct figure report_cores_busy(const struct report *report)
 {
     if (!view_is_of_whole_run(report->view))
         return (struct figure){0};
-    struct figure cpu = sums_value(&report->model->kernel_totals, OS_CPU_NS);
+    struct figure cpu = sums_value(model_whole_command(report->model), OS_CPU_NS);
     struct figure recorded = view_recorded_cpu(report->roles);
     /* The kernel's totals lack the children that nobody waited for, which may outlive it. */
     struct figure elapsed = model_elapsed(report->model);

@@ -148,7 +148,9 @@ static void write_run(struct document *document)
     write_integer(out, "processes", (int64_t)model->process_count);
     write_integer(out, "ranks", (int64_t)model->rank_count);
     write_integer(out, "hosts", (int64_t)model->host_count);
-    write_boolean(out, "complete", !model_has_gaps(model) && !model->losses.is_notable);
+    write_boolean(out, "complete",
+                  !model_has_gaps(model) && !model->losses.is_notable &&
+                      !model->lacks_first_program);
     write_integer(out, "lost_lines", model->lost_lines);
     write_integer(out, "damaged_lines", (int64_t)model->damaged_lines);
     write_end(out);
@@ -218,7 +220,7 @@ static void write_outside_threads(struct document *document)
                   &(struct row){.sums = whole ? model->accounts[i] : none});
     write_end(&document->out);
     write_sum(document, "whole_command",
-              &(struct row){.sums = whole ? model->kernel_totals : none});
+              &(struct row){.sums = whole ? *model_whole_command(model) : none});
     write_array(&document->out, "process_events");
     if (whole)
         write_process_events(&document->out, model);

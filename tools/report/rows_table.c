@@ -451,8 +451,8 @@ static void add_accounts(struct table *table)
             add_account(table, must_format("+ %s", account_name(i)), &model->accounts[i],
                         STYLE_DIM);
     }
-    if (model->kernel_totals.members)
-        add_account(table, must_copy("whole command"), &model->kernel_totals,
+    if (model_whole_command(model)->members)
+        add_account(table, must_copy("whole command"), model_whole_command(model),
                     table->view->shown_count ? STYLE_DIM : STYLE_PLAIN);
 }
 

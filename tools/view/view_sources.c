@@ -117,10 +117,11 @@ static void mark_gaps(struct view *view)
         if (row->inner)
             row->inner->total.sums.marks |= row->sums.marks;
     }
-    if (!view->outer && model_has_gaps(model))
+    if (!view->outer &&
+        (model_has_gaps(model) || (model_lost_processes(model) && view_is_of_whole_run(view))))
         view->total.sums.marks |= MARK_INCOMPLETE;
-    /* The accounts and the kernel's totals make up for lost work in the OS columns alone. */
-    bool lacks_events = model->losses.is_notable || model->lacks_first_program;
+    /* The accounts make up for a process's own lost work, but in the OS columns alone. */
+    bool lacks_events = model->losses.is_notable;
     for (size_t i = 0; lacks_events && !view->outer && i < model->columns.count; i++) {
         if (model->columns.items[i]->kind == COLUMN_EVENT && view_is_of_whole_run(view))
             sums_mark(&view->total.sums, i, MARK_INCOMPLETE);
@@ -141,7 +142,7 @@ static void add_peaks(struct view *view)
         if (source->row && by != BY_NAME)
             row_raise_peak(source->row, peak);
     }
-    if (view_unrecorded_share(view) > 0 && view->model->losses.main_cause == LOST_IN_PROCESSES)
+    if (model_lost_processes(view->model) && view_is_of_whole_run(view))
         view->total.peak_rss.marks |= MARK_INCOMPLETE;
 }
 

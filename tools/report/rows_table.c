@@ -7,7 +7,7 @@
 #include "tools/util/cli.h"
 #include "tools/view/mpi.h"
 
-enum { MAX_TREE_DEPTH = 10, SHORT_COMMAND = 30 };
+enum { MAX_TREE_DEPTH = 10, SHORT_COMMAND = 30, SHORT_LIBRARY = 24 };
 
 /* What a column of the table shows. */
 enum content {
@@ -319,6 +319,16 @@ static void add_file(struct table *table, const struct image *image)
     sheet_add_text(&table->sheet, file ? path_tail(file) : "");
 }
 
+void add_library_cell(struct sheet *sheet, const struct row *function, bool in_full)
+{
+    const char *library = function->part->library;
+    char *text = printable_copy(library == function->label ? "" : library);
+    if (!in_full)
+        cut_to_width(text, SHORT_LIBRARY);
+    sheet_add_text(sheet, text);
+    free(text);
+}
+
 static void add_spread(struct sheet *sheet, const struct row *row, const struct field *field)
 {
     struct spread spread = view_spread(row, field->column);
@@ -380,7 +390,7 @@ static void add_cell(struct table *table, struct line line, const struct field *
         sheet_add_value(sheet, row->part->saving_ns, UNIT_TIME);
         break;
     case SHOW_LIBRARY:
-        sheet_add_text(sheet, row->part->library);
+        add_library_cell(sheet, row, table->every_column);
         break;
     case SHOW_FILE:
         add_file(table, row->image);

@@ -7,6 +7,8 @@
 /* One view of the report as a table: its rows, the total and what lies outside the threads. */
 void fill_rows_table(struct sheet *sheet, const struct report *report, const struct view *view,
                      bool every_column);
+/* A function's library, cut for a terminal unless `in_full`, and blank if it is the row's name. */
+void add_library_cell(struct sheet *sheet, const struct row *function, bool in_full);
 /* How the rows' lives divide into running, being queued and each kind of wait. May stay empty. */
 void fill_waits_table(struct sheet *sheet, const struct view *view);
 /* The largest functions of each busy role. May stay empty. */

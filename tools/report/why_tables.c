@@ -9,6 +9,7 @@ enum { MOST_PROFILED_ROLES = 5 };
 
 static const double LEAST_STATE_SHARE = 0.005;
 static const double LEAST_ROLE_SHARE = 0.05;
+static const double LEAST_FUNCTION_SHARE = 0.02;
 
 static void choose_states(const struct view *view, bool shown[STATE_COUNT])
 {
@@ -59,11 +60,13 @@ static void add_functions(struct sheet *sheet, const struct row *role, const str
     sheet_add_text(sheet, role->label);
     for (size_t i = 0; i < functions->shown_count; i++) {
         const struct row *function = functions->rows[i];
+        if (i > 0 && view_share(functions, function, column).number < LEAST_FUNCTION_SHARE)
+            break;
         char *label = must_format("  %s", function->label);
         sheet_add_row(sheet, STYLE_PLAIN);
         sheet_add_text(sheet, label);
         free(label);
-        sheet_add_text(sheet, function->part->library);
+        add_library_cell(sheet, function, false);
         sheet_add_value(sheet, figure_whole(function->part->calls, 0), UNIT_COUNT);
         sheet_add_value(sheet, view_value(functions, function, column), unit_of_column(column));
         sheet_add_value(sheet, view_share(functions, function, column), UNIT_PERCENT);

@@ -172,6 +172,7 @@ void encode_unmeasured(struct text *text, const struct unmeasured_line *line)
     line_add_number(text, FIELD_TIME_NS, line->time_ns);
     line_add_string(text, FIELD_PROGRAM, line->program);
     line_add_string(text, FIELD_REASON, line->reason);
+    line_add_if_true(text, FIELD_OUT_OF_REACH, line->out_of_reach);
     line_end(text);
 }
 

@@ -105,6 +105,7 @@ struct unmeasured_line {
     uint64_t time_ns;
     const char *program;
     const char *reason;
+    bool out_of_reach; /* the record is, for it and for all that it starts */
 };
 
 void encode_unmeasured(struct text *text, const struct unmeasured_line *line);

@@ -86,6 +86,7 @@
 /* unmeasured */
 #define FIELD_CHILD "child"
 #define FIELD_REASON "reason"
+#define FIELD_OUT_OF_REACH "out_of_reach"
 
 /* command */
 #define FIELD_UNMEASURED "unmeasured"

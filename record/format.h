@@ -2,6 +2,7 @@
 #ifndef THREADSTAT_RECORD_FORMAT_H
 #define THREADSTAT_RECORD_FORMAT_H
 
+#include <stdbool.h>
 #include <stdint.h>
 #include <sys/types.h>
 
@@ -20,6 +21,12 @@ enum line_type {
     LINE_PROFILE,
     LINE_TYPE_COUNT
 };
+
+/* Such a line tells of a thread by its ids, and may stand anywhere in the run's files. */
+static inline bool line_type_is_side(enum line_type type)
+{
+    return type == LINE_WAITS || type == LINE_PROFILE;
+}
 
 /* How a program ended. ENDING_UNKNOWN is for one that has no exit line, and is never written. */
 enum ending_kind {

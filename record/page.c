@@ -98,6 +98,23 @@ size_t page_print_cut(const struct page *page, enum style style, const char *pri
     return part.columns + strlen(ELLIPSIS);
 }
 
+size_t page_print_name(const struct page *page, enum style style, const char *printable,
+                       size_t width)
+{
+    size_t columns = text_columns(printable);
+    if (columns <= width)
+        return page_print_cut(page, style, printable, width);
+    /* One column more is skipped if the cut would fall within a wide character. */
+    size_t end_width = width / 3;
+    struct extent skipped =
+        measure(printable, (struct extent){strlen(printable), columns - end_width});
+    if (columns - skipped.columns > end_width)
+        skipped = measure(printable, (struct extent){strlen(printable), columns - end_width + 1});
+    size_t used = page_print_cut(page, style, printable, width - end_width);
+    page_print_styled(page, style, printable + skipped.length);
+    return used + columns - skipped.columns;
+}
+
 void page_print_wrapped(const struct page *page, enum style style, const char *lead,
                         const char *printable)
 {

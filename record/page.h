@@ -26,6 +26,9 @@ void page_print_styled(const struct page *page, enum style style, const char *pr
 /* At most `width` columns, which is at least 3. Returns how many it took. */
 size_t page_print_cut(const struct page *page, enum style style, const char *printable,
                       size_t width);
+/* The same, but it leaves out the middle, since names often differ only in their ends. */
+size_t page_print_name(const struct page *page, enum style style, const char *printable,
+                       size_t width);
 /* Wrapped, with `lead` before the first line and as many spaces before the others. */
 void page_print_wrapped(const struct page *page, enum style style, const char *lead,
                         const char *printable);

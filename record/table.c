@@ -275,7 +275,11 @@ static void print_cell(struct page *page, const struct sheet_column *column,
     size_t room = column->width - unused_tail;
     size_t before = is_text ? 0 : room - smaller(text_columns(cell->text), room);
     page_print_spaces(page, *owed + before);
-    size_t used = before + page_print_cut(page, cell->style, cell->text, room);
+    size_t used = before;
+    if (column->role == SHEET_TEXT)
+        used += page_print_name(page, cell->style, cell->text, room);
+    else
+        used += page_print_cut(page, cell->style, cell->text, room);
     *owed = column->width - smaller(used, column->width) + GAP;
     /* Such a value shows `?` in the place of `+`. */
     page->marks_shown |=

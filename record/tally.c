@@ -226,15 +226,24 @@ void tally_add_thread(struct tally *tally, const struct thread_line *line)
     pthread_mutex_unlock(&lock);
 }
 
-/* A long name keeps its end, which tells most. */
+static bool continues_character(char byte)
+{
+    return (byte & 0xc0) == 0x80;
+}
+
+/* A long name loses its middle, as it would in a table. */
 static void set_region_name(struct tally_row *row, const char *name)
 {
     struct text text = TEXT_IN(row->name);
     size_t length = strlen(name);
     if (length > LONGEST_REGION_NAME) {
+        size_t start = LONGEST_REGION_NAME - LONGEST_REGION_NAME / 3 - strlen("...");
+        while (start && continues_character(name[start]))
+            start--;
+        text_add_bytes(&text, name, start);
         text_add(&text, "...");
-        name += length - (LONGEST_REGION_NAME - text.length);
-        while ((*name & 0xc0) == 0x80)
+        name += length - LONGEST_REGION_NAME / 3;
+        while (continues_character(*name))
             name++;
     }
     text_add(&text, name);

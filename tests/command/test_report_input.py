@@ -252,3 +252,17 @@ def test_a_slow_read_shows_progress_on_a_terminal(tmp_path):
         shown = read_until(terminal)
     assert re.match(rb"(\rReading the record: \d+% of \d+ MB)+\r\x1b\[K", shown)
     assert threadstat("report", record).stderr == ""
+
+
+@pytest.mark.parametrize("stem", ["simulation::solver::" * 5, "漢字" * 30, "x" + "漢字" * 30])
+def test_a_long_name_keeps_its_end(tmp_path, stem):
+    run = Run()
+    process = run.process()
+    for end in "(a)", "(bb)":
+        process.thread(stem + end, {"cpu_ns": 5})
+    process.exit()
+    lines = [line for line in threadstat("report", run.write(tmp_path)).stdout.splitlines()
+             if line.startswith(stem[:8])]
+    assert sorted(line.split()[0].rpartition("(")[2] for line in lines) == ["a)", "bb)"]
+    widths = {sum(2 if ord(character) > 0x2e80 else 1 for character in line) for line in lines}
+    assert len(widths) == 1 and max(widths) <= 100

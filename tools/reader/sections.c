@@ -51,16 +51,11 @@ static bool names_a_run(enum line_type type)
     return type == LINE_PROCESS || type == LINE_COMMAND;
 }
 
-static bool is_side_line(enum line_type type)
-{
-    return type == LINE_WAITS || type == LINE_PROFILE;
-}
-
 static void note_type(struct file_facts *facts, const struct input_file *file, enum line_type type)
 {
-    bool has_counts = type != LINE_UNKNOWN && !names_a_run(type) && !is_side_line(type);
+    bool has_counts = type != LINE_UNKNOWN && !names_a_run(type) && !line_type_is_side(type);
     facts->has_counts |= has_counts;
-    facts->has_side_lines |= is_side_line(type);
+    facts->has_side_lines |= line_type_is_side(type);
     facts->lacks_start |= has_counts && file->line_number == 1;
 }
 
@@ -73,7 +68,7 @@ static bool skips_line(void *context, const struct input_file *file, const char 
     enum line_type type = head_type(text, length);
     note_type(facts, file, type);
     if (facts->section_count > 1 && !facts->is_mixed)
-        return is_side_line(type);
+        return line_type_is_side(type);
     if (type != LINE_PROCESS)
         return type != LINE_UNKNOWN && type != LINE_COMMAND;
     /* A line with the pid of the first one may be the start of a copy. */
@@ -152,7 +147,7 @@ static const char *note_line(void *context, const struct input_file *file, const
     if (names_a_run(type))
         note_run(scan, file, line);
     if (facts->section_count < 2 || type == LINE_UNKNOWN || type == LINE_COMMAND ||
-        is_side_line(type))
+        line_type_is_side(type))
         return NULL;
     const char *key = json_text(line, FIELD_KEY, "");
     if (type == LINE_PROCESS)

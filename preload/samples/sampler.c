@@ -23,7 +23,7 @@ static bool take_lock(struct lock_scope *scope)
     while (!state_lock_try_alone(scope)) {
         if (task_must_end())
             return false;
-        state_lock_nap();
+        task_wait(500 * NS_PER_US, 0);
     }
     return true;
 }

@@ -71,7 +71,8 @@ static void visit(struct sample_pass *pass, struct thread *thread, struct text *
         return;
     }
     struct sampled *last = sampled(thread);
-    bool ran = has_run_since_sample(thread);
+    bool is_checked = last->idle == (pass->sweep == SWEEP_IDLE);
+    bool ran = is_checked && has_run_since_sample(thread);
     /* A thread that has fallen idle still gets its turn, once, for the columns that it lacks. */
     bool has_turn = (ran || last->partly) && last->whole_ns < round_start_ns;
     bool whole = has_turn && pass->whole_reads;
@@ -81,15 +82,18 @@ static void visit(struct sample_pass *pass, struct thread *thread, struct text *
         add_sample(lines, thread, whole);
         pass->written++;
     }
-    last->idle = !ran && !last->partly;
-    last->visited_ns = pass->start_ns;
+    if (is_checked)
+        last->idle = !ran;
+    if (is_checked || whole)
+        last->visited_ns = pass->start_ns;
 }
 
 static struct thread *next_thread(struct sample_pass *pass)
 {
     for (struct thread *thread; (thread = thread_pool_next(&pass->cursor));) {
         const struct sampled *last = sampled(thread);
-        if (pass->sweep == SWEEP_ALL || (pass->sweep == SWEEP_BUSY && !last->idle) ||
+        if (pass->sweep == SWEEP_ALL ||
+            (pass->sweep == SWEEP_BUSY && (!last->idle || last->partly)) ||
             (pass->sweep == SWEEP_IDLE && last->visited_ns != pass->start_ns))
             return thread;
     }

@@ -9,6 +9,7 @@ extern struct feature samples_feature;
 
 /* One visit to the threads. It is made in batches, so that they can start and end meanwhile. */
 struct sample_pass {
+    /* Reading a thread costs microseconds, so idle ones are read only if one of them has run. */
     enum { SWEEP_ALL, SWEEP_BUSY, SWEEP_IDLE } sweep;
     struct thread_cursor cursor;
     uint64_t start_ns;

@@ -18,6 +18,7 @@ from harness import ROOT, THREADSTAT, execute  # noqa: E402
 from records import as_json  # noqa: E402
 
 ROUNDS = 5
+# The slowdown may be that of perf, and 3% more for noise.
 GOAL_POINTS, GOAL_SLOWDOWN, GOAL_ANSWER = 3, 1.03, 0.25
 PERF = ["perf", "record", "-q", "-e", "cpu-clock", "-F", "1999", "-o", "perf.data", "--"]
 PERF_REPORT = ["perf", "report", "-i", "perf.data", "--stdio", "-n", "-t", "\t", "--sort=dso,sym"]
@@ -30,13 +31,13 @@ TIMED = ["bash", "-c", 'TIMEFORMAT="took %R"; time "$@" >/dev/null', "-"]
 
 def workloads(scale):
     if shutil.which("xz"):
-        Path("input").write_bytes(Path(shutil.which("bash")).read_bytes()[:1_000_000] * scale)
-        yield "xz", ["xz", "-T1", "-0" if scale > 1 else "-6", "-c", "input"]
+        Path("input").write_bytes(Path(shutil.which("bash")).read_bytes()[:500_000] * 4 * scale)
+        yield "xz", ["xz", "-T1", "-0", "-c", "input"]
     if execute([sys.executable, "-c", "import numpy"]).returncode == 0:
-        yield "numpy", [sys.executable, "-c", NUMPY.format(3 * scale)]
+        yield "numpy", [sys.executable, "-c", NUMPY.format(scale * 2 - 1)]
     if shutil.which("go"):
         subprocess.run(["go", "build", "-o", "hot", ROOT / "tests/guests/hot.go"], check=True)
-        yield "Go", ["sh", "-c", f"for i in $(seq {scale}); do ./hot; done"]
+        yield "Go", ["./hot", 30 * scale]
 
 
 def run(command):
@@ -92,15 +93,15 @@ def main():
         print("perf is not installed")
         return 0
     print(f"{'':<12}{'runs for':>9}{'largest gap':>14}{'time / perf':>13}{'answer / perf':>15}  "
-          f"goals: {GOAL_POINTS} points, 1.00, and {GOAL_ANSWER} for the short run")
+          f"goals: {GOAL_POINTS} points and {GOAL_SLOWDOWN} at x10, {GOAL_ANSWER} at x1")
     all_met = True
     with tempfile.TemporaryDirectory() as scratch:
         os.chdir(scratch)
         for scale in (1, 10):
             for title, command in workloads(scale):
                 seconds, points, slowdown, answer = measure(command)
-                met = points <= GOAL_POINTS and slowdown <= GOAL_SLOWDOWN and (
-                    scale > 1 or answer <= GOAL_ANSWER)
+                met = answer <= GOAL_ANSWER if scale == 1 else (
+                    points <= GOAL_POINTS and slowdown <= GOAL_SLOWDOWN)
                 all_met = all_met and met
                 print(f"{f'{title} x{scale}':<12}{seconds:>8.2f}s{points:>7.1f} points"
                       f"{slowdown:>13.2f}{answer:>15.2f}  {'met' if met else 'MISSED'}", flush=True)

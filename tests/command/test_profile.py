@@ -117,7 +117,7 @@ def test_an_event_is_sampled_where_it_happens(tmp_path, hot):
 def test_gos_functions_are_named_even_when_stripped(tmp_path, tmp_path_factory, flags):
     subprocess.run(["go", "build", *flags, "-o", tmp_path / "hot", GUESTS / "hot.go"], check=True,
                    env={"HOME": str(tmp_path_factory.getbasetemp())} | os.environ)
-    profile(tmp_path, "./hot")
+    profile(tmp_path, "./hot", 100)
     found = rows(tmp_path)
     assert found["main.major"] / found["main.minor"] == pytest.approx(3, rel=0.3)
 

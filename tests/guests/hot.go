@@ -1,5 +1,10 @@
-// Spends three times as long in one function as in another.
+// hot ROUNDS: spends three times as long in one function as in another.
 package main
+
+import (
+	"os"
+	"strconv"
+)
 
 var sink uint64
 
@@ -18,7 +23,8 @@ func minor() {
 }
 
 func main() {
-	for round := 0; round < 100; round++ {
+	rounds, _ := strconv.Atoi(os.Args[1])
+	for round := 0; round < rounds; round++ {
 		major()
 		minor()
 	}

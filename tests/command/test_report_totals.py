@@ -186,3 +186,13 @@ def test_a_record_joined_to_its_own_copy_counts_once(tmp_path):
     once = as_json("report", path)["total"]
     path.write_text(2 * path.read_text())
     assert as_json("report", path)["total"] == once
+
+
+@pytest.mark.parametrize("out_of_reach", [True, False])
+def test_a_small_lost_program_marks_the_totals_only_if_it_hides_its_daemons(tmp_path, out_of_reach):
+    run = Run()
+    shell = run.process("sh").line("unmeasured", child=12, time_ns=MS, program="pg_ctl",
+                                   reason="is lost", out_of_reach=out_of_reach)
+    shell.main(cpu(200), "sh").exit(startup=cpu(1), children=cpu(2))
+    document = as_json("report", run.write(tmp_path))
+    assert bool(document["total"]["marks"]) == out_of_reach and findings(document, "lost_program")

@@ -194,10 +194,11 @@ static void add_missing(struct findings *findings, const struct view *threads, c
         return;
     const char *bound = least < most ? "up to " : "";
     /* After exec, a thread is a member more than once, and "of" would not match the heading. */
-    char *where = least == members ? must_copy("")
-                  : members == threads->total.threads
-                      ? must_format(" in %s%zu of %s", bound, most, words_count(members, "thread").text)
-                      : must_format(" in %s%s", bound, words_count(most, "thread").text);
+    char *where =
+        least == members ? must_copy("")
+        : members == threads->total.threads
+            ? must_format(" in %s%zu of %s", bound, most, words_count(members, "thread").text)
+            : must_format(" in %s%s", bound, words_count(most, "thread").text);
     findings_add(findings, was_asked_for ? FINDING_WARNING : FINDING_NOTE, "missing",
                  "No count of %s%s%s: %s", buffer, cut_mark(&names), where,
                  reason ? reason : "the record has none.");

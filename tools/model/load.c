@@ -115,7 +115,7 @@ const char *model_add_line(void *context, const struct input_file *file, const s
         fault = read_process(model, file_state, line);
     else if (type == LINE_COMMAND)
         fault = read_command(model, file_state, line);
-    else if (is_side_line(type) && !state->has_read_side_lines)
+    else if (line_type_is_side(type) && !state->has_read_side_lines)
         fault = read_side_line(model, type, line);
     if (!fault && model->run && strcmp(json_text(line, FIELD_RUN, ""), model->run) == 0)
         NOTIFY(model, on_line, NULL, line)
@@ -205,7 +205,7 @@ static bool skips_all_but_side_lines(void *model, const struct input_file *file,
     (void)model;
     (void)file;
     enum line_type type = head_type(text, length);
-    return type != LINE_UNKNOWN && !is_side_line(type);
+    return type != LINE_UNKNOWN && !line_type_is_side(type);
 }
 
 static const char *take_side_line(void *model, const struct input_file *file,
@@ -213,7 +213,7 @@ static const char *take_side_line(void *model, const struct input_file *file,
 {
     (void)file;
     enum line_type type = line_type_named(json_text(line, FIELD_TYPE, ""));
-    if (is_side_line(type) && read_side_line(model, type, line))
+    if (line_type_is_side(type) && read_side_line(model, type, line))
         ((struct model *)model)->damaged_lines++;
     return NULL;
 }

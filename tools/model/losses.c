@@ -60,9 +60,9 @@ const char *read_unmeasured(struct model *model, struct image *image, const stru
         return fault;
     char *message = must_format("%s %s", json_text(line, FIELD_PROGRAM, "a program"),
                                 json_text(line, FIELD_REASON, "lost the shim"));
-    *APPEND(state->lost_starts, state->lost_start_count) =
-        (struct lost_start){image, json_whole(line, FIELD_CHILD, 0), image->origin_ns + time_ns,
-                            map_intern(&state->strings, message)};
+    *APPEND(state->lost_starts, state->lost_start_count) = (struct lost_start){
+        image, json_whole(line, FIELD_CHILD, 0), image->origin_ns + time_ns,
+        map_intern(&state->strings, message), json_flag(line, FIELD_OUT_OF_REACH)};
     free(message);
     return NULL;
 }
@@ -95,6 +95,7 @@ static void name_lost_programs(struct model *model)
             continue;
         add_message(model, &model->lost_programs, start->message);
         model->named_execs += is_in_place;
+        model->lost_other_user = model->lost_other_user || start->out_of_reach;
     }
     map_clear(&watched, NULL);
 }

@@ -16,6 +16,7 @@ struct lost_start {
     const struct image *starter;
     int64_t pid, time_ns;
     const char *message;
+    bool out_of_reach; /* of the record, and so are all the programs that it starts */
 };
 
 struct model_state {
@@ -85,11 +86,6 @@ void parts_finish(struct model *model);
 void parts_release(struct model *model);
 
 /* What the watcher learns about a thread from outside: its waits and its profile. */
-static inline bool is_side_line(enum line_type type)
-{
-    return type == LINE_WAITS || type == LINE_PROFILE;
-}
-
 const char *read_side_line(struct model *model, enum line_type type, const struct json *line);
 /* Splits the thread's blocked time by the polls up to its end. It writes to `thread->counts`. */
 void side_lines_add_waits(struct model *model, struct thread *thread);

@@ -24,17 +24,23 @@ _threadstat_offer_item() {
     _threadstat_offer -P "${1%"$last"}" -W "$2" -- "$last"
 }
 
-# PROGRAM SUBCOMMAND FLAG: prints the words that the flag's help offers, as `on|off` or in a list
-# such as `auto, papi or kernel`.
+# PROGRAM SUBCOMMAND FLAG: prints those of the known values that the flag's help names.
 _threadstat_choices() {
-    local words='name|thread|process|program|rank|host|region|function|library'
+    local known
     case $3 in
-    --format) words='table|json|csv|html|trace' ;;
-    --by) ;;
-    *) words='on|off|auto|inside|outside|papi|kernel|user|all|cpu|USR[12]' ;;
+    --by) known='name|thread|process|program|rank|host|region|mpi|function|library' ;;
+    --format) known='table|json|csv|html|trace' ;;
+    --domain) known='user|all' ;;
+    --include | --exclude) return ;;
+    --openmp | --mpi) known='on|off' ;;
+    *) known='off|auto|inside|outside|papi|kernel|all|cpu|USR2' ;;
     esac
     "$1" "$2" --help | sed -nE "/^ {2,6}(-., )?$3 /{p;:more;n;/^ {7}/{p;b more}}" |
-        sed 's/with the kernel//' | grep -owE "$words" | sort -u
+        grep -owE "$known" | sort -u
+}
+
+_threadstat_offer_pid() {
+    _threadstat_offer -W "$(cd /proc && echo [0-9]*)" -- "$1"
 }
 
 # PROGRAM SUBCOMMAND FLAG WORD
@@ -49,6 +55,9 @@ _threadstat_offer_value() {
         ;;
     --by)
         _threadstat_offer_item "$4" "$(_threadstat_choices "$@")"
+        ;;
+    --pid)
+        _threadstat_offer_pid "$4"
         ;;
     --config | --output | --summary)
         _threadstat_offer_files "$4"
@@ -106,7 +115,7 @@ _threadstat() {
     elif [[ $subcommand == compare ]]; then
         _threadstat_offer -c -- "$word"
     elif [[ $subcommand == attach ]]; then
-        _threadstat_offer -W "$(cd /proc && echo [0-9]*)" -- "$word"
+        _threadstat_offer_pid "$word"
     elif [[ $subcommand != list && $subcommand != doctor && $subcommand != clean ]]; then
         _threadstat_offer_files "$word"
     fi

@@ -143,7 +143,7 @@ def test_scaling_overall_and_by_region(compare, tmp_path):
     assert points[5]["speedup"] > 1.5
     table = compare(*options, "-r1").stdout
     assert re.search(r"^OMP_NUM_THREADS +elapsed +cpu +speedup +efficiency$", table, re.M)
-    assert len(re.findall(r"^nap", table, re.M)) == 3
+    assert len(table.partition("\nRegion nap")[2].split("\n\n")[1].splitlines()) == 4
 
 
 def test_several_commands_are_compared_at_each_value(compare):

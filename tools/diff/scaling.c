@@ -118,7 +118,8 @@ unsigned scaling_point_marks(const struct scaling_point *point)
     return point->elapsed.mean.marks | point->cpu_ns.marks | point->speedup.factor.marks;
 }
 
-static void add_point_columns(const struct scaling *scaling, struct sheet *sheet)
+void scaling_fill_table(const struct scaling *scaling, const struct scaling_row *row,
+                        struct sheet *sheet)
 {
     sheet_add_column(sheet, scaling->variable->name, SHEET_TEXT, 0);
     sheet_add_column(sheet, "elapsed", SHEET_NAMED, 0);
@@ -126,40 +127,14 @@ static void add_point_columns(const struct scaling *scaling, struct sheet *sheet
     sheet_add_column(sheet, "speedup", SHEET_NAMED, 0);
     sheet_add_column(sheet, "noise", SHEET_NUMBER, 0);
     sheet_add_column(sheet, "efficiency", SHEET_NUMBER, 0);
-}
-
-static void add_point(const struct scaling *scaling, struct sheet *sheet,
-                      const struct scaling_row *row, size_t value)
-{
-    const struct scaling_point *point = &row->points[value];
-    sheet_add_text(sheet, scaling->variable->values[value]);
-    sheet_add_value(sheet, point->elapsed.mean, UNIT_TIME);
-    sheet_add_value(sheet, point->cpu_ns, UNIT_TIME);
-    sheet_add_value(sheet, point->speedup.factor, UNIT_RATIO);
-    sheet_add_value(sheet, point->speedup.noise, UNIT_NOISE);
-    sheet_add_value(sheet, point->efficiency, UNIT_PERCENT);
-}
-
-void scaling_fill_total(const struct scaling *scaling, struct sheet *sheet)
-{
-    add_point_columns(scaling, sheet);
     for (size_t value = 0; value < scaling->variable->value_count; value++) {
+        const struct scaling_point *point = &row->points[value];
         sheet_add_row(sheet, STYLE_PLAIN);
-        add_point(scaling, sheet, &scaling->total, value);
+        sheet_add_text(sheet, scaling->variable->values[value]);
+        sheet_add_value(sheet, point->elapsed.mean, UNIT_TIME);
+        sheet_add_value(sheet, point->cpu_ns, UNIT_TIME);
+        sheet_add_value(sheet, point->speedup.factor, UNIT_RATIO);
+        sheet_add_value(sheet, point->speedup.noise, UNIT_NOISE);
+        sheet_add_value(sheet, point->efficiency, UNIT_PERCENT);
     }
-}
-
-void scaling_fill_regions(const struct scaling *scaling, struct sheet *sheet, size_t most_regions)
-{
-    sheet_add_column(sheet, "region", SHEET_TEXT, 0);
-    add_point_columns(scaling, sheet);
-    for (size_t i = 0; i < scaling->region_count && i < most_regions; i++) {
-        for (size_t value = 0; value < scaling->variable->value_count; value++) {
-            sheet_add_row(sheet, STYLE_PLAIN);
-            sheet_add_text(sheet, scaling->regions[i]->label);
-            add_point(scaling, sheet, scaling->regions[i], value);
-        }
-    }
-    if (scaling->region_count > most_regions)
-        sheet_add_more(sheet, scaling->region_count - most_regions);
 }

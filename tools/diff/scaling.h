@@ -44,8 +44,8 @@ typedef void point_visitor(void *context, const struct scaling *scaling,
 void scaling_visit(const struct scaling *scaling, point_visitor *visit, void *context);
 unsigned scaling_point_marks(const struct scaling_point *point);
 
-/* The tables for people. */
-void scaling_fill_total(const struct scaling *scaling, struct sheet *sheet);
-void scaling_fill_regions(const struct scaling *scaling, struct sheet *sheet, size_t most_regions);
+/* The table for people, of the total or of one region. */
+void scaling_fill_table(const struct scaling *scaling, const struct scaling_row *row,
+                        struct sheet *sheet);
 
 #endif

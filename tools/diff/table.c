@@ -5,7 +5,7 @@
 #include "tools/diff/formats.h"
 #include "tools/util/cli.h"
 
-enum { DEFAULT_ROWS = 10 };
+enum { DEFAULT_ROWS = 10, DEFAULT_SCALED_REGIONS = 5 };
 
 static void print_headline(const struct comparison *comparison, const struct page *page)
 {
@@ -128,24 +128,33 @@ static void print_comparison(const struct experiment *experiment,
     fputc('\n', page->stream);
 }
 
+/* Takes over the heading. It is wrapped, since regions often differ only at the end. */
+static void print_scaling_table(const struct scaling *scaling, const struct scaling_row *row,
+                                char *heading, struct page *page)
+{
+    page_print_paragraph(page, STYLE_PLAIN, "", heading);
+    free(heading);
+    struct sheet sheet = {0};
+    scaling_fill_table(scaling, row, &sheet);
+    sheet_print(&sheet, page);
+    fputc('\n', page->stream);
+}
+
 static void print_scaling(const struct experiment *experiment, const struct scaling *scaling,
                           struct page *page)
 {
-    char *heading = must_format("%s for each value of %s: %s",
-                                words_count(experiment->sides[0].repeats.run_count, "run").text,
-                                scaling->variable->name, scaling->command);
-    page_print_line(page, STYLE_PLAIN, heading);
-    free(heading);
-    struct sheet total = {0};
-    scaling_fill_total(scaling, &total);
-    sheet_print(&total, page);
-    if (scaling->region_count) {
-        struct sheet regions = {0};
-        size_t top = experiment->request.top;
-        scaling_fill_regions(scaling, &regions, top ? top : DEFAULT_ROWS);
-        sheet_print(&regions, page);
-    }
-    fputc('\n', page->stream);
+    struct words runs = words_count(experiment->sides[0].repeats.run_count, "run");
+    print_scaling_table(scaling, &scaling->total,
+                        must_format("%s for each value of %s: %s", runs.text,
+                                    scaling->variable->name, scaling->command),
+                        page);
+    size_t top = experiment->request.top ? experiment->request.top : DEFAULT_SCALED_REGIONS;
+    for (size_t i = 0; i < scaling->region_count && i < top; i++)
+        print_scaling_table(scaling, scaling->regions[i],
+                            must_format("Region %s", scaling->regions[i]->label), page);
+    if (scaling->region_count > top)
+        fprintf(page->stream, "(%s; --top shows them)\n\n",
+                words_count(scaling->region_count - top, "more region").text);
 }
 
 /* The paths are not cut or wrapped, so that they can be copied. */

@@ -161,23 +161,27 @@ static void print_comparison(FILE *page, const struct experiment *experiment, si
     free(suffix);
 }
 
+static void print_scaling_table(FILE *page, const struct scaling *scaling,
+                                const struct scaling_row *row)
+{
+    struct sheet sheet = {.keeps_values = true};
+    scaling_fill_table(scaling, row, &sheet);
+    html_sheet(page, &sheet, (struct table_order){.body_rows = sheet.row_count});
+}
+
 static void print_scaling(FILE *page, const struct experiment *experiment,
                           const struct scaling *scaling)
 {
     html(page, "<section class=scaling><h2>Scaling of <code>%s</code></h2>", scaling->command);
-    struct sheet total = {.keeps_values = true};
-    scaling_fill_total(scaling, &total);
-    html_sheet(page, &total, (struct table_order){.body_rows = total.row_count});
-    if (scaling->region_count) {
-        size_t top = experiment->request.top ? experiment->request.top : DEFAULT_ROWS;
-        struct sheet regions = {.keeps_values = true};
-        scaling_fill_regions(scaling, &regions, top);
-        html(page, "<h3>By region</h3>");
-        html_note_folding(page, top, scaling->region_count, "To get them, use --top all.");
-        html_sheet(
-            page, &regions,
-            (struct table_order){.body_rows = regions.row_count - (scaling->region_count > top)});
+    print_scaling_table(page, scaling, &scaling->total);
+    size_t top = experiment->request.top ? experiment->request.top : DEFAULT_ROWS;
+    for (size_t i = 0; i < scaling->region_count && i < top; i++) {
+        html(page, "<h3>Region %s</h3>", scaling->regions[i]->label);
+        print_scaling_table(page, scaling, scaling->regions[i]);
     }
+    if (scaling->region_count > top)
+        html(page, "<p class=folded>%s; --top shows them.</p>",
+             words_count(scaling->region_count - top, "more region").text);
     html(page, "</section>\n");
 }
 

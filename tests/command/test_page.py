@@ -3,6 +3,7 @@
 import pytest
 
 from harness import measure, program
+from page_records import mpi_ranks
 from pages import NEEDS_BROWSER, browser_fixture, one_process, page_fixture  # noqa: F401
 from records import MS, SECOND, Run, threadstat
 from timed_records import HOSTILE, crowd, hostile, letters, phases
@@ -260,14 +261,6 @@ def test_each_busy_role_lists_its_functions(page):
     assert page.shown("#functions") == [["solve app", "", "~300ms", "~75.0%"],
                                         ["exp app", "", "~100ms", "~25.0%"],
                                         ["deflate app", "", "~100ms", "~100.0%"]]
-
-
-def mpi_ranks(compute_ms):
-    run = Run()
-    for rank, ms in enumerate(compute_ms):
-        run.process(pid=10 + rank, rank=rank).main(
-            {"wall_ns": SECOND, "cpu_ns": SECOND, "mpi_ns": SECOND - ms * MS}).exit()
-    return run
 
 
 def test_each_rank_shows_compute_against_mpi(page):

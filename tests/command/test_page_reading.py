@@ -2,6 +2,7 @@
 
 import pytest
 
+from page_records import FLAGS, build
 from pages import NEEDS_BROWSER, browser_fixture, one_process, page_fixture  # noqa: F401
 from records import MS, SECOND, Run
 from timed_records import crowd, letters, phases
@@ -10,7 +11,6 @@ pytestmark = NEEDS_BROWSER
 
 METHOD = ("simulation::solver::ConjugateGradient<double, std::vector<double, "
           "std::allocator<double> > >::iterate(int, std::vector<double> const&)")
-FLAGS = [f"-DOPTION_NUMBER_{number}=yes" for number in range(12)]
 
 # Whether some of an element's own text lies outside its box, or outside a box that clips it.
 IS_CUT = """(() => {
@@ -41,20 +41,6 @@ def solver(ranks=12, slowdown=1):
                            wait={"wall_ns": MS})
         process.thread("a thread with a rather long name", counts, tid=77 + rank)
         process.main(counts).exit()
-    return run
-
-
-def build(files=30):
-    run = Run()
-    run.process("make", pid=2).main({"wall_ns": SECOND, "cpu_ns": MS}, "make").exit()
-    for number in range(files):
-        parent = 2
-        for step, (name, ms) in enumerate([("sh", 1), ("cc", 2), ("cc1", 100 + number)]):
-            pid = 10 + 3 * number + step
-            run.process(name, pid, ppid=parent, start_ns=pid,
-                        command=[name, *FLAGS, f"src/file{number}.c", *FLAGS]).main(
-                {"wall_ns": SECOND, "cpu_ns": ms * MS}, name).exit()
-            parent = pid
     return run
 
 

@@ -48,30 +48,38 @@ static void print_bar(const struct ranks *ranks, const struct row *rank)
     html(page, "\n");
 }
 
-static int compare_later_first(const void *left, const void *right)
+static int compare_numbers(const void *left, const void *right, void *context)
 {
-    const struct row *a = *(const struct row *const *)left;
-    const struct row *b = *(const struct row *const *)right;
-    double a_ns = rank_time(a).compute_ns.number;
-    double b_ns = rank_time(b).compute_ns.number;
-    return a_ns != b_ns ? COMPARE(b_ns, a_ns) : COMPARE(a->image->rank, b->image->rank);
+    (void)context;
+    return COMPARE(((const struct row *)left)->image->rank,
+                   ((const struct row *)right)->image->rank);
 }
 
-/* Of many ranks, only those that computed the longest and the shortest. It reorders them. */
-static void print_bars_of_ranks(struct ranks *ranks)
+/* Only the ranks that computed the longest and the shortest. */
+static void print_extreme_bars(const struct ranks *ranks)
 {
-    bool are_many = ranks->count > MOST_BARS;
-    if (are_many)
-        qsort(ranks->rows, ranks->count, sizeof(void *), compare_later_first);
+    struct ranked *ranked = must_allocate(ranks->count, sizeof(*ranked));
+    for (size_t i = 0; i < ranks->count; i++)
+        ranked[i] = (struct ranked){ranking_key(rank_time(ranks->rows[i]).compute_ns, true),
+                                    ranks->rows[i]};
+    ranking_sort(ranked, ranks->count, 0, compare_numbers, NULL);
+    size_t between = ranks->count - 2 * (size_t)EXTREME_BARS;
+    for (size_t i = 0; i < EXTREME_BARS; i++)
+        print_bar(ranks, ranked[i].item);
+    html(ranks->page, "<tr class=aside><th>%zu between", between);
+    for (size_t i = EXTREME_BARS + between; i < ranks->count; i++)
+        print_bar(ranks, ranked[i].item);
+    free(ranked);
+}
+
+static void print_bars_of_ranks(const struct ranks *ranks)
+{
     html(ranks->page, "<table class=\"bars ranks\"><thead><tr><th><td class=track><td>compute"
                       "<td>MPI<td>in MPI<tbody>\n");
-    for (size_t i = 0; i < ranks->count; i++) {
-        if (are_many && i == EXTREME_BARS) {
-            html(ranks->page, "<tr class=aside><th>%zu between", ranks->count - 2 * i);
-            i = ranks->count - EXTREME_BARS;
-        }
+    if (ranks->count > MOST_BARS)
+        print_extreme_bars(ranks);
+    for (size_t i = 0; ranks->count <= MOST_BARS && i < ranks->count; i++)
         print_bar(ranks, ranks->rows[i]);
-    }
     html(ranks->page, "</table>");
 }
 
@@ -150,7 +158,7 @@ static void print_balance(FILE *page, const struct view *view)
     html(page, "</dl>\n");
 }
 
-static void print_section(struct ranks *ranks, const struct view *view, size_t untimed)
+static void print_section(const struct ranks *ranks, const struct view *view, size_t untimed)
 {
     FILE *page = ranks->page;
     size_t per_block = (ranks->count + MOST_BLOCKS - 1) / MOST_BLOCKS;

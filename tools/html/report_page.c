@@ -44,8 +44,12 @@ static void prepare(struct report *report)
             state->views[by] = add_view(report, (struct view_options){.by = by, .top = top});
         state->views[by]->options.top = top;
     }
+    /* A view of threads costs the most, so the table's serves the pictures too if it can. */
+    bool table_has_busiest = top >= TABLE_ROWS && report->request->by != BY_THREAD;
     state->busiest_threads =
-        add_view(report, (struct view_options){.by = BY_THREAD, .top = TABLE_ROWS});
+        table_has_busiest
+            ? state->views[BY_THREAD]
+            : add_view(report, (struct view_options){.by = BY_THREAD, .top = TABLE_ROWS});
     state->process_tree = add_view(report, (struct view_options){.by = BY_PROCESS});
     state->functions_of_roles =
         add_view(report, (struct view_options){.by = BY_NAME,

@@ -33,11 +33,17 @@ static const struct launcher launchers[] = {
      {"PMIX_NAMESPACE", "OMPI_MCA_ess_base_jobid", "OMPI_MCA_orte_precondition_transports"}},
     {"hydra", "PMI_RANK", "MPI_LOCALRANKID", "PMI_SIZE", {"PMI_JOBID", "I_MPI_HYDRA_UUID"}},
     {"hydra", "PMI_ID", "MPI_LOCALRANKID", NULL, {NULL}},
+    {"flux",
+     "FLUX_TASK_RANK",
+     "FLUX_TASK_LOCAL_ID",
+     "FLUX_JOB_SIZE",
+     {"FLUX_JOB_ID", "FLUX_JOB_ID_PATH"}},
+    {"pals", "PALS_RANKID", "PALS_LOCAL_RANKID", "PMI_SIZE", {"PALS_APID"}},
     {"pmix", "PMIX_RANK", NULL, NULL, {"PMIX_NAMESPACE"}},
     {"slurm", "SLURM_PROCID", "SLURM_LOCALID", "SLURM_STEP_NUM_TASKS", {"SLURM_STEP_ID"}},
     {"pmi", "PMI_RANK", NULL, "PMI_SIZE", {"PMI_JOBID", "FLUX_JOB_ID"}},
 };
-enum { OPEN_MPI, HYDRA, HYDRA_BY_PORT, PMIX, SLURM, PMI };
+enum { OPEN_MPI, HYDRA, HYDRA_BY_PORT, FLUX, PALS, PMIX, SLURM, PMI };
 
 static int number_in(char *const *environment, const char *variable)
 {
@@ -90,6 +96,12 @@ static bool applies(char *const *environment, int kind)
     case HYDRA:
     case HYDRA_BY_PORT:
         return number_in(environment, launchers[kind].local_rank) >= 0;
+    case FLUX:
+        return environment_get(environment, "FLUX_JOB_ID");
+    case PALS:
+        /* On a Cray, Slurm's steps have these variables too, and its own say more. */
+        return environment_get(environment, "PALS_APID") &&
+               number_in(environment, "SLURM_STEP_ID") < 0;
     case PMIX: {
         /* Slurm's own variables say more than those of its PMIx plugin. */
         const char *space = environment_get(environment, "PMIX_NAMESPACE");
@@ -227,8 +239,8 @@ void launcher_name_run(char *const *environment, char id[RUN_ID_SIZE])
         return;
     }
     uint64_t hash = hash_variables(HASH_START, environment, launchers[kind].identity);
-    /* Not for Open MPI and PMIx: their names suffice, and their ranks may lack these variables. */
-    if (kind != OPEN_MPI && kind != PMIX)
+    /* The names of these three suffice, and their ranks may lack the batch job's variables. */
+    if (kind != OPEN_MPI && kind != PMIX && kind != PALS)
         hash = hash_variables(hash, environment, batch_job);
     if (kind == HYDRA || kind == HYDRA_BY_PORT)
         hash = hash_hydra_proxy(hash, launch.size > 0 &&

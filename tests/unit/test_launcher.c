@@ -78,6 +78,27 @@ static void ranks_share_a_name_and_launches_do_not(void **state)
     assert_false(same_run(alone, alone));
 }
 
+static void pals_and_flux_give_ranks_and_a_name(void **state)
+{
+    (void)state;
+    char *const *pals = ENVIRONMENT("PALS_APID=6f1c-9a", "PALS_RANKID=5", "PALS_LOCAL_RANKID=1");
+    assert_launch(pals, 5, 1, -1);
+    assert_true(same_run(pals, ENVIRONMENT("PALS_APID=6f1c-9a", "PALS_RANKID=0", "PBS_JOBID=3")));
+    assert_false(same_run(pals, ENVIRONMENT("PALS_APID=77e0-02", "PALS_RANKID=5")));
+    assert_launch(ENVIRONMENT(SLURM_STEP, "SLURM_PROCID=5", "PALS_APID=77.3", "PALS_RANKID=5"), 5,
+                  -1, 8);
+
+    /* srun starts Flux's brokers, and Flux the ranks. */
+    char *const *flux = ENVIRONMENT(SLURM_STEP, "SLURM_PROCID=0", "FLUX_JOB_ID=f3ETx",
+                                    "FLUX_TASK_RANK=3", "FLUX_TASK_LOCAL_ID=2", "FLUX_JOB_SIZE=4");
+    assert_launch(flux, 3, 2, 4);
+    assert_true(same_run(flux, ENVIRONMENT(SLURM_STEP, "FLUX_JOB_ID=f3ETx", "FLUX_TASK_RANK=0")));
+    assert_false(same_run(flux, ENVIRONMENT(SLURM_STEP, "FLUX_JOB_ID=f38rB", "FLUX_TASK_RANK=3")));
+
+    struct launch launch;
+    assert_false(launcher_find_rank(ENVIRONMENT("PALS_RANKID=0", "FLUX_TASK_RANK=0"), &launch));
+}
+
 static void stamp_now(char stamp[RUN_ID_SIZE])
 {
     struct timespec now;
@@ -105,6 +126,7 @@ int main(void)
         cmocka_unit_test(the_innermost_launcher_gives_the_rank),
         cmocka_unit_test(scripts_shells_and_stray_variables_are_no_ranks),
         cmocka_unit_test(ranks_share_a_name_and_launches_do_not),
+        cmocka_unit_test(pals_and_flux_give_ranks_and_a_name),
         cmocka_unit_test(new_names_tell_the_time_and_sort_by_it),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -5,10 +5,20 @@
 
 #include "config/scan.h"
 
-/* Each level of parentheses can keep the left sides of one sum and one product waiting. */
-enum { MAX_STACK = 2 * (FORMULA_MAX_NESTING + 1) + 1, MAX_EXPONENT = 400 };
+/* Each level of parentheses can keep an argument, and the left of a sum and a product, waiting. */
+enum { MAX_STACK = 3 * (FORMULA_MAX_NESTING + 1) + 1, MAX_EXPONENT = 400 };
 
-enum operation { NUMBER, INPUT, NEGATE, ADD = '+', SUBTRACT = '-', MULTIPLY = '*', DIVIDE = '/' };
+enum operation {
+    NUMBER,
+    INPUT,
+    NEGATE,
+    ADD = '+',
+    SUBTRACT = '-',
+    MULTIPLY = '*',
+    DIVIDE = '/',
+    MAXIMUM = '>',
+    MINIMUM = '<',
+};
 
 struct step {
     enum operation operation;
@@ -156,10 +166,38 @@ static bool parse_bare_name(struct parser *parser)
 
 static bool parse_chain(struct parser *parser, const char *operators, int nesting);
 
+/* Parses `(a)`, or with MAXIMUM or MINIMUM `(a, b)`. */
 /* NOLINTNEXTLINE(misc-no-recursion): bounded by FORMULA_MAX_NESTING */
+static bool parse_parentheses(struct parser *parser, const enum operation *function, int nesting)
+{
+    if (nesting == FORMULA_MAX_NESTING)
+        return fail(parser, "parentheses nest at most 32 deep");
+    parser->cursor++;
+    if (!parse_chain(parser, "+-", nesting + 1))
+        return false;
+    if (function) {
+        if (peek(parser) != ',')
+            return fail(parser, "expected an operator or ','");
+        parser->cursor++;
+        if (!parse_chain(parser, "+-", nesting + 1))
+            return false;
+        emit(parser, (struct step){.operation = *function});
+    }
+    if (peek(parser) != ')')
+        return fail(parser, "expected an operator or ')'");
+    parser->cursor++;
+    return true;
+}
+
+/* NOLINTNEXTLINE(misc-no-recursion) */
 static bool parse_operand(struct parser *parser, int nesting)
 {
     char next = peek(parser);
+    if (skip_prefix(parser->cursor, "max(") || skip_prefix(parser->cursor, "min(")) {
+        enum operation function = skip_prefix(parser->cursor, "max") ? MAXIMUM : MINIMUM;
+        parser->cursor += strlen("max");
+        return parse_parentheses(parser, &function, nesting);
+    }
     if (starts_number(parser->cursor))
         return parse_number(parser);
     if (is_letter(next))
@@ -168,15 +206,7 @@ static bool parse_operand(struct parser *parser, int nesting)
         return parse_quoted_name(parser);
     if (next != '(')
         return fail(parser, "expected a number, a name or '('");
-    if (nesting == FORMULA_MAX_NESTING)
-        return fail(parser, "parentheses nest at most 32 deep");
-    parser->cursor++;
-    if (!parse_chain(parser, "+-", nesting + 1))
-        return false;
-    if (peek(parser) != ')')
-        return fail(parser, "expected an operator or ')'");
-    parser->cursor++;
-    return true;
+    return parse_parentheses(parser, NULL, nesting);
 }
 
 /* NOLINTNEXTLINE(misc-no-recursion) */
@@ -239,7 +269,7 @@ static bool parse_postfix(struct parser *parser)
     for (char next; (next = peek(parser));) {
         if (next == '|') {
             parser->cursor++;
-        } else if (strchr("+-*/", next)) {
+        } else if (strchr("+-*/<>", next)) {
             if (height-- < 2)
                 return fail(parser, "this operator lacks an operand");
             emit(parser, (struct step){.operation = (enum operation)next});
@@ -285,6 +315,39 @@ void formula_substitute(const struct formula *formula, const char *const *replac
     text_add(text, formula->text + copied);
 }
 
+void formula_write_postfix(const struct formula *formula, const char *const *inputs,
+                           struct text *text)
+{
+    for (size_t i = 0; i < formula->step_count; i++) {
+        const struct step *step = &formula->steps[i];
+        if (step->operation == INPUT) {
+            text_add(text, inputs[step->value]);
+            continue;
+        }
+        if (step->operation == NUMBER) {
+            text_add_unsigned(text, step->value);
+            if (step->exponent) {
+                text_add(text, "e");
+                text_add_signed(text, step->exponent);
+            }
+        } else if (step->operation == NEGATE) {
+            text_add(text, "0|1|-|*");
+        } else {
+            text_add_repeated(text, (char)step->operation, 1);
+        }
+        text_add(text, "|");
+    }
+}
+
+bool formula_only_adds(const struct formula *formula)
+{
+    for (size_t i = 0; i < formula->step_count; i++) {
+        if (formula->steps[i].operation != INPUT && formula->steps[i].operation != ADD)
+            return false;
+    }
+    return formula->step_count == 2 * formula->input_count - 1;
+}
+
 static double number_value(const struct step *step)
 {
     double scale = 1;
@@ -302,6 +365,10 @@ static double apply(enum operation operation, double left, double right)
         return left - right;
     case MULTIPLY:
         return left * right;
+    case MAXIMUM:
+        return left > right ? left : right;
+    case MINIMUM:
+        return left < right ? left : right;
     default:
         return left / right;
     }

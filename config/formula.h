@@ -31,6 +31,13 @@ const char *formula_input_name(const struct formula *formula, size_t index);
 void formula_substitute(const struct formula *formula, const char *const *replacements,
                         struct text *text);
 
+/* Adds the formula in PAPI's notation, with `inputs[i]`, which is in that notation, for input i. */
+void formula_write_postfix(const struct formula *formula, const char *const *inputs,
+                           struct text *text);
+
+/* Whether it is the plain sum of its inputs, or a lone one. */
+bool formula_only_adds(const struct formula *formula);
+
 /*
  * `inputs` has one value for each input, NAN for a missing one. Returns false if there is no
  * finite result: an input is missing, or it divides by zero. Async-signal-safe, and raises no

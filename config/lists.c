@@ -5,48 +5,26 @@
 #include <unistd.h>
 
 #include "base/system.h"
+#include "config/event_list.h"
 #include "config/scan.h"
 #include "config/text_file.h"
 
-/* No name holds a quote, so a quoted list and a list of quoted names come to the same. */
-#define PUNCTUATION ",;\"'"
-#define SEPARATORS PUNCTUATION " \t\n\v\f\r"
-
-/* Cuts the item that ends after `length` bytes off the text at the cursor. */
-static char *cut_item(char **cursor, size_t length)
-{
-    char *item = *cursor;
-    if (!length)
-        return NULL;
-    *cursor += length + (item[length] != '\0');
-    item[length] = '\0';
-    return item;
-}
-
+/* Cuts the next item off the text at the cursor. */
 static char *next_item(char **cursor, const char *separators)
 {
-    *cursor += strspn(*cursor, separators);
-    return cut_item(cursor, strcspn(*cursor, separators));
+    char *item = *cursor + strspn(*cursor, separators);
+    size_t length = strcspn(item, separators);
+    *cursor = item + length + (item[length] != '\0');
+    item[length] = '\0';
+    return length ? item : NULL;
 }
 
-/* The commas in perf's `cpu/event=0x3c,umask=1/` separate nothing. */
-static char *next_event(char **cursor)
-{
-    *cursor += strspn(*cursor, SEPARATORS);
-    const char *event = *cursor;
-    size_t length = strcspn(event, SEPARATORS "/");
-    if (event[length] == '/') {
-        size_t closing = length + 1 + strcspn(event + length + 1, "/ \t\n");
-        if (event[closing] == '/')
-            length = closing;
-    }
-    return cut_item(cursor, length + strcspn(event + length, SEPARATORS));
-}
-
+/* LIKWID's files end in .txt, and get a message of their own. */
 static bool is_path(const char *name)
 {
     const char *extension = strrchr(name, '.');
-    return strchr(name, '/') || (extension && spelling_same(extension, ".ini"));
+    return strchr(name, '/') ||
+           (extension && (spelling_same(extension, ".ini") || spelling_same(extension, ".txt")));
 }
 
 /* A path in a file is relative to that file, unless that is a pipe such as /dev/fd/63. */
@@ -65,10 +43,9 @@ static const char *locate(struct loader *loader, const char *name, struct place 
 static const struct group_info *find_built_in(struct loader *loader, const char *name,
                                               struct place place)
 {
-    for (size_t i = 0; i < settings_group_count(); i++) {
-        if (spelling_same(name, settings_group(i)->name))
-            return settings_group(i);
-    }
+    const struct group_info *group = settings_find_group(name);
+    if (group)
+        return group;
     struct spelling spelling = {.typed = name};
     for (size_t i = 0; i < settings_group_count(); i++)
         spelling_offer(&spelling, settings_group(i)->name);
@@ -132,14 +109,12 @@ static bool names_one_file(struct loader *loader, const char *text, struct place
 void loader_select(struct loader *loader, const struct list lists[KEY_LIST_COUNT],
                    const char *group)
 {
-    for (struct value_line *line = lists[KEY_EVENTS].first; line; line = line->next) {
-        for (char *name; (name = next_event(&line->text));)
-            selection_add_event(&loader->selection, name, group, line->place);
-    }
+    event_list_select(&loader->selection, lists[KEY_EVENTS].first, group);
     for (struct value_line *line = lists[KEY_GROUPS].first; line; line = line->next) {
-        for (char *part; (part = next_item(&line->text, PUNCTUATION));) {
+        for (char *part; (part = next_item(&line->text, LIST_PUNCTUATION));) {
             part = trim_blanks(part);
-            const char *separators = names_one_file(loader, part, line->place) ? "" : SEPARATORS;
+            const char *separators =
+                names_one_file(loader, part, line->place) ? "" : LIST_SEPARATORS;
             for (char *name; (name = next_item(&part, separators));)
                 loader_add_group(loader, name, line->place);
         }
@@ -156,7 +131,7 @@ struct string_list loader_split_patterns(struct loader *loader, const struct lis
         patterns.items = mistakes_check_memory(
             &loader->mistakes, arena_alloc(loader->arena, most * sizeof(*patterns.items)));
     for (struct value_line *line = list->first; line && patterns.items; line = line->next) {
-        for (char *pattern; (pattern = next_item(&line->text, SEPARATORS));) {
+        for (char *pattern; (pattern = next_item(&line->text, LIST_SEPARATORS));) {
             if (strchr(pattern, '/'))
                 MISTAKE(&loader->mistakes, line->place, "the pattern '", pattern,
                         "' holds a '/', but is matched against a name, not a path");

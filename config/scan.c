@@ -46,6 +46,26 @@ bool scan_unsigned(const char **cursor, uint64_t *number)
     return true;
 }
 
+bool scan_hex(const char **cursor, uint64_t *number)
+{
+    size_t length = strspn(*cursor, "0123456789abcdefABCDEF");
+    for (*number = 0; length && !(*number >> 60); length--) {
+        char digit = *(*cursor)++;
+        *number = *number << 4 | (uint64_t)((digit & 15) + (is_digit(digit) ? 0 : 9));
+        if (length == 1)
+            return true;
+    }
+    return false;
+}
+
+bool scan_number(const char **cursor, uint64_t *number)
+{
+    if (!skip_prefix(*cursor, "0x"))
+        return scan_unsigned(cursor, number);
+    *cursor += strlen("0x");
+    return scan_hex(cursor, number);
+}
+
 int parse_natural(const char *text)
 {
     uint64_t number;

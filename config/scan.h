@@ -5,6 +5,10 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+/* No name holds a quote, so a quoted list and a list of quoted names come to the same. */
+#define LIST_PUNCTUATION ",;\"'"
+#define LIST_SEPARATORS LIST_PUNCTUATION " \t\n\v\f\r"
+
 static inline bool is_digit(char character)
 {
     return character >= '0' && character <= '9';
@@ -38,6 +42,9 @@ char *unquote(char *text);
 
 /* Steps over digits. Returns false if there are none, or if they overflow. */
 bool scan_unsigned(const char **cursor, uint64_t *number);
+bool scan_hex(const char **cursor, uint64_t *number);
+/* Hexadecimal after `0x`, and otherwise decimal. */
+bool scan_number(const char **cursor, uint64_t *number);
 /* The value of a text of digits alone, or -1 if it is NULL, anything else, or past INT_MAX. */
 int parse_natural(const char *text);
 

@@ -14,6 +14,13 @@ struct definition {
     enum progress progress;
 };
 
+struct defined_event {
+    const char *name;
+    struct event_definition definition;
+    struct place place;
+    const char *group;
+};
+
 bool selection_start(struct selection *selection)
 {
     struct settings *settings = selection->settings;
@@ -22,15 +29,6 @@ bool selection_start(struct selection *selection)
     settings->metrics = arena_alloc(arena, SETTINGS_MAX_METRICS * sizeof(*settings->metrics));
     selection->definitions = arena_alloc(arena, SETTINGS_MAX_METRICS * sizeof(struct definition));
     return settings->events && settings->metrics && selection->definitions;
-}
-
-static const char *find_event(const struct settings *settings, const char *name)
-{
-    for (size_t i = 0; i < settings->event_count; i++) {
-        if (spelling_same(settings->events[i].name, name))
-            return settings->events[i].name;
-    }
-    return NULL;
 }
 
 /* Returns the number of metrics if there is none of this name. */
@@ -42,12 +40,12 @@ static size_t find_metric(const struct settings *settings, const char *name)
     return index;
 }
 
-/* Returns the name as it was first spelled, or NULL after a mistake. */
-static const char *require_event(struct selection *selection, const char *name, const char *group,
-                                 struct place place)
+/* Returns the request, with the name as it was first spelled, or NULL after a mistake. */
+static struct event_request *require_event(struct selection *selection, const char *name,
+                                           const char *group, struct place place)
 {
     struct settings *settings = selection->settings;
-    const char *known = find_event(settings, name);
+    struct event_request *known = settings_find_event(settings, name);
     if (known)
         return known;
     if (strlen(name) > SETTINGS_MAX_NAME_LENGTH) {
@@ -62,23 +60,27 @@ static const char *require_event(struct selection *selection, const char *name, 
         selection->events_overflowed = true;
         return NULL;
     }
-    settings->events[settings->event_count++] =
-        (struct event_request){.name = name, .group = group};
-    return name;
+    struct event_request *added = &settings->events[settings->event_count++];
+    *added = (struct event_request){.name = name, .group = group};
+    return added;
 }
 
-void selection_add_event(struct selection *selection, const char *name, const char *group,
-                         struct place place)
+void selection_add_event(struct selection *selection, const char *name, unsigned together,
+                         const char *group, struct place place)
 {
     int column = os_column_find(name);
-    if (column >= 0)
+    if (column >= 0) {
         selection->settings->os_columns_named |= 1U << column;
-    else
-        require_event(selection, name, group, place);
+        return;
+    }
+    struct event_request *event = require_event(selection, name, group, place);
+    if (event && !event->together)
+        event->together = together;
 }
 
-static const struct formula *parse(struct selection *selection, const char *name, const char *text,
-                                   struct place place)
+/* `kind` is "metric" or "event". */
+static const struct formula *parse(struct selection *selection, const char *kind, const char *name,
+                                   const char *text, struct place place)
 {
     struct formula_error error;
     const struct formula *formula = formula_parse(selection->arena, text, &error);
@@ -88,10 +90,71 @@ static const struct formula *parse(struct selection *selection, const char *name
         char digits[24];
         struct text position = TEXT_IN(digits);
         text_add_unsigned(&position, error.position);
-        MISTAKE(selection->mistakes, place, "metric '", name, "': ", error.message,
+        MISTAKE(selection->mistakes, place, kind, " '", name, "': ", error.message,
                 ", at position ", digits, " of '", text, "'");
     }
     return formula;
+}
+
+/* Returns whether the event is this file's to define: the first file that does so keeps it. */
+static bool may_define(struct selection *selection, const char *name, const char *group,
+                       struct place place)
+{
+    if (os_column_find(name) >= 0 || os_column_find_optional(name) >= 0) {
+        MISTAKE(selection->mistakes, place, "event '", name,
+                "' has the name of an OS column; give it another");
+        return false;
+    }
+    for (size_t i = 0; i < selection->defined_count; i++) {
+        const struct defined_event *other = &selection->defined[i];
+        if (!spelling_same(other->name, name) || other->place.name == place.name)
+            continue;
+        if (other->group || !group)
+            MISTAKE(selection->mistakes, place, "event '", name, "' is already defined in ",
+                    other->place.name);
+        return false;
+    }
+    return true;
+}
+
+void selection_define_event(struct selection *selection, const char *name,
+                            struct event_definition definition, const char *group,
+                            struct place place)
+{
+    if (selection->defined_count == SETTINGS_MAX_DEFINITIONS) {
+        if (!selection->definitions_overflowed)
+            MISTAKE(selection->mistakes, place, "the limit is 256 definitions: this one of '", name,
+                    "' and those after it are left out");
+        selection->definitions_overflowed = true;
+        return;
+    }
+    if (!selection->defined)
+        selection->defined = mistakes_check_memory(
+            selection->mistakes,
+            arena_alloc(selection->arena, SETTINGS_MAX_DEFINITIONS * sizeof(*selection->defined)));
+    if (selection->defined && may_define(selection, name, group, place) &&
+        parse(selection, "event", name, definition.formula, place))
+        selection->defined[selection->defined_count++] =
+            (struct defined_event){name, definition, place, group};
+}
+
+static void attach_definitions(struct selection *selection)
+{
+    for (size_t first = 0; first < selection->defined_count; first++) {
+        const struct defined_event *defined = selection->defined;
+        struct event_request *event = require_event(selection, defined[first].name,
+                                                    defined[first].group, defined[first].place);
+        if (!event || event->definitions)
+            continue;
+        event->defined_by_us = settings_find_group(defined[first].group);
+        size_t most = selection->defined_count - first;
+        event->definitions = mistakes_check_memory(
+            selection->mistakes, arena_alloc(selection->arena, most * sizeof(*event->definitions)));
+        for (size_t i = first; event->definitions && i < selection->defined_count; i++) {
+            if (spelling_same(defined[i].name, event->name))
+                event->definitions[event->definition_count++] = defined[i].definition;
+        }
+    }
 }
 
 void selection_add_metric(struct selection *selection, const char *name, const char *text,
@@ -113,7 +176,7 @@ void selection_add_metric(struct selection *selection, const char *name, const c
                     definition->place.name, " as '", settings->metrics[index].text, "'");
         return;
     }
-    const struct formula *formula = parse(selection, name, text, place);
+    const struct formula *formula = parse(selection, "metric", name, text, place);
     if (formula) {
         settings->metrics[settings->metric_count++] = (struct metric){name, text, formula};
         *definition = (struct definition){place, group, UNRESOLVED};
@@ -127,7 +190,7 @@ static const struct definition *find_used_metric(const struct selection *selecti
     const struct settings *settings = selection->settings;
     size_t index = find_metric(settings, input);
     if (index == settings->metric_count || os_column_find(input) >= 0 ||
-        find_event(settings, input))
+        settings_find_event(settings, input))
         return NULL;
     return &selection->definitions[index];
 }
@@ -149,9 +212,10 @@ static bool resolve_input(struct selection *selection, size_t index, const char 
         text = arena_printf(selection->arena, "(%s)", metrics[used - selection->definitions].text);
     } else {
         int column = os_column_find(input);
-        const char *name =
-            column >= 0 ? os_columns[column].name
+        const struct event_request *event =
+            column >= 0 ? NULL
                         : require_event(selection, input, definition->group, definition->place);
+        const char *name = column >= 0 ? os_columns[column].name : event ? event->name : NULL;
         if (!name || strcmp(name, input) == 0)
             return name != NULL;
         text = arena_printf(selection->arena, strchr(name, '"') ? "{%s}" : "\"%s\"", name);
@@ -164,7 +228,8 @@ static bool resolve(struct selection *selection, size_t index)
 {
     struct metric *metric = &selection->settings->metrics[index];
     struct place place = selection->definitions[index].place;
-    if (os_column_find(metric->name) >= 0 || find_event(selection->settings, metric->name)) {
+    if (os_column_find(metric->name) >= 0 ||
+        settings_find_event(selection->settings, metric->name)) {
         MISTAKE(selection->mistakes, place, "metric '", metric->name,
                 "' has the name of a count; give it another");
         return false;
@@ -185,7 +250,8 @@ static bool resolve(struct selection *selection, size_t index)
     formula_substitute(metric->formula, replacements, &text);
     metric->text =
         mistakes_check_memory(selection->mistakes, arena_strdup(selection->arena, buffer));
-    metric->formula = metric->text ? parse(selection, metric->name, metric->text, place) : NULL;
+    metric->formula =
+        metric->text ? parse(selection, "metric", metric->name, metric->text, place) : NULL;
     return metric->formula != NULL;
 }
 
@@ -202,6 +268,7 @@ static bool waits_for_another(const struct selection *selection, const struct fo
 void selection_finish(struct selection *selection)
 {
     struct settings *settings = selection->settings;
+    attach_definitions(selection);
     for (bool advanced = true; advanced;) {
         advanced = false;
         for (size_t i = 0; i < settings->metric_count; i++) {

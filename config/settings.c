@@ -2,6 +2,7 @@
 
 #include <signal.h>
 
+#include "base/spelling.h"
 #include "config/scan.h"
 
 static void pack_list(struct string_list *list, struct packer *packer)
@@ -9,6 +10,19 @@ static void pack_list(struct string_list *list, struct packer *packer)
     PACK_ARRAY(packer, list->items, list->count);
     for (size_t i = 0; i < list->count; i++)
         packer->failed |= !PACK_STRING(packer, list->items[i]);
+}
+
+static void pack_event(struct event_request *event, struct packer *packer)
+{
+    packer->failed |= !PACK_STRING(packer, event->name);
+    PACK_STRING(packer, event->group);
+    PACK(packer, event->together);
+    PACK(packer, event->defined_by_us);
+    PACK_ARRAY(packer, event->definitions, event->definition_count);
+    for (size_t i = 0; i < event->definition_count; i++) {
+        PACK_STRING(packer, event->definitions[i].cpus);
+        packer->failed |= !PACK_STRING(packer, event->definitions[i].formula);
+    }
 }
 
 static void pack_metric(struct metric *metric, struct packer *packer)
@@ -23,12 +37,8 @@ static void pack_metric(struct metric *metric, struct packer *packer)
 void settings_pack(struct settings *settings, struct packer *packer)
 {
     PACK_ARRAY(packer, settings->events, settings->event_count);
-    for (size_t i = 0; i < settings->event_count; i++) {
-        packer->failed |= !PACK_STRING(packer, settings->events[i].name);
-        PACK_STRING(packer, settings->events[i].group);
-        PACK(packer, settings->events[i].together);
-        pack_list(&settings->events[i].alternatives, packer);
-    }
+    for (size_t i = 0; i < settings->event_count; i++)
+        pack_event(&settings->events[i], packer);
     PACK_ARRAY(packer, settings->metrics, settings->metric_count);
     for (size_t i = 0; i < settings->metric_count; i++)
         pack_metric(&settings->metrics[i], packer);
@@ -51,6 +61,36 @@ void settings_pack(struct settings *settings, struct packer *packer)
     pack_list(&settings->functions, packer);
     PACK_STRING(packer, settings->profile);
     PACK_STRING(packer, settings->watcher);
+}
+
+struct event_request *settings_find_event(const struct settings *settings, const char *name)
+{
+    for (size_t i = 0; i < settings->event_count; i++) {
+        if (spelling_same(settings->events[i].name, name))
+            return &settings->events[i];
+    }
+    return NULL;
+}
+
+static bool mentions_preset(const char *text)
+{
+    while (*text && !skip_prefix(text, "PAPI_"))
+        text++;
+    return *text;
+}
+
+bool settings_use_presets(const struct settings *settings)
+{
+    for (size_t i = 0; i < settings->event_count; i++) {
+        const struct event_request *event = &settings->events[i];
+        if (!event->definition_count && mentions_preset(event->name))
+            return true;
+        for (size_t d = 0; d < event->definition_count; d++) {
+            if (mentions_preset(event->definitions[d].formula))
+                return true;
+        }
+    }
+    return false;
 }
 
 static bool any_matches(const struct string_list *patterns, const char *program)

@@ -14,6 +14,7 @@ enum {
     SETTINGS_MAX_EVENTS = 256,
     SETTINGS_MAX_METRICS = 128,
     SETTINGS_MAX_GROUPS = 64,
+    SETTINGS_MAX_DEFINITIONS = 256,
     SETTINGS_MAX_NAME_LENGTH = 255,
     SETTINGS_MAX_FILE_SIZE = 1 << 20,
     SETTINGS_MAX_COMPLAINTS = 20,
@@ -28,13 +29,20 @@ struct string_list {
     size_t count;
 };
 
+/* One way to count an event that a file defines. */
+struct event_definition {
+    const char *cpus;    /* patterns for libpfm4's names of CPUs, between blanks; NULL for any */
+    const char *formula; /* over other events */
+};
+
 struct event_request {
     const char *name;  /* as the user wrote it; never an OS column */
     const char *group; /* the group that asked for it, or NULL if the user named it */
     unsigned together; /* those of one `{a,b}` share a number; otherwise 0 */
-    /* If a file defines the event: formulas over other events, of which the first that works holds.
-     */
-    struct string_list alternatives;
+    /* If a file defines the event, the first of these that can be counted holds. */
+    struct event_definition *definitions;
+    size_t definition_count;
+    bool defined_by_us; /* in a built-in group */
 };
 
 struct metric {
@@ -94,6 +102,12 @@ int settings_load(struct settings *settings, struct arena *arena,
  */
 void settings_pack(struct settings *settings, struct packer *packer);
 
+/* By its name in any letter case, or NULL. */
+struct event_request *settings_find_event(const struct settings *settings, const char *name);
+
+/* Whether an event, or a definition of one, names one of PAPI's presets. */
+bool settings_use_presets(const struct settings *settings);
+
 /* Whether `include` and `exclude` choose the program with this base name. */
 bool settings_choose_program(const struct settings *settings, const char *program);
 
@@ -106,6 +120,8 @@ struct group_info {
 
 size_t settings_group_count(void);
 const struct group_info *settings_group(size_t index);
+/* By its name in any letter case, or NULL. */
+const struct group_info *settings_find_group(const char *name);
 
 /* Reads a time such as `100ms` or `1.5s`. Returns 0 or -EINVAL. */
 int duration_parse(const char *text, uint64_t *duration_ns);

@@ -6,12 +6,14 @@
 #include "base/text.h"
 #include "config/scan.h"
 
-enum section { SECTION_SETTINGS, SECTION_METRICS, SECTION_UNKNOWN };
+enum section { SECTION_SETTINGS, SECTION_METRICS, SECTION_EVENTS, SECTION_UNKNOWN };
 
 struct file {
     struct loader *loader;
     const char *group;
     struct list *lists;
+    enum section section;
+    const char *cpus; /* what follows `events` in the heading, or NULL */
     const char *values[KEY_COUNT];
 };
 
@@ -109,12 +111,15 @@ static char *unquote_formula(char *text)
     return is_name && !is_digit(text[is_quote(text[0])]) ? text : unquote(text);
 }
 
-static void take_metric(struct file *file, const struct ini_entry *entry)
+/* Takes a line of [metrics] or of [events]. */
+static void take_formula(struct file *file, const struct ini_entry *entry)
 {
     struct loader *loader = file->loader;
+    struct place place = entry->value.place;
+    bool is_metric = file->section == SECTION_METRICS;
     if (key_find(entry->key) >= 0) {
-        MISTAKE(&loader->mistakes, entry->value.place, "'", entry->key,
-                "' belongs in [threadstat], not in [metrics]");
+        MISTAKE(&loader->mistakes, place, "'", entry->key, "' belongs in [threadstat], not in ",
+                is_metric ? "[metrics]" : "[events]");
         return;
     }
     size_t size = 1;
@@ -123,44 +128,61 @@ static void take_metric(struct file *file, const struct ini_entry *entry)
     char *buffer = mistakes_check_memory(&loader->mistakes, arena_alloc(loader->arena, size));
     if (!buffer)
         return;
-    struct text formula = text_in(buffer, size);
+    struct text joined = text_in(buffer, size);
     for (const struct value_line *line = &entry->value; line; line = line->next)
-        TEXT_ADD(&formula, line->text, " ");
-    selection_add_metric(&loader->selection, entry->key, unquote_formula(trim_blanks(buffer)),
-                         file->group, entry->value.place);
+        TEXT_ADD(&joined, line->text, " ");
+    const char *formula = unquote_formula(trim_blanks(buffer));
+    if (is_metric)
+        selection_add_metric(&loader->selection, entry->key, formula, file->group, place);
+    else
+        selection_define_event(&loader->selection, entry->key,
+                               (struct event_definition){file->cpus, formula}, file->group, place);
 }
 
-static enum section enter_section(struct loader *loader, const char *name, struct place place)
+static void enter_section(struct file *file, const char *name, struct place place)
 {
-    static const char *const names[] = {
-        [SECTION_SETTINGS] = "threadstat", [SECTION_METRICS] = "metrics"};
-    struct spelling spelling = {.typed = name};
-    for (enum section section = 0; section < SECTION_UNKNOWN; section++) {
-        if (spelling_same(name, names[section]))
-            return section;
-        spelling_offer(&spelling, names[section]);
+    static const char *const names[] = {[SECTION_SETTINGS] = "threadstat",
+                                        [SECTION_METRICS] = "metrics",
+                                        [SECTION_EVENTS] = "events"};
+    const char *cpus = skip_prefix(name, "events");
+    file->cpus = cpus && is_blank(*cpus) ? skip_blanks(cpus) : NULL;
+    struct spelling spelling = {.typed = file->cpus ? "events" : name};
+    for (file->section = 0; file->section < SECTION_UNKNOWN; file->section++) {
+        if (spelling_same(spelling.typed, names[file->section]))
+            return;
+        spelling_offer(&spelling, names[file->section]);
     }
-    mistakes_add_unknown(&loader->mistakes, place, "section", &spelling,
-                         "expected [threadstat] or [metrics]");
-    return SECTION_UNKNOWN;
+    mistakes_add_unknown(&file->loader->mistakes, place, "section", &spelling,
+                         "expected [threadstat], [events] or [metrics]");
 }
 
-void loader_take_file(struct loader *loader, char *text, const char *file, const char *group,
+static bool is_likwid_group(const char *text)
+{
+    return strncmp(text, "EVENTSET", strlen("EVENTSET")) == 0 || strstr(text, "\nEVENTSET");
+}
+
+void loader_take_file(struct loader *loader, char *text, const char *path, const char *group,
                       struct list lists[KEY_LIST_COUNT])
 {
-    struct file state = {.loader = loader, .group = group, .lists = lists};
-    enum section section = SECTION_SETTINGS;
+    if (is_likwid_group(text)) {
+        MISTAKE(
+            &loader->mistakes, (struct place){.name = path},
+            "this is a LIKWID group; write its EVENTSET as `events = NAME, NAME` with the names "
+            "that `threadstat list` shows, and its METRICS as `name = formula` under [metrics], "
+            "or use a built-in group such as flops, cache or topdown");
+        return;
+    }
+    struct file file = {.loader = loader, .group = group, .lists = lists};
     const char *heading = NULL;
     for (const struct ini_entry *entry =
-             ini_file_parse(loader->arena, text, file, &loader->mistakes);
+             ini_file_parse(loader->arena, text, path, &loader->mistakes);
          entry; entry = entry->next) {
         if (entry->section && entry->section != heading)
-            section =
-                enter_section(loader, entry->section, (struct place){file, entry->section_line});
+            enter_section(&file, entry->section, (struct place){path, entry->section_line});
         heading = entry->section;
-        if (section == SECTION_SETTINGS)
-            take_setting(&state, entry);
-        else if (section == SECTION_METRICS)
-            take_metric(&state, entry);
+        if (file.section == SECTION_SETTINGS)
+            take_setting(&file, entry);
+        else if (file.section != SECTION_UNKNOWN)
+            take_formula(&file, entry);
     }
 }

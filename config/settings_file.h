@@ -28,7 +28,7 @@ void loader_append(struct loader *loader, struct list *list, char *text, struct 
 /* Replaces a leading `~/`, as no shell does for a file or after `--flag=`. NULL on no memory. */
 const char *loader_expand_home(struct loader *loader, const char *path);
 /* Takes in the settings file, or the file of `group`. Its lists are left in `lists`. */
-void loader_take_file(struct loader *loader, char *text, const char *file, const char *group,
+void loader_take_file(struct loader *loader, char *text, const char *path, const char *group,
                       struct list lists[KEY_LIST_COUNT]);
 
 #endif

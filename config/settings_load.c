@@ -127,7 +127,7 @@ int settings_load(struct settings *settings, struct arena *arena,
 
     size_t own_metric_count = settings->metric_count;
     loader_select(&loader, lists, NULL);
-    if (!settings->event_count && !settings->os_columns_named &&
+    if (!settings->event_count && !settings->os_columns_named && !loader.selection.defined_count &&
         settings->metric_count == own_metric_count)
         loader_add_group(&loader, "default", (struct place){.name = "the defaults"});
     selection_finish(&loader.selection);

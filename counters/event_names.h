@@ -2,14 +2,8 @@
 #ifndef THREADSTAT_EVENT_NAMES_H
 #define THREADSTAT_EVENT_NAMES_H
 
+#include "counters/name_match.h"
 #include "counters/plan.h"
-
-struct name_search {
-    struct arena *arena;
-    const struct settings *settings;
-    bool wants_papi_sets;
-    bool inspecting; /* nothing will be counted, so the best reason matters more than time */
-};
 
 /*
  * Sets the source of an event that has its name: SOURCE_KERNEL with a recipe, SOURCE_COMPONENT, or

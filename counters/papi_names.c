@@ -78,11 +78,6 @@ static bool find_derivation(struct arena *arena, const PAPI_event_info_t *info,
     return *postfix && formula && formula_input_count(formula) <= info->count;
 }
 
-static struct papi_name unavailable(const char *problem)
-{
-    return (struct papi_name){PAPI_NAME_UNAVAILABLE, 0, problem};
-}
-
 static const char *explain_cpu_problem(struct arena *arena)
 {
     if (strstr(papi.cpu_problem, "paranoid"))
@@ -95,22 +90,24 @@ static const char *explain_cpu_problem(struct arena *arena)
                         papi.cpu_problem);
 }
 
-static struct papi_name find_derived(struct arena *arena, const PAPI_event_info_t *info,
-                                     struct event_recipe *recipe)
+static struct name_match find_derived(struct arena *arena, const PAPI_event_info_t *info,
+                                      struct event_recipe *recipe)
 {
     if (papi.cpu_problem)
-        return unavailable(explain_cpu_problem(arena));
+        return name_unavailable(explain_cpu_problem(arena));
     if (!info->count)
-        return unavailable("PAPI has no such preset for this CPU; `threadstat list` shows what can "
-                           "be counted");
+        return name_unavailable(
+            "PAPI has no such preset for this CPU; `threadstat list` shows what can "
+            "be counted");
     bool understood =
         info->count <= EVENT_MAX_TERMS && find_derivation(arena, info, &recipe->postfix);
     for (unsigned term = 0; term < info->count && understood; term++)
         understood = add_term(info->name[term], recipe) == PFM_SUCCESS;
     if (!understood)
-        return unavailable("PAPI defines it in a way that cannot be counted per thread; name its "
-                           "native events");
-    return (struct papi_name){PAPI_NAME_CPU, (int)info->event_code, NULL};
+        return name_unavailable(
+            "PAPI defines it in a way that cannot be counted per thread; name its "
+            "native events");
+    return (struct name_match){NAME_COUNTER, (int)info->event_code, NULL};
 }
 
 /* Looks through the table, since lookup by name may fail for a preset that this CPU lacks. */
@@ -138,15 +135,15 @@ static bool find_other_than_preset(struct arena *arena, const char *name, int *c
     return disguised && papi.PAPI_event_name_to_code(disguised, code) == PAPI_OK;
 }
 
-static struct papi_name explain_unknown(struct arena *arena, const char *name, int pfm_result)
+static struct name_match explain_unknown(struct arena *arena, const char *name, int pfm_result)
 {
     for (int i = 0; i < papi.PAPI_num_components(); i++) {
         const PAPI_component_info_t *component = papi.PAPI_get_component_info(i);
         if (component && component->disabled && papi_component_has_prefix(component, name))
-            return unavailable(arena_printf(arena, "PAPI's %s component is off: %s",
-                                            component->name, component->disabled_reason));
+            return name_unavailable(arena_printf(arena, "PAPI's %s component is off: %s",
+                                                 component->name, component->disabled_reason));
     }
-    struct papi_name unknown = {PAPI_NAME_UNKNOWN, 0, NULL};
+    struct name_match unknown = name_unknown(NULL);
     if (strstr(name, ":::"))
         unknown.problem = "no component of this PAPI has it; see `papi_component_avail`";
     else if (spelling_starts_with(name, "PAPI_") && strchr(name, ':'))
@@ -161,7 +158,8 @@ static struct papi_name explain_unknown(struct arena *arena, const char *name, i
     return unknown;
 }
 
-struct papi_name papi_names_find(struct arena *arena, const char *name, struct event_recipe *recipe)
+struct name_match papi_names_find(struct arena *arena, const char *name,
+                                  struct event_recipe *recipe)
 {
     PAPI_event_info_t info;
     *recipe = (struct event_recipe){0};
@@ -173,17 +171,33 @@ struct papi_name papi_names_find(struct arena *arena, const char *name, struct e
         papi.PAPI_get_event_info(code, &info) != PAPI_OK)
         code = 0;
     else if (info.component_index != papi.cpu_component)
-        return (struct papi_name){PAPI_NAME_OTHER_COMPONENT, code, NULL};
+        return (struct name_match){NAME_OTHER_COMPONENT, code, NULL};
     else if (code & PAPI_PRESET_MASK) /* from PAPI_USER_EVENTS_FILE */
         return find_derived(arena, &info, recipe);
 
     int result = add_term(name, recipe);
     if (result == COUNTS_ELSEWHERE)
-        return unavailable("a thread is counted on every core, in the host's user or kernel mode; "
-                           "drop that modifier");
+        return name_unavailable(
+            "a thread is counted on every core, in the host's user or kernel mode; "
+            "drop that modifier");
     if (result != PFM_SUCCESS)
         return explain_unknown(arena, name, result);
-    return (struct papi_name){PAPI_NAME_CPU, code, NULL};
+    return (struct name_match){NAME_COUNTER, code, NULL};
+}
+
+uint32_t papi_names_core_type(const char *cpu)
+{
+    /* Intel's name of an event that each core has, and Arm's. */
+    static const char *const events[] = {"INST_RETIRED:ANY_P", "INST_RETIRED", NULL};
+    for (const char *const *event = events; *event; event++) {
+        char name[128];
+        struct text text = TEXT_IN(name);
+        TEXT_ADD(&text, cpu, "::", *event);
+        struct counter_spec spec;
+        if (encode(name, PFM_PLM3, &spec) == PFM_SUCCESS)
+            return spec.type;
+    }
+    return 0;
 }
 
 void papi_names_visit(name_visitor *visit, void *context)

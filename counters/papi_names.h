@@ -3,24 +3,15 @@
 #define THREADSTAT_PAPI_NAMES_H
 
 #include "base/arena.h"
+#include "counters/name_match.h"
 #include "counters/spec.h"
 
-enum papi_name_kind {
-    PAPI_NAME_UNKNOWN,
-    PAPI_NAME_UNAVAILABLE, /* a real name, but not to be had here */
-    PAPI_NAME_CPU,
-    PAPI_NAME_OTHER_COMPONENT,
-};
-
-struct papi_name {
-    enum papi_name_kind kind;
-    int code;            /* 0 if only libpfm4 knows the name */
-    const char *problem; /* always if unavailable; sometimes if unknown */
-};
-
 /* Fills `recipe` for a name of the CPU. */
-struct papi_name papi_names_find(struct arena *arena, const char *name,
-                                 struct event_recipe *recipe);
+struct name_match papi_names_find(struct arena *arena, const char *name,
+                                  struct event_recipe *recipe);
+
+/* The perf type that libpfm4 gives to the events of this kind of core, or 0. */
+uint32_t papi_names_core_type(const char *cpu);
 
 /* Every preset, available or not, and the native events of each working component. */
 void papi_names_visit(name_visitor *visit, void *context);

@@ -4,6 +4,7 @@
 #include "base/spelling.h"
 #include "base/text.h"
 #include "config/columns.h"
+#include "config/scan.h"
 
 struct perf_name {
     const char *name;
@@ -12,6 +13,9 @@ struct perf_name {
     uint64_t config;
     const char *description;
 };
+
+/* Older kernel headers lack it. */
+enum { CGROUP_SWITCHES = 11 };
 
 #define HARDWARE(event) PERF_TYPE_HARDWARE, PERF_COUNT_HW_##event
 #define SOFTWARE(event) PERF_TYPE_SOFTWARE, PERF_COUNT_SW_##event
@@ -39,6 +43,8 @@ static const struct perf_name plain_names[] = {
     {"cpu-migrations", "migrations", SOFTWARE(CPU_MIGRATIONS), "Moves to another core"},
     {"alignment-faults", NULL, SOFTWARE(ALIGNMENT_FAULTS), "Unaligned accesses the kernel mended"},
     {"emulation-faults", NULL, SOFTWARE(EMULATION_FAULTS), "Instructions the kernel emulated"},
+    {"cgroup-switches", NULL, PERF_TYPE_SOFTWARE, CGROUP_SWITCHES,
+     "Switches to a task of another cgroup"},
 };
 
 static const struct preset_equivalent equivalents[] = {
@@ -47,7 +53,7 @@ static const struct preset_equivalent equivalents[] = {
     {"PAPI_BR_MSP", "branch-misses", false},
 };
 
-/* In the order of the kernel's ids: caches, then operations with their two results. */
+/* The usual spellings, in the order of the kernel's ids. */
 static const char *const caches[][2] = {{"L1-dcache", "Level 1 data cache"},
                                         {"L1-icache", "Level 1 instruction cache"},
                                         {"LLC", "Last-level cache"},
@@ -57,35 +63,73 @@ static const char *const caches[][2] = {{"L1-dcache", "Level 1 data cache"},
                                         {"node", "Local memory"}};
 static const char *const accesses[] = {"loads",        "load-misses", "stores",
                                        "store-misses", "prefetches",  "prefetch-misses"};
-#define CACHE_NAME_COUNT (ARRAY_LENGTH(caches) * ARRAY_LENGTH(accesses))
 
-struct cache_name {
-    char name[32];
-    char description[48];
-    uint64_t config;
-};
-
-static struct cache_name cache_name(size_t index)
+/* Steps over the longest of the words, which '|' separates, if the text starts with one. */
+static bool skip_word(const char **cursor, const char *words)
 {
-    size_t cache = index / ARRAY_LENGTH(accesses);
-    size_t access = index % ARRAY_LENGTH(accesses);
-    struct cache_name result = {.config = cache | access / 2 << 8 | access % 2 << 16};
-    struct text text = TEXT_IN(result.name);
-    TEXT_ADD(&text, caches[cache][0], "-", accesses[access]);
-    text = TEXT_IN(result.description);
-    TEXT_ADD(&text, caches[cache][1], " ", accesses[access]);
-    return result;
+    size_t longest = 0;
+    for (char word[24]; *words; words += *words == '|') {
+        struct text text = TEXT_IN(word);
+        text_add_bytes(&text, words, strcspn(words, "|"));
+        words += text.length;
+        const char *rest = skip_prefix(*cursor, word);
+        if (rest && strchr("-", *rest) && text.length > longest)
+            longest = text.length;
+    }
+    *cursor += longest;
+    return longest;
+}
+
+/* Returns the index of the entry of `choices` that it stepped over, or -1. */
+static int skip_choice(const char **cursor, const char *const *choices)
+{
+    for (int i = 0; choices[i]; i++) {
+        if (skip_word(cursor, choices[i]))
+            return i;
+    }
+    return -1;
+}
+
+/* A cache, then perhaps an operation and a result in either order, in any of perf's spellings. */
+static bool find_cache(const char *name, struct counter_spec *spec)
+{
+    /* perf also takes L2 for the last level, which would be a false name for most. */
+    static const char *const cache_words[] = {"L1-dcache|l1-d|l1d|L1-data",
+                                              "L1-icache|l1-i|l1i|L1-instruction",
+                                              "LLC",
+                                              "dTLB|d-tlb|Data-TLB",
+                                              "iTLB|i-tlb|Instruction-TLB",
+                                              "branch|branches|bpu|btb|bpc",
+                                              "node",
+                                              NULL};
+    static const char *const operation_words[] = {
+        "load|loads|read", "store|stores|write",
+        "prefetch|prefetches|speculative-read|speculative-load", NULL};
+    static const char *const result_words[] = {"refs|Reference|ops|access", "misses|miss", NULL};
+    int cache = skip_choice(&name, cache_words);
+    int operation = -1;
+    int result = -1;
+    /* Alone, `L1D` is a native event of Intel's, with masks after it. */
+    if (cache < 0 || !*name)
+        return false;
+    while (*name++) {
+        if (operation < 0 && (operation = skip_choice(&name, operation_words)) >= 0)
+            continue;
+        if (result >= 0 || (result = skip_choice(&name, result_words)) < 0)
+            return false;
+    }
+    spec->type = PERF_TYPE_HW_CACHE;
+    spec->config = (uint64_t)(cache | (operation < 0 ? 0 : operation) << 8 | (result > 0) << 16);
+    return true;
 }
 
 static bool find_raw(const char *name, struct counter_spec *spec)
 {
-    size_t digits = name[0] == 'r' ? strspn(name + 1, "0123456789abcdefABCDEF") : 0;
-    if (!digits || digits > 16 || name[1 + digits])
+    if (name[0] != 'r')
         return false;
+    name += skip_prefix(name, "r0x") ? strlen("r0x") : 1;
     spec->type = PERF_TYPE_RAW;
-    for (const char *digit = name + 1; *digit; digit++)
-        spec->config = spec->config << 4 | (uint64_t)((*digit & 15) + (*digit > '9' ? 9 : 0));
-    return true;
+    return scan_hex(&name, &spec->config) && !*name;
 }
 
 static bool find_spec(const char *name, struct counter_spec *spec)
@@ -99,50 +143,55 @@ static bool find_spec(const char *name, struct counter_spec *spec)
             return true;
         }
     }
-    for (size_t i = 0; i < CACHE_NAME_COUNT; i++) {
-        struct cache_name known = cache_name(i);
-        if (spelling_same(name, known.name)) {
-            spec->type = PERF_TYPE_HW_CACHE;
-            spec->config = known.config;
-            return true;
-        }
-    }
-    return find_raw(name, spec);
+    return find_cache(name, spec) || find_raw(name, spec);
 }
 
-/* By the name without its modifiers. */
-static bool find_bare_spec(const char *name, struct counter_spec *spec)
+static bool find_stem(const char *name, struct event_recipe *recipe)
 {
-    char bare[32];
-    struct text text = TEXT_IN(bare);
+    char stem[48];
+    struct text text = TEXT_IN(stem);
     text_add_bytes(&text, name, strcspn(name, ":"));
-    return !text.overflowed && find_spec(bare, spec);
+    *recipe = (struct event_recipe){{{.exclude_guest = true}}, .term_count = 1};
+    if (spelling_same(stem, "duration_time")) {
+        *recipe = (struct event_recipe){.is_duration = true};
+        return true;
+    }
+    if (spelling_same(stem, "user_time") || spelling_same(stem, "system_time"))
+        return find_spec("task-clock", &recipe->terms[0]) &&
+               perf_names_add_modifiers(spelling_same(stem, "user_time") ? "u" : "k", recipe);
+    return !text.overflowed && find_spec(stem, &recipe->terms[0]);
+}
+
+bool perf_names_know_stem(const char *name)
+{
+    return find_stem(name, &(struct event_recipe){0});
+}
+
+bool perf_names_add_modifiers(const char *modifiers, struct event_recipe *recipe)
+{
+    bool user = strchr(modifiers, 'u');
+    bool kernel = strchr(modifiers, 'k');
+    bool guest = strchr(modifiers, 'G');
+    /* No thread is ever in the hypervisor, so `:h` alone would be a certain zero. */
+    if (modifiers[strspn(modifiers, ":" PERF_MODIFIERS)] ||
+        (strchr(modifiers, 'h') && !user && !kernel))
+        return false;
+    recipe->domain_given |= user || kernel;
+    for (size_t i = 0; i < recipe->term_count; i++) {
+        struct counter_spec *spec = &recipe->terms[i];
+        if (user || kernel) {
+            spec->exclude_user = !user;
+            spec->exclude_kernel = !kernel;
+        }
+        spec->with_guest = guest;
+        spec->exclude_host = guest && !strchr(modifiers, 'H');
+    }
+    return true;
 }
 
 bool perf_names_find(const char *name, struct event_recipe *recipe)
 {
-    const char *modifiers = name + strcspn(name, ":");
-    struct counter_spec spec = {.exclude_guest = true};
-    if (modifiers[strspn(modifiers, ":uk")] || !find_bare_spec(name, &spec))
-        return false;
-    bool user = strchr(modifiers, 'u');
-    bool kernel = strchr(modifiers, 'k');
-    spec.exclude_user = kernel && !user;
-    spec.exclude_kernel = user && !kernel;
-    *recipe = (struct event_recipe){{spec}, .term_count = 1, .domain_given = user || kernel};
-    return true;
-}
-
-const char *perf_names_explain_syntax(const char *name)
-{
-    if (strpbrk(name, "{}"))
-        return "no such event; leave out the braces: events that fit are counted together anyway";
-    if (strchr(name, '/'))
-        return "no such event; for perf's `pmu/.../`, give a raw code such as r003c, or the name "
-               "that `threadstat list` shows";
-    if (find_bare_spec(name, &(struct counter_spec){0}))
-        return "no such event; of perf's modifiers, only :u and :k are taken";
-    return NULL;
+    return find_stem(name, recipe) && perf_names_add_modifiers(name + strcspn(name, ":"), recipe);
 }
 
 const struct preset_equivalent *perf_names_equivalent(const char *preset)
@@ -176,8 +225,18 @@ void perf_names_visit(name_visitor *visit, void *context)
 {
     for (size_t i = 0; i < ARRAY_LENGTH(plain_names); i++)
         visit(context, plain_names[i].name, plain_names[i].description);
-    for (size_t i = 0; i < CACHE_NAME_COUNT; i++) {
-        struct cache_name known = cache_name(i);
-        visit(context, known.name, known.description);
+    for (size_t cache = 0; cache < ARRAY_LENGTH(caches); cache++) {
+        for (size_t access = 0; access < ARRAY_LENGTH(accesses); access++) {
+            char name[32];
+            char description[48];
+            struct text text = TEXT_IN(name);
+            TEXT_ADD(&text, caches[cache][0], "-", accesses[access]);
+            text = TEXT_IN(description);
+            TEXT_ADD(&text, caches[cache][1], " ", accesses[access]);
+            visit(context, name, description);
+        }
     }
+    visit(context, "duration_time", "Nanoseconds of real time, as wall_ns");
+    visit(context, "user_time", "Nanoseconds on a core in the program, as user_ns");
+    visit(context, "system_time", "Nanoseconds on a core in the kernel, as system_ns");
 }

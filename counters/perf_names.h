@@ -6,8 +6,20 @@
 
 #include "counters/spec.h"
 
-/* Takes any letter case, raw codes such as `r01c2`, and the modifiers `:u`, `:k` and `:uk`. */
+#define PERF_MODIFIERS "ukhGHpPIDSWebR"
+#define PERF_MODIFIER_ADVICE \
+    "its modifiers are wrong: perf has u, k, h, G, H, p, P, I, D, S, W, e and b"
+
+/* Takes any letter case, raw codes such as `r01c2`, and modifiers after a colon. */
 bool perf_names_find(const char *name, struct event_recipe *recipe);
+/* Whether what comes before the first colon is such a name. */
+bool perf_names_know_stem(const char *name);
+
+/*
+ * Applies letters such as `:uk` to each term. Those that only steer sampling or perf's own
+ * scheduling change no count, and are passed over. Returns false if one is no modifier.
+ */
+bool perf_names_add_modifiers(const char *modifiers, struct event_recipe *recipe);
 
 struct preset_equivalent {
     const char *preset;
@@ -21,8 +33,5 @@ const struct preset_equivalent *perf_names_equivalent(const char *preset);
 size_t perf_names_os_columns(const struct counter_spec *spec, uint8_t *columns);
 
 void perf_names_visit(name_visitor *visit, void *context);
-
-/* For an unknown name in a form that perf has and we do not: what to write instead. Or NULL. */
-const char *perf_names_explain_syntax(const char *name);
 
 #endif

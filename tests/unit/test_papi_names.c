@@ -69,8 +69,8 @@ static struct value derived_value(const struct event_recipe *recipe, const uint6
 static struct event_recipe recipe_of(const char *name)
 {
     struct event_recipe recipe;
-    struct papi_name found = papi_names_find(&arena, name, &recipe);
-    if (found.kind != PAPI_NAME_CPU)
+    struct name_match found = papi_names_find(&arena, name, &recipe);
+    if (found.kind != NAME_COUNTER)
         fail_msg("%s: %s", name, found.problem ? found.problem : "unknown");
     return recipe;
 }
@@ -119,8 +119,8 @@ static bool check_skylake_masks(void)
     assert_false(in_kernel.terms[0].exclude_kernel);
 
     struct event_recipe unused;
-    struct papi_name wrong = papi_names_find(&arena, "MEM_LOAD_RETIRED:NO_SUCH_MASK", &unused);
-    assert_int_equal(wrong.kind, PAPI_NAME_UNKNOWN);
+    struct name_match wrong = papi_names_find(&arena, "MEM_LOAD_RETIRED:NO_SUCH_MASK", &unused);
+    assert_int_equal(wrong.kind, NAME_UNKNOWN);
     assert_non_null(strstr(wrong.problem, "masks"));
 
     assert_int_equal(recipe_of("PAPI_TOT_INS").terms[0].config & 0xff, 0xc0);

@@ -37,7 +37,7 @@ HYBRID = ("adl", "rpl")
 
 # The patch needs nokaslr and lsm=capability. The rest saves time or suits an emulated CPU.
 KERNEL_OPTIONS = ("console=ttyS0 nokaslr lsm=capability mitigations=off tsc=reliable "
-                  "no_timer_check dis_ucode_ldr mce=off")
+                  "tsc_early_khz=1000000 no_timer_check dis_ucode_ldr mce=off")
 # The loader's index, the loader where dlmopen looks for it, and what libc opens for pthread_exit.
 LOADER_FILES = [Path("/etc/ld.so.cache"), Path("/lib/x86_64-linux-gnu/ld-linux-x86-64.so.2"),
                 Path("/lib/x86_64-linux-gnu/libgcc_s.so.1")]

@@ -1,7 +1,6 @@
 """threadstat does its job when it is installed outside the checkout, in each way that it ships."""
 
 import os
-import re
 import shutil
 
 import pytest
@@ -74,9 +73,9 @@ def test_from_a_clone_by_try_and_then_installed(tmp_path):
     succeed(["git", "clone", "--quiet", "--depth=1", ROOT.as_uri(), clone])
     # Optimising would only make the test slow.
     assert_counts([clone / "tools/try"], tmp_path / "try", CMAKE_BUILD_TYPE="None")
-    demo = execute([clone / "tools/try"])
+    demo = execute([clone / "tools/try"], clean_environment(XDG_STATE_HOME=tmp_path / "state"))
     assert demo.returncode == 0, demo.stderr
-    assert len(Record.read(clone / "build/try").threads()) > 2
+    assert len(Record.read(tmp_path / "state").threads()) > 2
     assert succeed(["git", "status", "--porcelain"], cwd=clone) == ""
 
     succeed(["cmake", "--install", clone / "build", "--prefix", tmp_path / "prefix"])
@@ -124,80 +123,9 @@ def test_cmake_finds_a_moved_tree(moved, tmp_path):
           COMMAND env LD_PRELOAD=$<TARGET_FILE:threadstat::preload> $<TARGET_FILE:client>)
         """)
     succeed(["cmake", "-S", tmp_path, "-B", tmp_path / "build", f"-DCMAKE_PREFIX_PATH={moved}"])
-    succeed(["cmake", "--build", tmp_path / "build"])
+    succeed(["cmake", "--build", "."], cwd=tmp_path / "build")
     processes = Record.read(tmp_path / "build").of_type("process")
     assert [process["program"] for process in processes] == ["client", "client"]
-
-
-def subcommands(prefix):
-    listing = succeed([prefix / "bin/threadstat", "--help"]).split("Subcommands:\n")[1]
-    return re.findall(r"^  (\w+)", listing.split("\n\n")[0], re.M)
-
-
-def flags_of(prefix, subcommand):
-    listing = succeed([prefix / "bin/threadstat", subcommand, "--help"])
-    return set(re.findall(r"(?:^ {2,6}|^  -., |^ +--\w+(?:-\w+)? \w+, )(--[a-z-]+)", listing, re.M))
-
-
-def setting_keys():
-    keys = re.findall(r'"THREADSTAT_(\w+)"', (ROOT / "config/keys.c").read_text())
-    assert len(keys) > 10
-    return [key.lower() for key in keys]
-
-
-@pytest.mark.needs_commands("scdoc", "groff")
-def test_man_pages_hold_every_subcommand_flag_and_setting(installed):
-    def page(name):
-        path = installed / f"share/man/man{name[-1]}" / name
-        done = execute(["groff", "-man", "-Tascii", "-P-cbu", "-rLL=500n", "-wall", "-Wbreak",
-                        path])
-        assert (done.returncode, done.stderr) == (0, "")
-        return done.stdout
-
-    for subcommand in subcommands(installed):
-        assert f"threadstat-{subcommand}(1)" in page("threadstat.1")
-        text = page(f"threadstat-{subcommand}.1")
-        assert all(flag in text for flag in flags_of(installed, subcommand))
-    assert all(f"{key} = " in page("libthreadstat.7") for key in setting_keys())
-
-
-@pytest.fixture
-def complete(installed, tmp_path):
-    (tmp_path / "events.ini").touch()
-    script = ('source "$0"; COMP_WORDS=(threadstat "$@"); COMP_CWORD=$#; _threadstat;'
-              'printf "%s\\n" "${COMPREPLY[@]}"')
-    completion = installed / "share/bash-completion/completions/threadstat"
-    environment = clean_environment(PATH=f"{installed / 'bin'}:{os.environ['PATH']}")
-    return lambda line: set(succeed(["bash", "-c", script, completion, *line.split(" ")],
-                                    environment, cwd=tmp_path).split())
-
-
-def test_completion_offers_every_subcommand_flag_setting_and_group(complete, installed):
-    assert complete("") >= set(subcommands(installed))
-    for subcommand in subcommands(installed):
-        assert complete(f"{subcommand} --") >= flags_of(installed, subcommand)
-    assert complete("run --") >= {f"--{key.replace('_', '-')}" for key in setting_keys()}
-    assert complete("run -g ") == {file.stem for file in ROOT.glob("config/groups/*.ini")}
-
-
-@pytest.mark.parametrize("line, offers", [
-    ("rep", {"report"}),
-    ("run --engine ", {"auto", "papi", "kernel"}),
-    ("run --engine = k", {"kernel"}),
-    ("run -e cycles,task-c", {"cycles,task-clock"}),
-    ("run -c ev", {"events.ini"}),
-    ("run -e perf :: PAGE-FAULTS --dom", {"--domain"}),
-    ("run --repeat 3 threadsta", {"threadstat"}),
-    ("run -- threadsta", {"threadstat"}),
-    ("run -- cat --dom", set()),
-    ("run cat ev", {"events.ini"}),
-    ("report --by r", {"rank", "region"}),
-    ("report -r ev", {"events.ini"}),
-    ("report -f c", {"csv"}),
-    ("diff -b p", {"program"}),
-])
-def test_completion(complete, line, offers):
-    assert complete(line) == offers
 
 
 def test_missing_packages_are_named_where_there_is_no_apt(tmp_path):

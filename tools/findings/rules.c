@@ -5,8 +5,15 @@
 #include "base/array.h"
 #include "tools/util/cli.h"
 
-extern const struct rule uneven_regions_rule, uneven_threads_rule, costly_step_rule,
-    uneven_ranks_rule, waiting_for_core_rule, kernel_time_rule, next_step_rule, unnamed_code_rule;
+extern const struct rule uneven_regions_rule;
+extern const struct rule uneven_threads_rule;
+extern const struct rule costly_step_rule;
+extern const struct rule uneven_ranks_rule;
+extern const struct rule waiting_for_core_rule;
+extern const struct rule kernel_time_rule;
+extern const struct rule pipeline_bound_rule;
+extern const struct rule unnamed_code_rule;
+extern const struct rule next_step_rule;
 
 /* In the order of their findings. A rule can see what those before it have found. */
 static const struct rule *const table[] = {
@@ -16,6 +23,7 @@ static const struct rule *const table[] = {
     &uneven_ranks_rule,     /* ranks.c */
     &waiting_for_core_rule, /* cores.c */
     &kernel_time_rule,      /* next_step.c */
+    &pipeline_bound_rule,   /* topdown.c */
     &unnamed_code_rule,     /* unnamed_code.c */
     &next_step_rule,        /* next_step.c */
 };

@@ -71,6 +71,21 @@ LISTED_HOOK(execl, EXEC_PATH, false)
 LISTED_HOOK(execle, EXEC_PATH, true)
 LISTED_HOOK(execlp, EXEC_SEARCH, false)
 
+REAL_FUNCTION(system);
+REAL_FUNCTION(popen);
+
+HOOK(int, system, const char *command)
+{
+    execs_prepare_shell();
+    return NEXT(system)(command);
+}
+
+HOOK(void *, popen, const char *command, const char *mode)
+{
+    execs_prepare_shell();
+    return NEXT(popen)(command, mode);
+}
+
 #define SPAWN_HOOK(name, kind)                                                                  \
     HOOK(int, name, pid_t *pid, const char *file, const posix_spawn_file_actions_t *actions,    \
          const posix_spawnattr_t *attributes, char *const *arguments, char *const *environment) \

@@ -27,3 +27,13 @@ WITHOUT_SAMPLER(initgroups, true)
 WITHOUT_SAMPLER(capset, true)
 WITHOUT_SAMPLER(setns, true)
 WITHOUT_SAMPLER(unshare, unshare_concerns_sampler(a))
+
+REAL_FUNCTION(chroot);
+
+HOOK(int, chroot, const char *path)
+{
+    int result = NEXT(chroot)(path);
+    if (result == 0)
+        sampler_note_new_root();
+    return result;
+}

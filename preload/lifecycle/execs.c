@@ -2,9 +2,11 @@
 
 #include <alloca.h>
 #include <errno.h>
+#include <paths.h>
 #include <signal.h>
 #include <unistd.h>
 
+#include "base/arena.h"
 #include "base/environment.h"
 #include "base/system.h"
 #include "preload/guard/real.h"
@@ -57,14 +59,21 @@ static void copy_except(char **entries, char *const *given, const char *name)
     *entries = NULL;
 }
 
+/* Writes the entry without the shim, in `preload_entry_size` bytes. Returns whether it names any.
+ */
+static bool write_other_preloads(char *room, char *const *given)
+{
+    struct text entry = text_in(room, preload_entry_size(given));
+    text_add(&entry, PRELOAD_VARIABLE "=");
+    next_program_add_other_preloads(&entry, environment_get(given, PRELOAD_VARIABLE));
+    return entry.length > strlen(PRELOAD_VARIABLE "=");
+}
+
 static void copy_without_shim(char **entries, char *const *given)
 {
-    struct text entry = text_in((char *)entries + entries_size(given), preload_entry_size(given));
-    text_add(&entry, PRELOAD_VARIABLE "=");
-    size_t empty_length = entry.length;
-    next_program_add_other_preloads(&entry, environment_get(given, PRELOAD_VARIABLE));
-    if (entry.length > empty_length)
-        *entries++ = entry.data;
+    char *entry = (char *)entries + entries_size(given);
+    if (write_other_preloads(entry, given))
+        *entries++ = entry;
     copy_except(entries, given, PRELOAD_VARIABLE);
 }
 
@@ -136,6 +145,32 @@ int execs_spawn(const struct exec_call *call, pid_t *pid, const posix_spawn_file
     if (!error && next.loss && !(watched && watcher_link_spawned(*pid)))
         lost_program_note(*pid, next_program_name(call), next.loss);
     return error;
+}
+
+/* Other threads may be reading the environment, so only one pointer in it changes. */
+static void remove_shim_for_good(void)
+{
+    char *entry = pages_map(preload_entry_size(environ));
+    if (!entry)
+        return;
+    write_other_preloads(entry, environ);
+    for (char **place = environ; *place; place++) {
+        if (environment_entry_value(*place, PRELOAD_VARIABLE))
+            *place = entry;
+    }
+}
+
+void execs_prepare_shell(void)
+{
+    struct next_program next =
+        next_program_inspect(&(struct exec_call){EXEC_PATH, -1, _PATH_BSHELL, NULL, environ, 0});
+    if (next.cannot_run)
+        return;
+    if (next.shim == SHIM_REMOVED)
+        remove_shim_for_good();
+    /* A watcher finds the shell by itself. Its pid is not known here. */
+    if (next.loss && !watcher_link_is_possible())
+        lost_program_note(0, _PATH_BSHELL, next.loss);
 }
 
 static void call_libc(const struct exec_call *call, char *const *environment)

@@ -13,4 +13,8 @@ int execs_run(const struct exec_call *call);
 int execs_spawn(const struct exec_call *call, pid_t *pid, const posix_spawn_file_actions_t *actions,
                 const posix_spawnattr_t *attributes);
 
+/* Before system and popen, which start a shell with `environ` and pass no hook. Not for handlers.
+ */
+void execs_prepare_shell(void);
+
 #endif

@@ -14,8 +14,8 @@
 #include "preload/state/warnings.h"
 #include "record/room.h"
 
-static uint64_t due_ns; /* outlasts the task, which may be restarted just then */
-static atomic_bool waits_for_all_children;
+static uint64_t due_ns;          /* outlasts the task, which may be restarted just then */
+static atomic_bool needs_thread; /* since a child could not work, or would be noticed */
 
 /* Returns false if the task has to end. It never sleeps on a holder, who may have been killed. */
 static bool take_lock(struct lock_scope *scope)
@@ -118,7 +118,7 @@ static size_t read_link(const char *path, char *target, size_t size)
     return strlen(target);
 }
 
-/* A child reads all from /proc, which may be missing, or belong to another pid namespace. */
+/* A child reads all from /proc, which may belong to another pid namespace. */
 static bool proc_shows_our_process(void)
 {
     char target[24];
@@ -137,18 +137,20 @@ static bool children_stay_in_our_namespace(void)
            strcmp(own, childrens) == 0;
 }
 
-static bool kernel_shows_cpu_times(void)
+/* Without this file, only a thread can read the CPU times of the others. */
+static void look_for_cpu_times(void)
 {
-    return SYSTEM_CALL(SYS_faccessat, AT_FDCWD, "/proc/self/schedstat", F_OK) == 0;
+    if (SYSTEM_CALL(SYS_faccessat, AT_FDCWD, "/proc/self/schedstat", F_OK) < 0)
+        needs_thread = true;
 }
 
 static bool start_task(void)
 {
     /* No other process can take the signal out of this one's queue. */
-    if (run.settings.signal || waits_for_all_children)
+    if (run.settings.signal || needs_thread)
         return task_start(TASK_THREAD, run_sampler);
     return proc_shows_our_process() && children_stay_in_our_namespace() &&
-           task_start(kernel_shows_cpu_times() ? TASK_CHILD : TASK_THREAD, run_sampler);
+           task_start(TASK_CHILD, run_sampler);
 }
 
 static bool is_wanted(void)
@@ -177,15 +179,16 @@ static void start_afresh(void)
     if (!is_wanted())
         return;
     task_forget_parents();
-    waits_for_all_children = false;
     due_ns = next_deadline_ns();
     start_or_warn();
 }
 
 static void start_process(uint64_t *signal_mask __attribute__((unused)))
 {
-    if (run.settings.interval_ns || run.settings.signal || run.settings.delay_ns)
+    if (run.settings.interval_ns || run.settings.signal || run.settings.delay_ns) {
         task_prepare();
+        look_for_cpu_times();
+    }
     start_afresh();
 }
 
@@ -200,13 +203,21 @@ void sampler_resume(void)
         start_or_warn();
 }
 
+void sampler_note_new_root(void)
+{
+    if (!sampler_pause())
+        return;
+    look_for_cpu_times();
+    sampler_resume();
+}
+
 /* strace is one such program. */
 void sampler_note_wait(bool for_any_child, int options)
 {
     bool would_block = (options & (__WALL | __WCLONE)) && !(options & WNOHANG);
     if (!for_any_child || !would_block || !task_is_child() || !sampler_pause())
         return;
-    waits_for_all_children = true;
+    needs_thread = true;
     sampler_resume();
 }
 

@@ -15,6 +15,8 @@ extern struct feature sampler_feature;
 bool sampler_pause(void);
 void sampler_resume(void);
 
+/* After chroot, which may have put /proc out of reach. */
+void sampler_note_new_root(void);
 /* Before a wait with these options, which a child of ours could keep from ever ending. */
 void sampler_note_wait(bool for_any_child, int options);
 

@@ -117,6 +117,17 @@ def test_a_shim_that_the_child_cannot_reach_draws_no_complaint(tmp_path):
     assert (done.stdout, done.stderr) == ("hello\n", "") and Record.read(tmp_path).lines
 
 
+@pytest.mark.parametrize("how", ["system", "popen"])
+def test_a_shell_that_cannot_reach_the_shim_draws_no_complaint(tmp_path, how):
+    shutil.copy(SHIM, tmp_path)
+    command = starting("echo hello", how)
+    command[-1] = "import os; os.chdir('/'); " + command[-1]
+    done = execute(command, shim_environment(summary="none") | {"LD_PRELOAD": f"./{SHIM.name}"},
+                   cwd=tmp_path)
+    assert (done.stdout, done.stderr) == ("hello\n", "")
+    assert Record.read(tmp_path).of_type("unmeasured", program="/bin/sh")
+
+
 @pytest.mark.parametrize("then, programs", [("same.so", 2), ("threadstat-not.so", 1)])
 def test_the_shim_is_known_by_its_file_and_not_by_its_name(tmp_path, then, programs):
     shutil.copy(SHIM, tmp_path / "counter.so")

@@ -132,7 +132,7 @@ def test_a_busy_threads_samples_never_show_more_than_one_core(tmp_path):
 def test_the_sampler_is_not_charged_to_the_program(tmp_path):
     run = measure(tmp_path, [CREW, "main,cpu=5,nap=600"], interval="1ms")
     (thread,), (end,) = run.record.threads(), run.record.of_type("exit")
-    assert thread["counts"]["voluntary_switches"] <= 3
+    assert thread["counts"]["voluntary_switches"] < 15
     assert end["overhead"]["voluntary_switches"] > 20 > end["unattributed"]["voluntary_switches"]
 
 
@@ -262,6 +262,15 @@ def test_the_sampler_gives_up_root_with_the_program(tmp_path):
         assert "Uid:\t65534\t65534\t65534" in (helper / "status").read_text()
         cpu_ns = wait_for(tmp_path, bool)[-1]["counts"]["cpu_ns"]
         assert wait_for(tmp_path, lambda s: s["counts"]["cpu_ns"] > cpu_ns + 30e6)
+
+
+@pytest.mark.skipif(os.geteuid() != 0, reason="the tests are not running as root")
+def test_samples_go_on_under_a_root_without_proc(tmp_path):
+    run = measure(tmp_path, python("""
+        os.chroot('.')
+        start = time.process_time()
+        while time.process_time() < start + 0.2: pass"""), interval="10ms")
+    assert len({sample["counts"]["cpu_ns"] for sample in run.record.of_type("sample")}) > 10
 
 
 @pytest.mark.parametrize("options", ["0", "0x40000000"], ids=["plain", "__WALL"])

@@ -19,16 +19,13 @@ void lost_program_note(pid_t pid, const char *path, const char *reason)
 {
     if (process.phase != PHASE_RUNNING || !process.measured)
         return;
-    bool out_of_reach = record_file_is_out_of_reach(&process.record);
-    if (!reason && !out_of_reach)
-        return;
     struct unmeasured_line line = {
         .owner = process.self.owner,
         .child = pid,
         .time_ns = process_time_ns(clock_ns(CLOCK_MONOTONIC)),
         .program = path,
-        .out_of_reach = out_of_reach,
-        .reason = reason ? reason : "runs as a user, or under a root, that cannot reach the record",
+        .out_of_reach = record_file_is_out_of_reach(&process.record),
+        .reason = reason,
     };
     if (process_is_running()) {
         struct lock_scope scope;

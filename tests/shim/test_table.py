@@ -4,7 +4,7 @@ import sys
 
 import pytest
 
-from harness import THREADSTAT, execute, measure, program
+from harness import SHIM, THREADSTAT, clean_environment, execute, measure, program
 
 CREW = program("crew")
 
@@ -130,6 +130,16 @@ def test_it_appears_when_the_program_has_closed_stderr(tmp_path):
 def test_it_goes_to_stderr_if_its_file_cannot_be_written(tmp_path):
     run = measure(tmp_path, [CREW], summary="absent/table.txt")
     assert "total" in run.stderr and "cannot write the table to" in run.stderr
+
+
+@pytest.mark.parametrize("summary, notes", [("stderr", 1), ("none", 0)])
+@pytest.mark.parametrize("way", ["run", "preload"])
+def test_default_events_that_cannot_be_counted_get_one_quiet_note(tmp_path, way, summary, notes):
+    launcher = [THREADSTAT, "run", "--"] if way == "run" else ["env", f"LD_PRELOAD={SHIM}"]
+    done = execute([program("without_perf_events"), "deny", *launcher, CREW, "w"],
+                   clean_environment(THREADSTAT_SUMMARY=summary), cwd=tmp_path)
+    assert done.returncode == 0 and bool(done.stderr) == bool(notes)
+    assert [line[0] for line in done.stderr.splitlines() if "PAPI_TOT_CYC" in line] == ["-"] * notes
 
 
 def test_summary_none_is_silent(tmp_path):

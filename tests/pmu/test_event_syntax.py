@@ -99,8 +99,8 @@ def test_another_cpus_event_is_never_counted(intel):
 
 
 def test_tracepoints_and_wildcards(tracing):
-    result = tracing.measure(ACCESSES, events="syscalls:sys_enter_getppid,syscalls:sys_exit_getp?id")
-    counts = counts_of(result, "worker")
+    events = "syscalls:sys_enter_getppid,syscalls:sys_exit_getp?id"
+    counts = counts_of(tracing.measure(ACCESSES, events=events), "worker")
     assert {name: count for name, count in counts.items() if ":" in name} == {
         "syscalls:sys_enter_getppid": CALLS, "syscalls:sys_exit_getpgid": 0,
         "syscalls:sys_exit_getppid": CALLS}

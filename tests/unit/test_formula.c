@@ -39,6 +39,27 @@ static void arithmetic_follows_the_usual_rules(void **state)
     }
 }
 
+static void max_and_min_take_two_arguments(void **state)
+{
+    (void)state;
+    const double inputs[] = {5, 2};
+    assert_true(
+        value_of(formula_parse(&arena, "2 * max(0 - a, b - 9) + MIN(a, b)", &error), inputs) == -8);
+    assert_true(value_of(formula_parse(&arena, "max / min", &error), inputs) == 2.5);
+    assert_null(formula_parse(&arena, "max(1)", &error));
+    assert_null(formula_parse(&arena, "max(1, 2, 3)", &error));
+}
+
+static void a_formula_keeps_its_value_in_papis_notation(void **state)
+{
+    (void)state;
+    const struct formula *formula = formula_parse(&arena, "-a * 1.25e1 + max(b, 0.5) / 4", &error);
+    char postfix[200];
+    struct text text = TEXT_IN(postfix);
+    formula_write_postfix(formula, (const char *[]){"N1|", "N0|N1|+|"}, &text);
+    assert_true(value_of(formula_parse_postfix(&arena, postfix, &error), (double[]){6, 2}) == -23);
+}
+
 static void names_are_listed_once_without_their_quotes(void **state)
 {
     (void)state;
@@ -215,6 +236,8 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(arithmetic_follows_the_usual_rules),
+        cmocka_unit_test(max_and_min_take_two_arguments),
+        cmocka_unit_test(a_formula_keeps_its_value_in_papis_notation),
         cmocka_unit_test(names_are_listed_once_without_their_quotes),
         cmocka_unit_test(a_mistake_has_its_position),
         cmocka_unit_test(what_has_no_finite_value_is_missing),

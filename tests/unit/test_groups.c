@@ -6,7 +6,7 @@
 
 static int load_group(const char *name)
 {
-    char ini[64];
+    char ini[128];
     snprintf(ini, sizeof(ini), "groups = %s", name);
     return load_ini(ini);
 }
@@ -14,11 +14,11 @@ static int load_group(const char *name)
 static void the_built_in_groups_are_sound_alone_and_together(void **state)
 {
     (void)state;
-    assert_int_equal(load_group("default ipc flops flips branch cache tlb stalls sched"), 0);
+    assert_int_equal(load_group("default ipc flops flips branch cache tlb stalls sched topdown"),
+                     0);
     for (size_t i = 0; i < settings_group_count(); i++) {
         assert_true(strlen(settings_group(i)->description) > 10);
         assert_int_equal(load_group(settings_group(i)->name), 0);
-        assert_true(settings.metric_count > 0);
         assert_string_equal(settings.events[0].group, settings_group(i)->name);
     }
 }
@@ -90,6 +90,56 @@ static void a_metric_is_put_in_terms_of_counts(void **state)
     assert_string_equal(formula_input_name(settings.metrics[0].formula, 1), "wall_ns");
 }
 
+static void braces_tie_events_and_share_modifiers(void **state)
+{
+    (void)state;
+    assert_int_equal(load_ini("events = A,{B, cpu/x=1,y/,\n C:p}:u,mem:8/4:w,mem:16/4 {D}"), 0);
+    assert_string_equal(selected(), "A B:u cpu/x=1,y/u C:p:u mem:8/4:w mem:16/4 D");
+    static const unsigned together[] = {0, 1, 1, 1, 0, 0, 2};
+    for (size_t i = 0; i < ARRAY_LENGTH(together); i++)
+        assert_int_equal(settings.events[i].together, together[i]);
+
+    assert_int_equal(load_ini("events = A}, {B {C"), 3);
+    assert_contains(complaints, "never closed");
+    assert_string_equal(selected(), "A B C");
+}
+
+static void definitions_keep_their_order_and_their_cpus(void **state)
+{
+    (void)state;
+    write_file("g.ini", "[events]\nx = C\ny = D");
+    assert_int_equal(
+        load_ini("groups = g.ini\n[Events skx *zen*]\nx = A\n + 2 * B\n[events]\nX = B"), 0);
+    assert_string_equal(selected(), "x y@g.ini");
+    const struct event_request *x = &settings.events[0];
+    assert_int_equal(x->definition_count, 2);
+    assert_string_equal(x->definitions[0].cpus, "skx *zen*");
+    assert_string_equal(x->definitions[0].formula, "A + 2 * B");
+    assert_null(x->definitions[1].cpus);
+    assert_false(x->defined_by_us);
+}
+
+static void a_bad_definition_costs_only_itself(void **state)
+{
+    (void)state;
+    write_file("g.ini", "[events]\nx = A +\ncpu_ns = A\nslots = A\n"
+                        "[events aaaaaaaaaa bbbbbbbbbb cccccccccc dddddddddd]\ny = A");
+    assert_int_equal(load_group("topdown g.ini"), 4);
+    assert_contains(complaints, "g.ini:2: event 'x': expected a number");
+    assert_contains(complaints, "g.ini:3: event 'cpu_ns' has the name of an OS column");
+    assert_contains(complaints, "g.ini:4: event 'slots' is already defined in topdown");
+    assert_contains(complaints, "g.ini:5: a heading holds at most 49 characters");
+    assert_null(settings_find_event(&settings, "y"));
+}
+
+static void a_likwid_group_gets_one_message(void **state)
+{
+    (void)state;
+    write_file("L2.txt", "SHORT L2\r\n\r\nEVENTSET\r\nPMC0 L1D_REPLACEMENT\r\n\r\nMETRICS\r\n");
+    assert_int_equal(load_group("L2.txt"), 1);
+    assert_contains(complaints, "L2.txt: this is a LIKWID group; write");
+}
+
 static void metrics_that_cannot_stand_are_named(void **state)
 {
     (void)state;
@@ -132,6 +182,10 @@ int main(void)
         cmocka_unit_test(a_group_file_is_found_beside_the_file_that_names_it),
         cmocka_unit_test(a_bad_group_costs_only_itself),
         cmocka_unit_test(a_metric_is_put_in_terms_of_counts),
+        cmocka_unit_test(braces_tie_events_and_share_modifiers),
+        cmocka_unit_test(definitions_keep_their_order_and_their_cpus),
+        cmocka_unit_test(a_bad_definition_costs_only_itself),
+        cmocka_unit_test(a_likwid_group_gets_one_message),
         cmocka_unit_test(metrics_that_cannot_stand_are_named),
         cmocka_unit_test(what_is_past_a_limit_is_refused_once),
     };

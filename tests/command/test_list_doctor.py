@@ -65,6 +65,10 @@ def test_the_doctor_agrees_with_the_machine(user):
         assert (found["kernel, software"] == "ok") == (machine.perf_events_obstacle() is None)
         papi_counts = machine.perf_events_obstacle() is None and machine.paranoid_level() <= 2
         assert (found["PAPI, software"] == "ok") == papi_counts
+        assert found["watcher, software"] == found["kernel, software"]
+    else:
+        assert found["attach"] == "note"
+    assert {"wait reasons", "tracepoints", "/proc"} <= found.keys()
     assert done.stdout.count("Remedy:") >= done.stdout.count("\nlimit ")
     assert not list(user.directory.iterdir())
 

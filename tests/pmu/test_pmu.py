@@ -280,10 +280,24 @@ def test_the_command_reports_exact_instructions(guest):
 def test_doctor_and_list_find_the_pmu(guest):
     doctor = guest.execute([THREADSTAT, "doctor"])
     assert doctor.status == 0, doctor.stdout + doctor.stderr
-    assert "instructions" in doctor.stdout
+    for subject in "kernel", "PAPI", "watcher":
+        assert re.search(rf"^ok +{subject}, hardware", doctor.stdout, re.M), doctor.stdout
     listed = guest.execute([THREADSTAT, "list"]).stdout
     assert INS in listed and "INST_RETIRED" in listed
     assert "Hardware counters for each thread: 6" in listed
+
+
+def test_doctor_names_what_limits_the_watcher(guest):
+    settings = "/proc/sys/kernel/yama/ptrace_scope", "/proc/sys/kernel/perf_event_mlock_kb"
+    change = "echo {} >%s && echo {} >%s" % settings
+    assert guest.run_script(change.format(1, 64)).status == 0
+    try:
+        doctor = guest.execute([THREADSTAT, "doctor"], root=False)
+    finally:
+        guest.run_script(change.format(0, 516))
+    assert doctor.status == 0, doctor.stdout + doctor.stderr
+    assert re.search(r"^note +wait reasons +ptrace_scope is 1", doctor.stdout, re.M)
+    assert re.search(r"^limit +ring buffers +only 64 KB", doctor.stdout, re.M)
 
 
 @pytest.fixture

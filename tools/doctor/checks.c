@@ -142,6 +142,26 @@ static void check_watchdog(struct checkup *checkup, const struct trials *trials)
     }
 }
 
+static void check_tracepoints(struct checkup *checkup, const struct trials *trials)
+{
+    static const char subject[] = "tracepoints";
+    int error = access("/sys/kernel/tracing/events", R_OK) == 0 ? 0 : errno;
+    if (error && access("/sys/kernel/debug/tracing/events", R_OK) == 0)
+        error = 0;
+    if (error == EACCES) {
+        checkup_say(checkup, VERDICT_NOTE, subject, "this user may not read tracefs");
+        checkup_remedy(checkup,
+                       "as root, `mount -o remount,gid=GROUP,mode=750 /sys/kernel/tracing`");
+    } else if (error) {
+        checkup_say(checkup, VERDICT_NOTE, subject, "tracefs is not mounted");
+        checkup_remedy(checkup, "as root, `mount -t tracefs nodev /sys/kernel/tracing`");
+    } else if (trials->in_kernel) {
+        checkup_say(checkup, VERDICT_NOTE, subject, "they count in the kernel, which is denied");
+    } else {
+        checkup_say(checkup, VERDICT_OK, subject, "can be counted");
+    }
+}
+
 static void check_descriptors(struct checkup *checkup)
 {
     struct rlimit limit = {0};
@@ -150,7 +170,7 @@ static void check_descriptors(struct checkup *checkup)
                            : limit.rlim_cur >= USUAL_DESCRIPTORS ? VERDICT_NOTE
                                                                  : VERDICT_LIMIT;
     checkup_say(checkup, verdict, "descriptor limit",
-                "%" PRIuMAX " (hard: %" PRIuMAX "); each live thread takes one for each event",
+                "%" PRIuMAX " (hard: %" PRIuMAX "); each live thread takes one for each counter",
                 (uintmax_t)limit.rlim_cur, (uintmax_t)limit.rlim_max);
     if (verdict != VERDICT_OK)
         checkup_remedy(checkup, limit.rlim_max >= AMPLE_DESCRIPTORS
@@ -217,6 +237,7 @@ void checkup_machine(struct checkup *checkup)
     check_paranoia(checkup, &trials);
     check_seccomp(checkup, &trials);
     check_watchdog(checkup, &trials);
+    check_tracepoints(checkup, &trials);
     check_descriptors(checkup);
     check_papi(checkup, &trials);
 }

@@ -4,12 +4,13 @@
 
 #include "tools/doctor/checks.h"
 #include "tools/doctor/self_test.h"
+#include "tools/doctor/watching.h"
 
 static const char help[] =
     "Usage: threadstat doctor\n"
     "\n"
     "Check what this machine lets this user count, and name the remedy for each limit. Then\n"
-    "measure work of a known size through each source of counts.\n"
+    "measure work of a known size through each source of counts, from inside and outside.\n"
     "\n"
     "Options:\n"
     "  -h, --help  Show this help\n"
@@ -37,6 +38,9 @@ int command_doctor(int argc, char **argv)
     struct checkup checkup = {.page = page_on(stdout)};
     page_print_line(&checkup.page, STYLE_BOLD, "This machine");
     checkup_machine(&checkup);
+    putchar('\n');
+    page_print_line(&checkup.page, STYLE_BOLD, "Watching from outside");
+    checkup_watching(&checkup);
     putchar('\n');
     page_print_line(&checkup.page, STYLE_BOLD, "Self-test");
     checkup_self_test(&checkup);

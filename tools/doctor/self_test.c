@@ -19,6 +19,7 @@ static const char thread_name[] = "known-work";
 
 struct probe {
     const char *subject;
+    const char *collector;
     const char *engine;
     const char *event;
     const char *source;
@@ -27,11 +28,15 @@ struct probe {
 };
 
 static const struct probe probes[] = {
-    {"OS columns", "auto", "minor_faults", "os", PAGES, PAGES / 20},
-    {"kernel, software", "kernel", "page-faults", "kernel", PAGES, PAGES / 20},
-    {"kernel, hardware", "kernel", "instructions", "kernel", INSTRUCTIONS, INSTRUCTIONS / 200},
-    {"PAPI, software", "papi", "page-faults", "papi", PAGES, PAGES / 20},
-    {"PAPI, hardware", "papi", "PAPI_TOT_INS", "papi", INSTRUCTIONS, INSTRUCTIONS / 200},
+    {"OS columns", "inside", "auto", "minor_faults", "os", PAGES, PAGES / 20},
+    {"kernel, software", "inside", "kernel", "page-faults", "kernel", PAGES, PAGES / 20},
+    {"kernel, hardware", "inside", "kernel", "instructions", "kernel", INSTRUCTIONS,
+     INSTRUCTIONS / 200},
+    {"PAPI, software", "inside", "papi", "page-faults", "papi", PAGES, PAGES / 20},
+    {"PAPI, hardware", "inside", "papi", "PAPI_TOT_INS", "papi", INSTRUCTIONS, INSTRUCTIONS / 200},
+    {"watcher, software", "outside", "kernel", "page-faults", "kernel", PAGES, PAGES / 20},
+    {"watcher, hardware", "outside", "kernel", "instructions", "kernel", INSTRUCTIONS,
+     INSTRUCTIONS / 200},
 };
 
 struct result {
@@ -88,12 +93,12 @@ static const char *note_line(void *context, const struct input_file *file, const
 static bool measure(struct result *result, char **command)
 {
     struct job job = {.command = command, .is_trial = true};
+    choices_set(&job.choices, "collector", result->probe->collector);
     choices_set(&job.choices, "engine", result->probe->engine);
     choices_set(&job.choices, "events", result->probe->event);
     choices_set(&job.choices, "output", "none");
     struct reader reader = {.on_line = note_line, .context = result};
-    bool ran = job_prepare(&job) == 0 && job_start(&job) == 0 &&
-               child_wait(&job.child, CHILD_WAIT_FOREVER) && job.child.wait_status == 0 &&
+    bool ran = job_prepare(&job) == 0 && job_run(&job) == 0 && job.child.wait_status == 0 &&
                reader_add(&reader, job.directory, "") == 0 && reader_read(&reader) == 0;
     reader_release(&reader);
     job_release(&job);

@@ -1,4 +1,4 @@
-/* Measures a thread that does work of a known size, through the real shim. */
+/* Measures a thread that does work of a known size, through the real shim and watcher. */
 #ifndef THREADSTAT_SELF_TEST_H
 #define THREADSTAT_SELF_TEST_H
 

@@ -133,7 +133,7 @@ static struct value to_value(long long count, bool is_floating)
 static const struct value wrapped = {
     .state = VALUE_MISSING,
     .missing = "the run was long enough for this energy counter to wrap unseen; use the kernel's, "
-               "which cannot: rapl::RAPL_ENERGY_PKG:cpu=0"};
+               "which cannot: RAPL_ENERGY_PKG:cpu=0"};
 
 void components_read(void)
 {

@@ -110,11 +110,18 @@ void run_queue_refresh(struct run_queue *known, const struct counter_set *set,
     remember_run_queue(known, reading);
 }
 
-/* Our own reads of counters and of /proc count as input, so this is the innermost of all. */
-static void read_io(pid_t tid, struct reading *reading)
+/*
+ * Our own reads of counters and of /proc count as input, so this is the innermost of all. What a
+ * thread reads here shows only in its next reading. `tid` is 0 for the caller.
+ */
+static void read_io(struct counter_set *set, pid_t tid, struct reading *reading)
 {
-    if (!os_read_io(&(struct proc_task){.tid = tid}, reading->slots))
+    size_t length = os_read_io(&(struct proc_task){.tid = tid}, reading->slots);
+    if (!length)
         reading->os_failed |= OS_IO;
+    reading->slots[OS_READ_BYTES] -= set->own_read_bytes;
+    if (!tid)
+        set->own_read_bytes += length;
 }
 
 /* Real time is the outer clock at both ends, so that it is never less than CPU time. */
@@ -141,14 +148,14 @@ void counter_set_read_baseline(struct counter_set *set, struct reading *reading,
     if (set->papi)
         papi_set_reset(set->papi, reading->slots);
     if (set->plan->reads_io)
-        read_io(0, reading);
+        read_io(set, 0, reading);
 }
 
 void counter_set_read_own(struct counter_set *set, struct reading *reading)
 {
     reading->os_unread = reading->os_failed = 0;
     if (set->plan->reads_io)
-        read_io(0, reading);
+        read_io(set, 0, reading);
     counter_set_read_events(set, reading, true);
     os_read_self(reading->slots);
     if (!run_queue_recall(&set->run_queue, reading))
@@ -166,5 +173,5 @@ void counter_set_read_other(struct counter_set *set, struct reading *reading, bo
         reading->os_failed = OS_ALL & ~OS_CLOCKS;
     read_run_queue(set->tid, reading);
     if (set->plan->reads_io)
-        read_io(set->tid, reading);
+        read_io(set, set->tid, reading);
 }

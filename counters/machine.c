@@ -6,6 +6,7 @@
 #include <sys/prctl.h>
 #include <sys/wait.h>
 
+#include "base/directory.h"
 #include "base/errors.h"
 #include "base/keeper.h"
 #include "base/system.h"
@@ -103,7 +104,7 @@ static void note_core_pmu(void *context, const char *pmu)
 void machine_find_core_types(const char *directory, struct machine_pmu *pmu)
 {
     pmu->core_type_count = 0;
-    proc_visit_directory(directory, note_core_pmu, &(struct core_search){directory, pmu});
+    directory_visit(directory, note_core_pmu, &(struct core_search){directory, pmu});
     if (pmu->core_type_count == 1)
         pmu->core_type_count = 0;
 }

@@ -44,26 +44,6 @@ static bool is_named(const PAPI_component_info_t *component, const struct settin
     return !settings;
 }
 
-/* An uncore event needs no prefix, so any of libpfm4's names may be one. */
-static bool may_need_uncore(const struct settings *settings)
-{
-    struct event_recipe unwanted;
-    for (size_t i = 0; settings && i < settings->event_count; i++) {
-        const char *name = settings->events[i].name;
-        if (!spelling_starts_with(name, "PAPI_") && !spelling_starts_with(name, PAPI_PERF_PREFIX) &&
-            !perf_names_find(name, &unwanted))
-            return true;
-    }
-    return !settings;
-}
-
-static bool user_has_set_tables(void)
-{
-    return environment_get(environ, "PAPI_CSV_EVENT_FILE") ||
-           environment_get(environ, "PAPI_USER_EVENTS_FILE") ||
-           environment_get(environ, "LIBPFM_FORCE_PMU");
-}
-
 /* Whether it is one of the kernel's own events, which mean the same on every CPU. */
 static bool is_generic(const char *name)
 {
@@ -76,6 +56,25 @@ static bool is_generic(const char *name)
     return os_column_find_optional(name) >= 0 || perf_names_find(name + prefix_length, &unwanted);
 }
 
+/* An uncore event needs no prefix, so any of libpfm4's names may be one. */
+static bool may_need_uncore(const struct settings *settings)
+{
+    for (size_t i = 0; settings && i < settings->event_count; i++) {
+        const char *name = settings->events[i].name;
+        if (!settings->events[i].definition_count && !spelling_starts_with(name, "PAPI_") &&
+            !is_generic(name))
+            return true;
+    }
+    return !settings;
+}
+
+static bool user_has_set_tables(void)
+{
+    return environment_get(environ, "PAPI_CSV_EVENT_FILE") ||
+           environment_get(environ, "PAPI_USER_EVENTS_FILE") ||
+           environment_get(environ, "LIBPFM_FORCE_PMU");
+}
+
 /* How much of PAPI's knowledge the events need. Each step takes longer to start. */
 enum need { NEED_GENERIC_EVENTS, NEED_NATIVE_EVENTS, NEED_PRESETS };
 
@@ -83,16 +82,11 @@ static enum need find_need(const struct settings *settings)
 {
     if (!settings || user_has_set_tables())
         return NEED_PRESETS;
-    bool all_generic = true;
-    bool any_preset = false;
     for (size_t i = 0; i < settings->event_count; i++) {
-        const struct event_request *event = &settings->events[i];
-        if (event->group && !is_generic(event->name))
-            return NEED_PRESETS;
-        all_generic &= is_generic(event->name);
-        any_preset |= spelling_starts_with(event->name, "PAPI_");
+        if (settings->events[i].definition_count || !is_generic(settings->events[i].name))
+            return settings_use_presets(settings) ? NEED_PRESETS : NEED_NATIVE_EVENTS;
     }
-    return all_generic ? NEED_GENERIC_EVENTS : any_preset ? NEED_PRESETS : NEED_NATIVE_EVENTS;
+    return NEED_GENERIC_EVENTS;
 }
 
 /* PAPI turns itself off unless libpfm4 has found a core's PMU, so the generic one poses as that. */

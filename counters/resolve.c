@@ -169,7 +169,7 @@ static const char *give_events_to_papi(struct resolver *resolver, struct schedul
         if (!suits_papi_set(schedule, &resolver->recipes[i]))
             problem = "a PAPI set counts on only one of this CPU's kinds of core";
         else if (!resolver->papi_codes[i])
-            problem = "PAPI does not know this CPU, or not these events";
+            problem = "PAPI has no name for some of these events here";
         else
             plan->events[i].source = SOURCE_PAPI;
         any |= plan->events[i].source == SOURCE_PAPI;

@@ -71,15 +71,15 @@ def test_an_event_that_e_cores_lack_costs_only_itself(hybrid, engine_name):
     assert coverage(thread, lacking) == pytest.approx(0.5, abs=0.05)
 
 
-@pytest.mark.parametrize("cpu, events", [
-    (P_CORE, ["r003c", *NATIVES]), (E_CORE, ["cycles", *GENERIC])], ids=["p-core", "e-core"])
-@pytest.mark.parametrize("starts_there", [True, False])
-def test_every_group_runs_beside_the_watchdog(hybrid, cpu, events, starts_there):
-    command = ["taskset", "-c", cpu if starts_there else 1 - cpu, THREADSTAT, "run",
-               "--events", ",".join(events), "--", "taskset", "-c", cpu,
-               program("instructions"), f"run={SIZE}"]
-    thread = hybrid.execute(command).record.thread("run1")
+@pytest.mark.parametrize("job, events", [
+    ("p_core", ["r003c", *NATIVES]), ("e_core", ["cycles", *GENERIC])], ids=["p-core", "e-core"])
+@pytest.mark.parametrize("planned_on", [P_CORE, E_CORE])
+def test_every_group_runs_beside_the_watchdog(hybrid, job, events, planned_on):
+    command = ["taskset", "-c", planned_on, THREADSTAT, "run", "--events", ",".join(events), "--",
+               program("instructions"), f"{job}={SIZE}"]
+    thread = hybrid.execute(command).record.thread(f"{job}1")
     assert "missing" not in thread
+    assert all(coverage(thread, event) > 0.3 for event in events)
     assert thread["counts"][events[0]] == pytest.approx(SIZE, rel=0.05)
     assert thread["counts"][events[-1]] == pytest.approx(SIZE / 16, rel=0.05)
 

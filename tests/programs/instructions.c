@@ -81,6 +81,7 @@ static void play_rival(void)
     sem_post(&rival_ready);
 }
 
+/* In the hybrid guest, CPU 0 is a P-core and CPU 1 an E-core. */
 static void move_to(int cpu)
 {
     cpu_set_t only;
@@ -89,13 +90,22 @@ static void move_to(int cpu)
     CHECK(sched_setaffinity(0, sizeof(only), &only) == 0);
 }
 
-/* Starts on CPU 0, and runs half of its instructions there and half on CPU 1. */
-static void moves(uint64_t count)
+static void on_p_core(uint64_t count)
 {
     move_to(0);
-    run_instructions(count / 2);
+    run_instructions(count);
+}
+
+static void on_e_core(uint64_t count)
+{
     move_to(1);
-    run_instructions(count / 2);
+    run_instructions(count);
+}
+
+static void moves(uint64_t count)
+{
+    on_p_core(count / 2);
+    on_e_core(count / 2);
 }
 
 static void *start_job(void *argument)
@@ -154,8 +164,10 @@ static void parse_job(struct job *job, char *word, int place)
     static const struct {
         const char *name;
         void (*work)(uint64_t);
-    } kinds[] = {{"run", run},     {"live", live},   {"faults", faults}, {"robbed", robbed},
-                 {"forks", forks}, {"execs", execs}, {"moves", moves},   {"drops", drops}};
+    } kinds[] = {{"run", run},         {"live", live},   {"faults", faults},
+                 {"robbed", robbed},   {"forks", forks}, {"execs", execs},
+                 {"moves", moves},     {"drops", drops}, {"p_core", on_p_core},
+                 {"e_core", on_e_core}};
     const char *kind = strsep(&word, "=");
     for (size_t i = 0; i < ARRAY_LENGTH(kinds); i++) {
         if (strcmp(kind, kinds[i].name) == 0)

@@ -5,6 +5,7 @@ import sys
 
 import pytest
 
+import machine
 from harness import THREADSTAT, execute, measure, program
 
 CREW = program("crew")
@@ -44,6 +45,16 @@ def test_finished_threads_are_summed_and_the_totals_stay_exact(tmp_path, engine)
     others = sum(ending[name]["minor_faults"] for name in ("startup", "overhead", "unattributed"))
     assert document["total"]["counts"]["minor_faults"] + others == ending["total"]["minor_faults"]
     assert ending["unattributed"]["minor_faults"] < 5000
+
+
+def test_the_watcher_keeps_to_the_limit_too(tmp_path):
+    if reason := machine.perf_events_obstacle():
+        pytest.skip(reason)
+    execute([THREADSTAT, "run", "--collector", "outside", "--max-size", "50kB", "-o", "record",
+             "-e", "page-faults", "--", *requests(1500, "'w'")], cwd=tmp_path)
+    total = report(tmp_path / "record")["total"]
+    assert size_of(tmp_path / "record") < 55_000
+    assert total["threads"] == 1501 and total["counts"]["page-faults"] >= 15_000
 
 
 def test_names_that_never_repeat_do_not_defeat_the_limit(tmp_path):

@@ -50,9 +50,8 @@ def test_the_table_shows_known_work_by_role(compare, engine):
 def test_the_headline_names_the_faster_command(compare):
     for commands in ("sleep 0.4", "sleep 0.1"), ("sleep 0.1", "sleep 0.4"):
         table = compare("-r5", "-w0", *commands).stdout
-        times, noise = map(float, re.match(
-            r"'sleep 0.1' is ([\d.]+) ± ([\d.]+) times faster than 'sleep 0.4'\n", table).groups())
-        assert 1 < times - noise < 4.05
+        headline = r"'sleep 0.1' is (?:about )?([\d.]+).* times faster than 'sleep 0.4'"
+        assert 1.5 < float(re.match(headline, table)[1]) < 6
         assert cells(table, "elapsed")[-1] == ("lower" if commands[0] == "sleep 0.4" else "higher")
 
 

@@ -161,6 +161,10 @@ def timed_side(directory, times_ms, first_second=0, step=2):
     ([90, 100, 110], [180, 200, 220], "old is 2.00 ± 0.45 times faster than new"),
     ([90, 100, 110], [99, 110, 121],
      "No difference beyond the noise: new takes 1.10 ± 0.25 times as long as old"),
+    ([50, 100, 150], [60, 110, 160],
+     "The times vary too much to tell new from old; more repeats would help"),
+    # The short time is 2 ± 2.48 at t(2), so it may be 4.48, and 1000 / 4.48 is 223.
+    ([1000] * 3, [1, 2, 3], "new is about 500.0 times faster than old, and at least 222.99 times"),
 ])
 def test_interleaved_series_get_a_headline(tmp_path, old, new, headline):
     pair = timed_side(tmp_path / "old", old), timed_side(tmp_path / "new", new, first_second=1)

@@ -63,7 +63,10 @@ struct change comparison_change(const struct comparison *comparison, const struc
 
 const char *change_remark(const struct change *change, const struct pair *pair)
 {
-    if (!pair->subjects[OLD] || !pair->subjects[NEW])
+    bool is_one_sided = !pair->subjects[OLD] || !pair->subjects[NEW];
+    if (is_one_sided && pair->kind == SUBJECT_FUNCTION)
+        return pair->subjects[OLD] ? "no samples in new" : "no samples in old";
+    if (is_one_sided)
         return pair->subjects[OLD] ? "only in old" : "only in new";
     if (!change->noise.present || !change->beyond_noise)
         return "";

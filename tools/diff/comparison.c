@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "base/spelling.h"
+#include "tools/diff/headline.h"
 #include "tools/util/cli.h"
 
 const char *const side_names[SIDES] = {"old", "new"};
@@ -117,25 +118,6 @@ static void compare_settings(struct comparison *comparison)
                      old->catalog.chosen[0]->id);
 }
 
-/* The sentence gives the slower time over the faster, which is how people say it. */
-static char *write_headline(const struct comparison *comparison)
-{
-    struct speedup speedup = comparison->speedup;
-    size_t faster = speedup.factor.number >= 1 ? NEW : OLD;
-    double times = faster == NEW ? speedup.factor.number : 1 / speedup.factor.number;
-    if (!speedup.beyond_noise)
-        times = 1 / speedup.factor.number;
-    double noise = times * speedup.noise.number;
-    int decimals = noise < 0.005 ? 3 : 2;
-    if (!speedup.beyond_noise)
-        return must_format(
-            "No difference beyond the noise: %s takes %.*f ± %.*f times as long as %s",
-            comparison->sides[NEW]->name, decimals, times, decimals, noise,
-            comparison->sides[OLD]->name);
-    return must_format("%s is %.*f ± %.*f times faster than %s", comparison->sides[faster]->name,
-                       decimals, times, decimals, noise, comparison->sides[1 - faster]->name);
-}
-
 /* Says what the noise is worth, and gives a verdict if it is worth enough. */
 static void weigh_noise(struct comparison *comparison)
 {
@@ -159,7 +141,7 @@ static void weigh_noise(struct comparison *comparison)
                      "not in the noise, and can pass for a change. 'threadstat compare' "
                      "interleaves the runs.");
     else if (comparison->speedup.noise.present && !comparison->speedup.factor.marks)
-        comparison->headline = write_headline(comparison);
+        comparison->headline = headline_write(old, new);
 }
 
 int comparison_build(struct comparison *comparison, const struct request *request,

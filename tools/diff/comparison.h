@@ -71,7 +71,7 @@ bool comparison_shows_total(const struct comparison *comparison, const struct qu
 enum unit unit_of_quantity(const struct quantity *quantity);
 /* A region's wall_ns is a sum over its threads, which grows when more threads make it faster. */
 bool quantity_misleads(const struct quantity *quantity, enum subject_kind kind);
-/* "higher", "lower", "only in old", "only in new" or "" */
+/* "higher", "lower", which side lacks the row, or "" */
 const char *change_remark(const struct change *change, const struct pair *pair);
 enum style change_style(const struct change *change, const struct quantity *quantity);
 

@@ -42,16 +42,38 @@ static struct summary relative_to_mean(struct summary summary)
     return summary;
 }
 
+/* Whether `slow` exceeds `fast` by more than the noise, even if that took `factor` times as long.
+ */
+static bool is_slower(const struct summary *slow, struct summary fast, double factor)
+{
+    fast.deviation.number *= factor;
+    struct figure noise = noise_of_difference(slow, &fast);
+    return noise.present && slow->mean.number - factor * fast.mean.number > noise.number;
+}
+
 struct speedup speedup_between(const struct summary *old_time, const struct summary *new_time)
 {
     if (old_time->mean.number <= 0 || new_time->mean.number <= 0)
         return (struct speedup){0};
     /* The relative errors of a ratio's two terms add up as those of a difference do. */
-    struct summary old = relative_to_mean(*old_time);
-    struct summary new = relative_to_mean(*new_time);
-    struct speedup speedup = {.factor = figure_ratio(old.mean, new.mean),
-                              .noise = noise_of_difference(&old, &new)};
-    double larger = fmax(speedup.factor.number, 1 / speedup.factor.number);
-    speedup.beyond_noise = speedup.noise.present && larger * (1 - speedup.noise.number) > 1;
-    return speedup;
+    struct summary relative[] = {relative_to_mean(*old_time), relative_to_mean(*new_time)};
+    return (struct speedup){.factor = figure_ratio(old_time->mean, new_time->mean),
+                            .noise = noise_of_difference(&relative[0], &relative[1]),
+                            .beyond_noise = is_slower(old_time, *new_time, 1) ||
+                                            is_slower(new_time, *old_time, 1)};
+}
+
+double speedup_at_least(const struct summary *slow, const struct summary *fast)
+{
+    enum { HALVINGS = 50 };
+    double sure = 1;
+    double unsure = slow->mean.number / fast->mean.number;
+    for (int i = 0; i < HALVINGS; i++) {
+        double middle = (sure + unsure) / 2;
+        if (is_slower(slow, *fast, middle))
+            sure = middle;
+        else
+            unsure = middle;
+    }
+    return sure;
 }

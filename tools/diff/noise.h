@@ -14,9 +14,12 @@ struct figure noise_of_difference(const struct summary *a, const struct summary 
 struct speedup {
     struct figure factor; /* the old time over the new; missing unless both are positive */
     struct figure noise;  /* half its interval, as a fraction of it; missing without repeats */
-    bool beyond_noise;    /* the interval of the slower time over the faster lies above 1 */
+    bool beyond_noise;    /* the times differ by more than noise_of_difference */
 };
 
 struct speedup speedup_between(const struct summary *old_time, const struct summary *new_time);
+/* The lower end of Fieller's interval for `slow` over `fast`, which must differ beyond the noise.
+ */
+double speedup_at_least(const struct summary *slow, const struct summary *fast);
 
 #endif

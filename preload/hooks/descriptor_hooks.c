@@ -7,9 +7,10 @@
 #include "preload/guard/descriptors.h"
 #include "preload/guard/real.h"
 #include "preload/guard/state_lock.h"
+#include "preload/samples/sampler.h"
 #include "preload/state/process.h"
 
-enum { CLOSE_RANGE_ONLY_ON_EXEC = 4 };
+enum { CLOSE_RANGE_IN_OWN_TABLE = 2, CLOSE_RANGE_ONLY_ON_EXEC = 4 };
 
 REAL_FUNCTION(close);
 REAL_FUNCTION(closefrom);
@@ -69,7 +70,12 @@ static int close_around_ours(unsigned first, unsigned last, int flags, void (*cl
 
 int close_range_around_ours(unsigned first, unsigned last, int flags)
 {
-    return close_around_ours(first, last, flags, NULL);
+    /* The sampler would stay with the old table, and keep those files open. */
+    bool paused = (flags & CLOSE_RANGE_IN_OWN_TABLE) && sampler_pause();
+    int result = close_around_ours(first, last, flags, NULL);
+    if (paused)
+        sampler_resume();
+    return result;
 }
 
 HOOK(int, close_range, unsigned first, unsigned last, int flags)

@@ -4,10 +4,12 @@
 #include <sched.h>
 #include <stdbool.h>
 
-/* For other flags the sampler stays, since it cannot start again after a new pid namespace. */
+/* The sampler cannot start again after a new pid or time namespace, so then it stays if it can. */
 static inline bool unshare_concerns_sampler(long flags)
 {
-    return flags & (CLONE_NEWUSER | CLONE_THREAD | CLONE_SIGHAND | CLONE_VM | CLONE_FILES);
+    enum { NEW_TIME = 0x80 };
+    return !(flags & (CLONE_NEWPID | NEW_TIME)) ||
+           (flags & (CLONE_NEWUSER | CLONE_THREAD | CLONE_SIGHAND | CLONE_VM | CLONE_FILES));
 }
 
 #endif

@@ -14,7 +14,7 @@ from pathlib import Path
 import pytest
 
 from harness import Record, execute, measure, program, shim_environment
-from unharmed import in_namespaces
+from unharmed import compare, in_namespaces
 
 CREW = program("crew")
 
@@ -283,6 +283,25 @@ def test_a_wait_for_all_children_ends_and_samples_go_on(tmp_path, options):
     final = run.record.threads()[0]["counts"]["cpu_ns"]
     assert run.stdout == "none\n"
     assert [s for s in run.record.of_type("sample") if s["counts"]["cpu_ns"] > final - 150e6]
+
+
+@pytest.mark.parametrize("close", [
+    pytest.param("libc.unshare(0x400); os.close(w)", id="unshare"),
+    pytest.param("libc.syscall(436, w, w, 2) and os.close(w)", id="close_range")])
+def test_the_sampler_keeps_no_file_that_the_program_closes_in_a_table_of_its_own(tmp_path, close):
+    run = measure(tmp_path, python(f"""
+        import ctypes, select
+        libc = ctypes.CDLL(None)
+        r, w = os.pipe()
+        {close}
+        print(select.select([r], [], [], 0)[0] == [r])"""), interval="1h")
+    assert run.stdout == "True\n" and run.record.threads()
+
+
+def test_samples_amid_threads_and_forks_cost_no_count(tmp_path, engine):
+    run = compare(tmp_path, engine, [program("load"), "forks_amid_threads", 100], stray=1000,
+                  interval="1ms")
+    assert run.workers() == {"child:10": 100} and run.record.of_type("sample")
 
 
 def test_samples_go_on_after_a_failed_exec(tmp_path):

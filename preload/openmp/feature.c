@@ -107,6 +107,36 @@ static void write_thread(const struct thread *thread, const struct thread_sink *
         region_lines_write(thread, sink, state->view, add_regions);
 }
 
+/* The CPU time of a worker's intervals between calls, and of its time since the last one. */
+static struct value find_spin(const struct openmp_thread *state, struct view_moment now)
+{
+    struct meter_sum idle = {.counts = READING_ON_STACK()};
+    struct meter_sum last_wait = {.counts = READING_ON_STACK()};
+    meter_add_up(&state->idle, now, NOT_ENDED, &idle, NULL);
+    const struct parallel_region *last = state->innermost;
+    if (last)
+        meter_add_up(&last->phases[PHASE_WAIT], now, openmp_call_end(state), &last_wait,
+                     idle.counts);
+    return readings_value(idle.counts, OS_CPU_NS);
+}
+
+static void describe_thread(const struct thread *thread, struct thread_line *line)
+{
+    const struct openmp_thread *state = *state_of(thread);
+    if (!state || line->is_sample)
+        return;
+    struct reading *counts = READING_ON_STACK();
+    struct view_moment now = view_at(state->view, thread->latest, counts);
+    uint64_t parallel_ns = ticks_to_ns(openmp_parallel_ticks(state, now.ticks));
+    if (state->membership.team) {
+        thread_line_add_extra(line, OS_OMP_SPIN_NS, find_spin(state, now));
+    } else if (parallel_ns) {
+        thread_counts_so_far(thread, counts);
+        thread_line_add_extra(line, OS_OMP_SERIAL_NS,
+                              readings_exact(excess(counts->slots[OS_WALL_NS], parallel_ns)));
+    }
+}
+
 static void end_thread(struct thread *thread)
 {
     *state_of(thread) = this_openmp_thread = NULL;
@@ -116,6 +146,7 @@ static void end_thread(struct thread *thread)
 struct feature openmp_feature = {
     .thread_state_size = sizeof(struct openmp_thread *),
     .become_child = become_child,
+    .describe_thread = describe_thread,
     .write_thread = write_thread,
     .end_thread = end_thread,
 };

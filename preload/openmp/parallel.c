@@ -89,7 +89,7 @@ void parallel_end(void)
 {
     const struct team *team = this_team;
     struct openmp_thread *thread = this_openmp_thread;
-    if (!thread || !view_enter_quickly(thread->view)) {
+    if (!thread || view_enter() != THREADSTAT_OK) {
         team_end(process.sandboxed ? 0 : ticks_now());
         return;
     }
@@ -136,7 +136,7 @@ enum phase parallel_switch(enum phase phase)
     if (!thread || !thread->innermost)
         return PHASE_WORK;
     enum phase before = thread->phase;
-    if (phase != before && view_enter_quickly(thread->view)) {
+    if (phase != before && view_enter() == THREADSTAT_OK) {
         switch_all(thread, phase, view_ticks(thread->view));
         view_leave(thread->view);
     }

@@ -22,16 +22,21 @@ void view_read(struct counter_view *view, struct reading *reading, unsigned colu
     view_read_inline(view, reading, columns, edge);
 }
 
+uint64_t view_ticks_at(const struct counter_view *view, const struct reading *raw)
+{
+    uint64_t age_ns = excess(clock_ns(CLOCK_MONOTONIC), raw->slots[OS_WALL_NS]);
+    return view->paused ? view->frozen_ticks : excess(view_ticks(view), ticks_from_ns(age_ns));
+}
+
 struct view_moment view_at(const struct counter_view *view, const struct reading *raw,
                            struct reading *reading)
 {
     readings_copy(reading, view->paused ? view->frozen : raw);
-    if (view->paused)
-        return (struct view_moment){reading, view->frozen_ticks};
-    reading->slots[OS_CPU_NS] = counter_reader_cpu_ns(&view->reader, raw);
-    reading_subtract(&run.plan, reading, view->left_out);
-    uint64_t age_ns = excess(clock_ns(CLOCK_MONOTONIC), raw->slots[OS_WALL_NS]);
-    return (struct view_moment){reading, excess(view_ticks(view), ticks_from_ns(age_ns))};
+    if (!view->paused) {
+        reading->slots[OS_CPU_NS] = counter_reader_cpu_ns(&view->reader, raw);
+        reading_subtract(&run.plan, reading, view->left_out);
+    }
+    return (struct view_moment){reading, view_ticks_at(view, raw)};
 }
 
 bool view_pause(struct counter_view *view)

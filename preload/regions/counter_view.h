@@ -100,6 +100,9 @@ struct view_moment {
 struct view_moment view_at(const struct counter_view *view, const struct reading *raw,
                            struct reading *reading);
 
+/* The time alone. */
+uint64_t view_ticks_at(const struct counter_view *view, const struct reading *raw);
+
 /* Under the state lock. The first returns false if it was paused already. */
 bool view_pause(struct counter_view *view);
 void view_resume(struct counter_view *view);

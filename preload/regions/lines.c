@@ -2,6 +2,11 @@
 
 enum { BATCH_SIZE = 64 * 1024 };
 
+void thread_counts_so_far(const struct thread *thread, struct reading *counts)
+{
+    readings_span(counts, thread->paused ? thread->paused_at : thread->latest, thread->baseline);
+}
+
 static void flush(struct region_writer *writer)
 {
     if (writer->lines.length)
@@ -19,8 +24,7 @@ void region_lines_write(const struct thread *thread, const struct thread_sink *s
     struct region_writer writer = {thread, sink, view, .whole = READING_ON_STACK()};
     struct reading *now = READING_ON_STACK();
     writer.now = view_at(view, thread->latest, now);
-    readings_span(writer.whole, thread->paused ? thread->paused_at : thread->latest,
-                  thread->baseline);
+    thread_counts_so_far(thread, writer.whole);
     flush(&writer);
     add_regions(&writer);
     flush(&writer);
@@ -74,15 +78,19 @@ void region_lines_add(struct region_writer *writer, struct region_line line, con
     line.exact_time = line.measured_calls < line.calls;
     add_line(writer, &line);
     if (writer->sink->tally)
-        tally_add_region(writer->sink->tally, &(struct region_share){.name = line.name,
-                                                                     .site = identity,
-                                                                     .tid = line.tid,
-                                                                     .calls = line.calls,
-                                                                     .sampled = line.exact_time,
-                                                                     .exact_time = line.exact_time,
-                                                                     .unclosed = line.unclosed,
-                                                                     .counts = line.counts,
-                                                                     .wait = line.wait});
+        tally_add_region(
+            writer->sink->tally,
+            &(struct region_share){.name = line.name,
+                                   .site = identity,
+                                   .tid = line.tid,
+                                   .thread_start_ns = writer->thread->began.of[OS_WALL_NS],
+                                   .thread_end_ns = writer->thread->latest->slots[OS_WALL_NS],
+                                   .calls = line.calls,
+                                   .sampled = line.exact_time,
+                                   .exact_time = line.exact_time,
+                                   .unclosed = line.unclosed,
+                                   .counts = line.counts,
+                                   .wait = line.wait});
 }
 
 void region_lines_add_timed(struct region_writer *writer, struct region_line line, uint64_t wall_ns)
@@ -90,7 +98,7 @@ void region_lines_add_timed(struct region_writer *writer, struct region_line lin
     struct value *values = VALUES_ON_STACK(&run.plan);
     for (size_t column = 0; column < column_count(&run.plan); column++)
         values[column] = (struct value){.state = VALUE_UNREAD};
-    values[OS_WALL_NS] = (struct value){.state = VALUE_EXACT, .count = wall_ns, .raw = wall_ns};
+    values[OS_WALL_NS] = readings_exact(wall_ns);
     line.counts = values;
     line.measured_calls = line.calls;
     add_line(writer, &line);

@@ -30,4 +30,14 @@ void region_lines_add(struct region_writer *writer, struct region_line line, con
 void region_lines_add_timed(struct region_writer *writer, struct region_line line,
                             uint64_t wall_ns);
 
+/* What the thread's own line will hold, as of `thread->latest`. */
+void thread_counts_so_far(const struct thread *thread, struct reading *counts);
+
+/* For a feature's `describe_thread`. */
+static inline void thread_line_add_extra(struct thread_line *line, enum os_column column,
+                                         struct value value)
+{
+    line->extra[line->extra_count++] = (struct extra_count){column, value};
+}
+
 #endif

@@ -49,6 +49,11 @@ static inline void readings_add_span(struct reading *sum, const struct reading *
     }
 }
 
+static inline struct value readings_exact(uint64_t count)
+{
+    return (struct value){.state = VALUE_EXACT, .count = count, .raw = count};
+}
+
 /* As `reading_value`, but real time is never below CPU time. */
 struct value readings_value(const struct reading *reading, size_t column);
 

@@ -70,10 +70,10 @@ def assert_faults(counts, expected):
     assert all(size <= count < size + 60 for count, size in zip(counts, expected)), counts
 
 
-def report(directory):
-    done = execute([THREADSTAT, "report", "--format", "json", *directory.glob("threadstat.*")])
+def report(directory, part="regions"):
+    done = execute([THREADSTAT, "report", "--format", "json"], cwd=directory)
     assert done.returncode == 0, done.stderr
-    return json.loads(done.stdout)["regions"]
+    return json.loads(done.stdout)[part]
 
 
 def source_line(text):
@@ -125,7 +125,7 @@ def test_tiny_regions_are_sampled_and_marked(parallel):
         [thread] = result.record.threads(tid=line["tid"])
         assert 64 <= line["measured_calls"] < 20_000 and line["exact_time"]
         assert 0 < line["counts"]["cpu_ns"] + line["wait"]["cpu_ns"] <= thread["counts"]["cpu_ns"]
-    assert re.search(r"^tiny_regions\S+ +2 +40000 +\d\S+ +~", result.stderr, re.M)
+    assert re.search(r"^tiny_regions\S+ +2 +40000 +\S+ +\d\S+ +~", result.stderr, re.M)
 
 
 def test_long_calls_after_tiny_ones_are_not_taken_for_tiny(parallel):
@@ -154,7 +154,7 @@ def test_tiny_barriers_are_sampled_and_marked(parallel, tmp_path):
         [thread] = result.record.threads(tid=line["tid"])
         assert line["counts"]["cpu_ns"] + line["wait"]["cpu_ns"] == pytest.approx(
             thread["counts"]["cpu_ns"], rel=0.2)
-    shown = execute([THREADSTAT, "report", "--by", "region", *tmp_path.glob("threadstat.*")])
+    shown = execute([THREADSTAT, "report", "--by", "region"], cwd=tmp_path)
     assert re.search(r"\(\S+\) +2 +2 .* ~", shown.stdout, re.M)
 
 
@@ -168,6 +168,18 @@ def test_long_work_after_tiny_barriers_is_not_taken_for_waiting(parallel):
 def test_work_among_barriers_that_average_under_a_microsecond(parallel, scenario):
     result = parallel(scenario)
     assert per_thread(result, "cpu_ns")[0] > 0.9 * int(result.stdout)
+
+
+@pytest.mark.parametrize("spins", [True, False], ids=["active", "passive"])
+def test_the_time_outside_regions_is_serial_and_workers_may_spin_in_it(parallel, spins):
+    result = parallel("mostly_serial", ACTIVE if spins else PASSIVE)
+    leader, worker = sorted(result.record.threads(), key=lambda line: "creator" in line)
+    assert "omp_spin_ns" not in leader["counts"] and "omp_serial_ns" not in worker["counts"]
+    assert leader["counts"]["omp_serial_ns"] == pytest.approx(int(result.stdout), rel=0.1)
+    in_regions = sum(per_thread(result, "cpu_ns", part)[1] for part in ("counts", "wait"))
+    assert worker["counts"]["omp_spin_ns"] == pytest.approx(
+        worker["counts"]["cpu_ns"] - in_regions, abs=2 * MS)
+    assert spins or worker["counts"]["omp_spin_ns"] < 5 * MS
 
 
 def test_an_exit_inside_a_region_keeps_its_counts(parallel):

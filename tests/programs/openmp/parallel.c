@@ -171,6 +171,20 @@ static void short_work_after_barriers(void)
     mix_work_and_barriers(3000, 200, 300000);
 }
 
+/* Prints the real time of the serial work. */
+static void mostly_serial(void)
+{
+    double serial_seconds = 0;
+    for (int round = 0; round < 5; round++) {
+#pragma omp parallel
+        burn_cpu_ms(10);
+        double start = omp_get_wtime();
+        burn_cpu_ms(60);
+        serial_seconds += omp_get_wtime() - start;
+    }
+    printf("%.0f\n", serial_seconds * 1e9);
+}
+
 static void instructions(void)
 {
 #pragma omp parallel
@@ -273,6 +287,7 @@ int main(int argc, char **argv)
                                                 SCENARIO(forked),
                                                 SCENARIO(sandboxed),
                                                 SCENARIO(growing),
+                                                SCENARIO(mostly_serial),
                                                 SCENARIO(mixed),
                                                 SCENARIO(every_size),
                                                 SCENARIO(count_sleeps),

@@ -21,5 +21,9 @@ set_target_properties(threadstat_shim PROPERTIES
   LIBRARY_OUTPUT_DIRECTORY ${THREADSTAT_BUILD_LIBDIR}
   LINK_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/versions.map)
 include(openmp/stubs.cmake)
+# These run while the program's arguments and results are still in the vector registers.
+set_source_files_properties(calls/crossing.c calls/trampoline.c
+  PROPERTIES COMPILE_OPTIONS -mgeneral-regs-only)
 install(TARGETS threadstat_shim LIBRARY DESTINATION ${CMAKE_INSTALL_LIBDIR})
-install(FILES include/threadstat.h DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
+install(FILES include/threadstat.h include/threadstat.f90
+  DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})

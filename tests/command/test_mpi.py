@@ -1,15 +1,15 @@
-"""One launch is one run in one directory with one table. Slurm is only its variables here."""
+"""One launch is one run in one directory with one table."""
 
 import os
 import pty
 import re
-import shutil
 import subprocess
 import sys
 
 import pytest
 
 from harness import SHIM, THREADSTAT, Record, clean_environment, execute, program
+from launchers import Launcher
 
 # Rank r touches 1000 * (r + 1) pages.
 RANK = "${OMPI_COMM_WORLD_RANK:-${PMI_RANK:-$SLURM_PROCID}}"
@@ -21,23 +21,6 @@ import ctypes, sys
 mpi = ctypes.CDLL(sys.argv[1], ctypes.RTLD_GLOBAL)
 sys.exit(mpi.MPI_Init(None, None) or mpi.MPI_Finalize())
 """
-
-
-class Launcher:
-    def __init__(self, flavour, directory):
-        self.flavour = flavour
-        self.directory = directory
-        self.command = f"mpirun.{flavour}"
-        if not shutil.which(self.command):
-            pytest.skip(f"not installed: {self.command}")
-
-    def launch(self, command, ranks=3, flags=(), **variables):
-        if self.flavour == "openmpi":
-            flags = ["--oversubscribe", "--allow-run-as-root", "--bind-to", "none", *flags]
-        for name, value in variables.items():
-            flags = [*flags, *(["-x", f"{name}={value}"] if self.flavour == "openmpi"
-                               else ["-genv", name, value])]
-        return execute([self.command, *flags, "-n", ranks, *command], cwd=self.directory)
 
 
 @pytest.fixture(params=["openmpi", "mpich"])
@@ -56,8 +39,7 @@ def runs_in(record):
 
 
 def assert_one_run_of_three(directory):
-    [record_directory] = directory.iterdir()
-    assert len(list(record_directory.glob("*.jsonl"))) == 1
+    assert len(list(directory.glob("state/threadstat/*/*.jsonl"))) == 1
     record = Record.read(directory)
     assert len(runs_in(record)) == 1
     assert faults_by_rank(record) == [(0, 1000), (1, 2000), (2, 3000)]
@@ -130,8 +112,8 @@ def slurm_task(rank, **more):
 
 def test_rank_zero_waits_for_a_slower_task(tmp_path):
     command = [THREADSTAT, "run", *WORK]
-    with subprocess.Popen(command, env=slurm_task(0), cwd=tmp_path, stderr=subprocess.PIPE,
-                          text=True) as first:
+    with subprocess.Popen(command, env=slurm_task(0, XDG_STATE_HOME=tmp_path / "state"),
+                          cwd=tmp_path, stderr=subprocess.PIPE, text=True) as first:
         for rank in (1, 2):
             assert execute(command, slurm_task(rank), cwd=tmp_path).stderr == ""
         assert "3 ranks" in first.stderr.read()

@@ -1,6 +1,7 @@
 """`report` and `diff` on records that the shim made of known work."""
 
 import json
+import os
 import shutil
 import subprocess
 import time
@@ -49,6 +50,15 @@ def test_the_process_tree(tmp_path):
     assert (parent["threads"], child["threads"], child["ppid"]) == (5, 1, parent["pid"])
     assert child["counts"]["minor_faults"] == pages(20)
     assert "\n  └ roles " in threadstat("report", "--by", "process", cwd=tmp_path).stdout
+
+
+def test_a_process_has_its_peak_memory_and_its_threads_their_cpus(tmp_path):
+    cpu = min(os.sched_getaffinity(0))
+    measure(tmp_path, ["taskset", "-c", cpu, program("roles"), 10 * PAGES])
+    [process] = as_json("report", "--by", "process", cwd=tmp_path)["rows"]
+    assert process["counts"]["peak_rss_bytes"] > 50 * PAGES * os.sysconf("SC_PAGE_SIZE")
+    sweep = by_name(as_json("report", "--by", "thread", cwd=tmp_path)["rows"])["sweep"]
+    assert (sweep["cpus"], sweep["last_cpu"]) == (str(cpu), cpu)
 
 
 def test_a_rebuilt_program_is_shown_by_address(tmp_path):

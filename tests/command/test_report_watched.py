@@ -54,7 +54,7 @@ def test_peak_memory_is_never_summed(tmp_path):
     run = Run()
     for pid, rank, peak in (10, 0, 3000), (11, 0, 1000), (12, 1, 2000):
         process = run.process(pid=pid, rank=rank).thread("w", cpu(1)).main(cpu(1))
-        process.exit(counts={"peak_rss_bytes": peak})
+        process.exit(peak_rss_bytes=peak)
     record = run.write(tmp_path)
 
     def peaks(*options):

@@ -299,22 +299,15 @@ static const char *read_accounts(struct model *model, struct image *image, const
     return fault;
 }
 
-static const char *read_process_counts(struct model *model, struct image *image,
-                                       const struct json *line)
+static void read_peak_memory(struct model *model, struct image *image, const struct json *line)
 {
-    struct counts *counts = &model->state->scratch;
-    const char *fault = read_counts(model, line, FIELD_COUNTS, counts);
-    if (fault)
-        return fault;
-    const struct column *peak = model->columns.optional[OS_PEAK_RSS_BYTES];
-    if (peak) {
-        image->peak_rss = counts_get(counts, peak->index);
-        image->peak_rss.marks |= json_flag(line, FIELD_PEAK_RSS_INCOMPLETE) ? MARK_INCOMPLETE : 0;
-        counts_at(counts, peak->index)->present = false;
-    }
-    free(image->process_counts.items);
-    image->process_counts = counts_copy(counts);
-    return NULL;
+    int64_t bytes = json_whole(line, FIELD_PEAK_RSS_BYTES, 0);
+    if (bytes <= 0 || !columns_add(&model->columns, os_columns[OS_PEAK_RSS_BYTES].name))
+        return;
+    image->peak_rss =
+        (struct count){.value = bytes,
+                       .marks = json_flag(line, FIELD_PEAK_RSS_INCOMPLETE) ? MARK_INCOMPLETE : 0,
+                       .present = true};
 }
 
 static void read_throttling(struct model *model, const struct json *line)
@@ -331,11 +324,12 @@ const char *read_exit(struct model *model, struct image *image, const struct jso
     if (!fault && image->outcome.how != ENDING_UNKNOWN)
         fault = "its program has ended before";
     if (!fault && json_member(line, FIELD_COUNTS))
-        fault = read_process_counts(model, image, line);
+        fault = read_counts(model, line, FIELD_COUNTS, &image->process_counts);
     if (!fault)
         fault = read_accounts(model, image, line);
     if (fault)
         return fault;
+    read_peak_memory(model, image, line);
     read_throttling(model, line);
     image->outcome = outcome_of_line(line);
     int64_t lost_lines = json_whole(line, FIELD_LOST_LINES, 0);

@@ -24,3 +24,11 @@ foreach(name parallel constructs plugin)
   endif()
 endforeach()
 add_library(rival MODULE openmp/rival.c)
+
+# The tests build these with each MPI. The target only tells clang-tidy where the headers are.
+pkg_check_modules(MPICH QUIET mpich)
+if(MPICH_FOUND AND NOT CMAKE_CROSSCOMPILING)
+  file(GLOB mpi_sources CONFIGURE_DEPENDS mpi/*.c)
+  add_library(mpi_programs OBJECT EXCLUDE_FROM_ALL ${mpi_sources})
+  target_include_directories(mpi_programs SYSTEM PRIVATE ${MPICH_INCLUDE_DIRS})
+endif()

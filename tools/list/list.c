@@ -1,4 +1,5 @@
 #include "tools/list/list.h"
+#include "tools/list/functions.h"
 
 #include <fnmatch.h>
 #include <stdlib.h>
@@ -22,13 +23,15 @@ static const char help[] =
     "PATTERN is a part of a name or description, or a whole name with * ? and [...].\n"
     "\n"
     "Options:\n"
-    "  -a, --all    Also list what cannot be counted, with the reason\n"
-    "  -n, --names  Print only the events' names, one to a line\n"
-    "  -h, --help   Show this help\n"
+    "  -a, --all                Also list what cannot be counted, with the reason\n"
+    "  -n, --names              Print only the names, one to a line\n"
+    "  -f, --functions PROGRAM  List the library functions that `run --functions` can name\n"
+    "  -h, --help               Show this help\n"
     "\n"
     "Examples:\n"
     "  threadstat list cache\n"
-    "  threadstat list --all 'PAPI_L2_*'\n";
+    "  threadstat list --all 'PAPI_L2_*'\n"
+    "  threadstat list --functions lmp 'MPI_*'\n";
 
 struct candidate {
     char *name;
@@ -233,21 +236,29 @@ int command_list(int argc, char **argv)
 {
     static const struct option options[] = {{"all", no_argument, NULL, 'a'},
                                             {"names", no_argument, NULL, 'n'},
+                                            {"functions", required_argument, NULL, 'f'},
                                             {"help", no_argument, NULL, 'h'},
                                             {0}};
     struct listing listing = {.page = page_on(stdout)};
-    for (int option; (option = cli_next_option(argc, argv, ":anh", options)) != -1;) {
+    const char *program = NULL;
+    for (int option; (option = cli_next_option(argc, argv, ":anf:h", options)) != -1;) {
         if (option == '?')
             return EXIT_ERROR;
         if (option == 'h') {
             fputs(help, stdout);
             return 0;
         }
-        *(option == 'a' ? &listing.all : &listing.only_names) = true;
+        if (option == 'f')
+            program = optarg;
+        listing.all |= option == 'a';
+        listing.only_names |= option == 'n';
     }
     if (argc - optind > 1)
         return cli_usage_error("list takes one pattern; quote it if it holds * or ?");
     listing.pattern = argv[optind];
+    if (program)
+        return list_functions(
+            &(struct function_request){program, listing.pattern, listing.all, listing.only_names});
 
     machine_heed_seccomp();
     if (!listing.only_names)

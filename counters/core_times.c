@@ -31,14 +31,15 @@ struct core_times core_times_of(const struct plan *plan, const uint64_t *slots, 
         uint64_t running_ns = slots[plan->groups[i].first_slot + GROUP_RUNNING_NS];
         if (!kind || !running_ns)
             continue;
-        times.stayed_on_one |= running_ns >= slots[plan->groups[i].first_slot + GROUP_ENABLED_NS];
+        if (running_ns >= slots[plan->groups[i].first_slot + GROUP_ENABLED_NS])
+            times.only_kind = kind;
         kinds_visited += !longest_ns[kind];
         other_turns_ns[kind] += running_ns < longest_ns[kind] ? running_ns : longest_ns[kind];
         longest_ns[kind] = running_ns > longest_ns[kind] ? running_ns : longest_ns[kind];
     }
     times.skew_ns = kinds_visited > 1 ? allowed_skew_ns(enabled_ns) : 0;
     uint64_t known_ns = sum_of_kinds(longest_ns);
-    if (times.stayed_on_one || known_ns + times.skew_ns >= enabled_ns)
+    if (times.only_kind || known_ns + times.skew_ns >= enabled_ns)
         return times;
 
     times.guessed = !sum_of_kinds(other_turns_ns);

@@ -7,7 +7,7 @@
 struct core_times {
     uint64_t on_kind_ns[1 + MAX_CORE_TYPES]; /* by a group's `core_kind`; all of it at 0 */
     uint64_t skew_ns; /* two times that differ by no more are the same, read at different moments */
-    bool stayed_on_one; /* a group of one kind ran all the time */
+    unsigned only_kind; /* if one of its groups ran all the time; or 0 */
     bool guessed;       /* another user held a PMU, and nothing shows on which kind of core */
 };
 

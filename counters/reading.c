@@ -73,11 +73,10 @@ static struct value os_value(const struct reading *reading, size_t column)
 static struct value blocked_time(const struct reading *reading)
 {
     struct value queued = os_value(reading, OS_RUN_QUEUE_NS);
-    const uint64_t *slots = reading->slots;
-    return queued.state == VALUE_EXACT
-               ? exact(
-                     clamp(slots[OS_WALL_NS] - slots[OS_CPU_NS] - queued.count, slots[OS_WALL_NS]))
-               : queued;
+    if (queued.state != VALUE_EXACT)
+        return queued;
+    uint64_t wall_ns = reading->slots[OS_WALL_NS];
+    return exact(clamp(wall_ns - reading->slots[OS_CPU_NS] - queued.count, wall_ns));
 }
 
 static struct value sum_of_os_columns(const struct plan_event *event, const struct reading *reading)
@@ -151,7 +150,8 @@ static struct value value_on_kind(const struct plan *plan, const struct plan_eve
             enabled_ns = on_kind_ns;
         if (!running_ns && enabled_ns)
             return missing(no_counter);
-        int64_t raw = raw_count(plan, part, reading);
+        /* A formula may divide, and so have no result where the thread never was. */
+        int64_t raw = kind && !running_ns ? 0 : raw_count(plan, part, reading);
         if (raw < 0)
             return missing(no_result);
         sum.raw += (uint64_t)raw;
@@ -178,7 +178,8 @@ static struct value value_on_all_kinds(const struct plan *plan, const struct pla
     struct core_times times = core_times_of(plan, reading->slots, whole_ns);
     struct value sum = exact(0);
     uint64_t covered_ns = 0;
-    uint64_t starved_ns = 0;
+    uint64_t starved_ns = 0; /* on kinds where it had no turn */
+    bool stayed = false;     /* on one kind, where it was counted */
     for (unsigned kind = 1; kind <= plan->core_kind_count; kind++) {
         struct value share = value_on_kind(plan, event, reading, kind, times.on_kind_ns[kind]);
         if (share.missing == no_result)
@@ -188,13 +189,13 @@ static struct value value_on_all_kinds(const struct plan *plan, const struct pla
         sum.raw += share.raw;
         sum.running_ns += share.running_ns;
         covered_ns += share.enabled_ns;
+        stayed |= kind == times.only_kind && share.running_ns;
     }
     if (!sum.running_ns && (starved_ns || times.guessed))
         return missing(no_counter);
     if (!sum.running_ns && whole_ns && !event->one_kind_of_core)
         return missing("the kind of core that the thread ran on cannot count it");
 
-    bool stayed = times.stayed_on_one && covered_ns;
     sum.enabled_ns = event->one_kind_of_core || stayed ? covered_ns + starved_ns : whole_ns;
     if (sum.running_ns + times.skew_ns >= sum.enabled_ns) {
         sum.count = sum.raw;

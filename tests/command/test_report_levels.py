@@ -201,6 +201,9 @@ def test_ranks_are_judged_by_their_time_outside_mpi(tmp_path):
         "100ms", "900ms", "90.0%"]
     [call] = as_json("report", record, "--by", "mpi")["rows"]
     assert (call["name"], call["calls"], call["max"]) == ("MPI_Allreduce", 14, 900 * MS)
+    first = as_json("report", record, "--by", "rank,mpi")["rows"][0]
+    assert first["counts"]["mpi_ns"] == first["rows"][0]["counts"]["mpi_ns"] == 900 * MS
+    assert [row["name"] for row in document["rows"]] == ["0", "1"] and not rank["marks"]
     assert not document["regions"] and not findings(document, "missing")
 
 

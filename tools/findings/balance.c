@@ -114,7 +114,8 @@ static void find_uneven_threads(struct findings *findings, const struct evidence
 {
     (void)state;
     const struct view *roles = evidence->roles;
-    if (find_dominant_thread(findings, roles))
+    /* Serial code in an OpenMP program has been found already, and is the cause. */
+    if (findings_have(findings, "serial_openmp") || find_dominant_thread(findings, roles))
         return;
     for (size_t i = 0; i < roles->row_count; i++)
         find_uneven_role(findings, roles, roles->rows[i]);

@@ -32,6 +32,15 @@ void findings_cite(struct findings *findings, const struct column *column)
         *APPEND(findings->cited, findings->cited_count) = column;
 }
 
+bool findings_have(const struct findings *findings, const char *kind)
+{
+    for (size_t i = 0; i < findings->count; i++) {
+        if (strcmp(findings->items[i].kind, kind) == 0)
+            return true;
+    }
+    return false;
+}
+
 void findings_release(struct findings *findings)
 {
     for (size_t i = 0; i < findings->count; i++)

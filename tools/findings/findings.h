@@ -38,6 +38,7 @@ void findings_add(struct findings *findings, enum finding_level level, const cha
 /* Makes the table show the column, however little room there is. */
 void findings_cite(struct findings *findings, const struct column *column);
 bool findings_cite_column(const struct findings *findings, const struct column *column);
+bool findings_have(const struct findings *findings, const char *kind);
 /* Only those about the counts, from a finished view of threads and one BY_REGION. */
 void findings_add_warnings(struct findings *findings, const struct view *threads,
                            const struct view *regions);

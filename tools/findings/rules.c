@@ -6,6 +6,7 @@
 #include "tools/util/cli.h"
 
 extern const struct rule uneven_regions_rule;
+extern const struct rule serial_openmp_rule;
 extern const struct rule uneven_threads_rule;
 extern const struct rule costly_step_rule;
 extern const struct rule uneven_ranks_rule;
@@ -13,19 +14,22 @@ extern const struct rule waiting_for_core_rule;
 extern const struct rule kernel_time_rule;
 extern const struct rule pipeline_bound_rule;
 extern const struct rule unnamed_code_rule;
+extern const struct rule unmatched_patterns_rule;
 extern const struct rule next_step_rule;
 
 /* In the order of their findings. A rule can see what those before it have found. */
 static const struct rule *const table[] = {
-    &uneven_regions_rule,   /* balance.c */
-    &uneven_threads_rule,   /* balance.c */
-    &costly_step_rule,      /* balance.c */
-    &uneven_ranks_rule,     /* ranks.c */
-    &waiting_for_core_rule, /* cores.c */
-    &kernel_time_rule,      /* next_step.c */
-    &pipeline_bound_rule,   /* topdown.c */
-    &unnamed_code_rule,     /* unnamed_code.c */
-    &next_step_rule,        /* next_step.c */
+    &uneven_regions_rule,     /* balance.c */
+    &serial_openmp_rule,      /* serial_openmp.c */
+    &uneven_threads_rule,     /* balance.c */
+    &costly_step_rule,        /* balance.c */
+    &uneven_ranks_rule,       /* ranks.c */
+    &waiting_for_core_rule,   /* cores.c */
+    &kernel_time_rule,        /* next_step.c */
+    &pipeline_bound_rule,     /* topdown.c */
+    &unnamed_code_rule,       /* unnamed_code.c */
+    &unmatched_patterns_rule, /* unmatched_patterns.c */
+    &next_step_rule,          /* next_step.c */
 };
 
 struct rules {

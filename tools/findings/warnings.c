@@ -150,11 +150,9 @@ static size_t lacking_threads(const struct view *threads, const struct column *c
     const struct sums *total = &threads->total.sums;
     if (column->kind == COLUMN_PROCESS_EVENT)
         return column->reason_count ? total->members : 0;
-    /* An event that was only sampled, and time in MPI, are not expected of every thread. */
-    bool is_expected =
-        column->source || column->reason_count ||
-        (column != model->profile_column && column != model->columns.optional[OS_MPI_NS]) ||
-        column->kind == COLUMN_OS;
+    bool was_only_sampled =
+        column == model->profile_column && column->kind == COLUMN_EVENT && !column->source;
+    bool is_expected = column->reason_count || (!was_only_sampled && !column->may_not_apply);
     return column_is_summed(column) && is_expected
                ? total->members - sums_column(total, column->index).counted
                : 0;

@@ -31,6 +31,7 @@ struct column *columns_add(struct columns *columns, const char *name)
         column->heading = os_columns[optional].heading;
         column->kind = optional == OS_PEAK_RSS_BYTES ? COLUMN_PEAK : COLUMN_EVENT;
     }
+    column->may_not_apply = optional == OS_MPI_NS;
     column->grows_asleep = column->index == OS_WALL_NS || optional == OS_BLOCKED_NS ||
                            os_column_is_wait(optional) || optional == OS_MPI_NS;
     *map_slot(&columns->by_name, name, strlen(name)) = column;
@@ -140,8 +141,12 @@ static struct figure count_of(const struct column *column, const struct sums *su
 {
     if (column && column->kind == COLUMN_PEAK)
         return count_value(peak);
-    return column && column_is_summed(column) ? sums_value(sums, column->index)
-                                              : (struct figure){0};
+    if (!column || !column_is_summed(column))
+        return (struct figure){0};
+    struct figure value = sums_value(sums, column->index);
+    if (column->may_not_apply && !column->reason_count)
+        value.marks &= ~MARK_PARTIAL;
+    return value;
 }
 
 struct figure columns_value_with_peak(const struct columns *columns, const struct column *column,

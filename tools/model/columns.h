@@ -26,10 +26,11 @@ struct column {
     const char *heading;
     enum unit unit;
     bool is_time;
-    bool grows_asleep;                /* also while its thread does not run */
-    bool named;                       /* an OS column that the user asked for */
-    bool is_default;                  /* an event that the user did not ask for */
-    const char *source;               /* of an event, or NULL */
+    bool grows_asleep;  /* also while its thread does not run */
+    bool named;         /* an OS column that the user asked for */
+    bool may_not_apply; /* so a thread without it, and without a reason, lacks nothing */
+    bool is_default;    /* an event that the user did not ask for */
+    const char *source; /* of an event, or NULL */
     const char *reasons[MAX_REASONS]; /* why it is missing somewhere; equal ones share an address */
     size_t reason_count;
     const char *formula_text;

@@ -94,6 +94,16 @@ static const char *read_line_of_program(struct model *model, struct file_state *
     return readers[type](model, image, line);
 }
 
+/* A line of a program that the model has no use for, though an observer may. */
+static void pass_other_line(struct model *model, const struct file_state *file,
+                            const struct json *line)
+{
+    const char *key = json_text(line, FIELD_KEY, "");
+    const struct image *image = map_get(&file->images_by_key, key, strlen(key));
+    if (image && image != &model->state->other_run)
+        NOTIFY(model, on_line, image, line)
+}
+
 const char *model_add_line(void *context, const struct input_file *file, const struct json *line)
 {
     struct model *model = context;
@@ -110,6 +120,10 @@ const char *model_add_line(void *context, const struct input_file *file, const s
     if (type == LINE_THREAD || type == LINE_SAMPLE || type == LINE_REGION || type == LINE_EXIT ||
         type == LINE_UNMEASURED)
         return read_line_of_program(model, file_state, type, line);
+    if (type == LINE_UNKNOWN && json_member(line, FIELD_KEY)) {
+        pass_other_line(model, file_state, line);
+        return NULL;
+    }
     const char *fault = NULL;
     if (type == LINE_PROCESS)
         fault = read_process(model, file_state, line);

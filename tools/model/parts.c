@@ -113,6 +113,14 @@ const char *read_region(struct model *model, struct image *image, const struct j
         mark_sampled(&region.counts, 0, 1, 1);
         mark_sampled(&region.wait, 0, 1, 1);
     }
+    /* Under the name that threads have for it, so that both levels of `--by rank,mpi` agree. */
+    const struct column *in_mpi = region.breakdown == BREAKDOWN_MPI
+                                      ? columns_add(&model->columns, os_columns[OS_MPI_NS].name)
+                                      : NULL;
+    if (in_mpi) {
+        struct count wall = counts_get(&region.counts, OS_WALL_NS);
+        *counts_at(&region.counts, in_mpi->index) = wall;
+    }
     name_region(model, image, line, &region);
     parts_keep(model, image, tid, region);
     return NULL;

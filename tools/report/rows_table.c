@@ -227,7 +227,8 @@ static void choose_fields(struct table *table)
     if (report->request->column_count)
         return;
     add_field(table, SHOW_COMPUTE, SPARE_NEVER);
-    add_field(table, SHOW_MPI, SPARE_NEVER);
+    if (report->focus != report->model->columns.optional[OS_MPI_NS])
+        add_field(table, SHOW_MPI, SPARE_NEVER);
     add_field(table, SHOW_MPI_SHARE, SPARE_NEVER);
     add_focus_fields(table);
     /* Sampled functions and MPI calls have only one count. */

@@ -56,7 +56,9 @@ const struct column *view_usual_column(const struct view *view)
     enum breakdown breakdown = view_breakdown(view);
     if (breakdown == BREAKDOWN_PROFILE && model->profile_column)
         return model->profile_column;
-    return model->columns.items[breakdown == BREAKDOWN_MPI ? OS_WALL_NS : OS_CPU_NS];
+    if (breakdown == BREAKDOWN_MPI && model->columns.optional[OS_MPI_NS])
+        return model->columns.optional[OS_MPI_NS];
+    return model->columns.items[OS_CPU_NS];
 }
 
 struct figure view_recorded_cpu(const struct view *view)

@@ -6,8 +6,9 @@
 #include "base/spelling.h"
 #include "tools/util/cli.h"
 #include "tools/util/ranking.h"
+#include "tools/view/mpi.h"
 
-enum order { ORDER_NAME, ORDER_THREADS, ORDER_CALLS, ORDER_START, ORDER_COLUMN };
+enum order { ORDER_NAME, ORDER_THREADS, ORDER_CALLS, ORDER_START, ORDER_COLUMN, ORDER_COMPUTE };
 
 static enum order order_named(const char *sort)
 {
@@ -33,6 +34,8 @@ static uint64_t sort_key(const struct view *view, const struct row *row, enum or
         value.integer = row->part->calls;
     else if (order == ORDER_START)
         value.integer = row->start_ns;
+    else if (order == ORDER_COMPUTE)
+        value = rank_time(row).compute_ns;
     else if (order == ORDER_COLUMN)
         value = column ? view_value(view, row, column) : (struct figure){0};
     return ranking_key(value, (order != ORDER_START) != view->options.reverse);
@@ -66,6 +69,10 @@ void view_sort(struct view *view)
     /* An event that was only sampled has no count for whole threads. */
     if (!sort && !view_is_of_parts(view) && !sums_value(&view->total.sums, column->index).present)
         column = columns->items[OS_CPU_NS];
+    /* Ranks that wait in MPI spin, so their CPU time would put them in no useful order. */
+    if (!sort && view->options.by == BY_RANK && column->index == OS_CPU_NS &&
+        mpi_balance(view).rank_count)
+        order = ORDER_COMPUTE;
     struct ranked *ranked = must_allocate(view->row_count, sizeof(*ranked));
     for (size_t i = 0; i < view->row_count; i++)
         ranked[i] = (struct ranked){sort_key(view, view->rows[i], order, column), view->rows[i]};

@@ -62,13 +62,6 @@ bool os_others_have_run(void)
 /* The kernel names a thread's scheduler clock by its inverted tid, above three bits of kind. */
 enum { CLOCK_KIND_BITS = 3, THREAD_SCHEDULER_CLOCK = 6 };
 
-pid_t os_tid_of(pthread_t thread)
-{
-    clockid_t clock = 0;
-    return pthread_getcpuclockid(thread, &clock) == 0 ? (pid_t)(~(unsigned)clock >> CLOCK_KIND_BITS)
-                                                      : 0;
-}
-
 /* The kernel gives a thread's clock only to its own process. */
 static bool read_clocks_from_outside(pid_t tid, uint64_t *slots)
 {
@@ -100,14 +93,15 @@ bool os_read_usage(const struct proc_task *task, const struct proc_stat *stat, u
                               "\nnonvoluntary_ctxt_switches:", &slots[OS_INVOLUNTARY_SWITCHES]);
 }
 
-bool os_read_io(const struct proc_task *task, uint64_t *slots)
+size_t os_read_io(const struct proc_task *task, uint64_t *slots)
 {
     char io[256];
-    return proc_read(task, "io", io, sizeof(io)) > 0 &&
-           proc_status_number(io, "rchar:", &slots[OS_READ_BYTES]) &&
-           proc_status_number(io, "\nwchar:", &slots[OS_WRITTEN_BYTES]) &&
-           proc_status_number(io, "\nread_bytes:", &slots[OS_DISK_READ_BYTES]) &&
-           proc_status_number(io, "\nwrite_bytes:", &slots[OS_DISK_WRITTEN_BYTES]);
+    long length = proc_read(task, "io", io, sizeof(io));
+    bool is_read = length > 0 && proc_status_number(io, "rchar:", &slots[OS_READ_BYTES]) &&
+                   proc_status_number(io, "\nwchar:", &slots[OS_WRITTEN_BYTES]) &&
+                   proc_status_number(io, "\nread_bytes:", &slots[OS_DISK_READ_BYTES]) &&
+                   proc_status_number(io, "\nwrite_bytes:", &slots[OS_DISK_WRITTEN_BYTES]);
+    return is_read ? (size_t)length : 0;
 }
 
 bool os_read_other(pid_t tid, uint64_t *slots)

@@ -2,7 +2,6 @@
 #ifndef THREADSTAT_OS_H
 #define THREADSTAT_OS_H
 
-#include <pthread.h>
 #include <stdbool.h>
 #include <stdint.h>
 #include <sys/types.h>
@@ -29,8 +28,6 @@ void os_read_process(uint64_t *slots);
 /* Whether the process has had more CPU time than the caller. */
 bool os_others_have_run(void);
 
-pid_t os_tid_of(pthread_t thread);
-
 /*
  * The rest return false if they cannot read. All but `os_read_clocks` open files, so the shim calls
  * them under its state lock.
@@ -38,8 +35,11 @@ pid_t os_tid_of(pthread_t thread);
 
 /* For a thread of any process. Splits the CPU time, which must be in `slots` already. */
 bool os_read_usage(const struct proc_task *task, const struct proc_stat *stat, uint64_t *slots);
-/* For a thread of any process. Fills the OS_IO slots. */
-bool os_read_io(const struct proc_task *task, uint64_t *slots);
+/*
+ * For a thread of any process. Fills the OS_IO slots, and returns how many bytes it read for that,
+ * or 0. The kernel adds those to the caller's own `read_bytes` afterwards.
+ */
+size_t os_read_io(const struct proc_task *task, uint64_t *slots);
 
 /* These are for the threads of the caller's process. */
 bool os_read_clocks(pid_t tid, uint64_t *slots);

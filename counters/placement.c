@@ -2,6 +2,7 @@
 
 #include <stdatomic.h>
 
+#include "base/directory.h"
 #include "base/system.h"
 #include "base/text.h"
 #include "counters/proc.h"
@@ -58,7 +59,7 @@ static int node_of(int cpu)
         text_add(&text, "/sys/devices/system/cpu/cpu");
         text_add_signed(&text, cpu);
         int node = -1;
-        proc_visit_directory(path, note_node, &node);
+        directory_visit(path, note_node, &node);
         known[cpu] = (short)(node + 2);
     }
     return known[cpu] - 2;

@@ -5,7 +5,9 @@
 #include <sys/prctl.h>
 
 #include "base/system.h"
+#include "counters/kernel.h"
 #include "preload/state/process.h"
+#include "preload/state/thread.h"
 #include "record/exec_notice.h"
 
 /* A watcher that is stopped must not stop the program for good. */
@@ -52,6 +54,24 @@ static bool wait_for_answer(int socket)
     return SYSTEM_CALL(SYS_recvfrom, socket, &answer, 1) == 1;
 }
 
+/* NULL in a child of vfork, which sees its parent's. */
+static struct counter_set *own_counters(void)
+{
+    bool is_own = this_thread && this_thread->tid == SYSTEM_CALL(SYS_gettid);
+    return is_own && this_thread->counters->plan ? this_thread->counters : NULL;
+}
+
+/* The exec closes our counters only after it has started the watcher's, which then find no room. */
+static void free_the_pmu(void)
+{
+    struct counter_set *set = own_counters();
+    for (size_t i = 0; set && i < set->plan->group_count; i++) {
+        int fd = keeper.verify(&set->descriptors[set->plan->groups[i].first_descriptor]);
+        if (fd >= 0)
+            SYSTEM_CALL(SYS_ioctl, fd, PERF_EVENT_IOC_DISABLE, 0);
+    }
+}
+
 int watcher_link_begin(bool continues_process)
 {
     if (!watcher_link_is_possible())
@@ -63,10 +83,14 @@ int watcher_link_begin(bool continues_process)
         notice.first = process.self.first;
     }
     int socket = send_notice(&notice);
-    if (socket < 0 || wait_for_answer(socket))
-        return socket;
-    SYSTEM_CALL(SYS_close, socket);
-    return -1;
+    if (socket < 0)
+        return -1;
+    if (!wait_for_answer(socket)) {
+        SYSTEM_CALL(SYS_close, socket);
+        return -1;
+    }
+    free_the_pmu();
+    return socket;
 }
 
 void watcher_link_cancel(int socket)
@@ -74,6 +98,9 @@ void watcher_link_cancel(int socket)
     if (send_bytes(socket, "", 1))
         wait_for_answer(socket);
     SYSTEM_CALL(SYS_close, socket);
+    struct counter_set *set = own_counters();
+    if (set)
+        kernel_revive(set->descriptors, set->plan->descriptor_count);
 }
 
 bool watcher_link_spawned(pid_t child)

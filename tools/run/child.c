@@ -60,6 +60,8 @@ int signals_request_to_end(void)
 struct start {
     const char *path;
     char **arguments;
+    struct child_hook hook;
+    uint64_t time_ns;
     int error;
 };
 
@@ -67,6 +69,8 @@ struct start {
 static int execute(void *argument)
 {
     struct start *start = argument;
+    if (start->hook.run)
+        start->hook.run(start->hook.context, start->time_ns);
     sigaction(SIGCHLD, &original_child_action, NULL);
     sigprocmask(SIG_SETMASK, &original_mask, NULL);
     execvp(start->path, start->arguments); /* unlike execv, it hands a plain script to the shell */
@@ -75,7 +79,7 @@ static int execute(void *argument)
 }
 
 /* fork would charge the command for a copy of us, and posix_spawn cannot ignore SIGCHLD. */
-int child_start(struct child *child, const char *path, char **arguments)
+int child_start(struct child *child, const char *path, char **arguments, struct child_hook hook)
 {
     /* execvp may copy the arguments' addresses onto the stack. */
     size_t stack_size = 64 * (size_t)1024;
@@ -84,10 +88,11 @@ int child_start(struct child *child, const char *path, char **arguments)
     char *stack = pages_map(stack_size);
     if (!stack)
         return ENOMEM;
-    struct start start = {path, arguments, 0};
     *child = (struct child){.origin_unix_ns = clock_ns(CLOCK_REALTIME),
                             .start_ns = clock_ns(CLOCK_MONOTONIC)};
-    child->pid = clone(execute, stack + stack_size, CLONE_VM | CLONE_VFORK | SIGCHLD, &start);
+    struct start start = {path, arguments, hook, child->start_ns, 0};
+    int flags = CLONE_VM | CLONE_VFORK | SIGCHLD | (hook.run ? CLONE_FILES : 0);
+    child->pid = clone(execute, stack + stack_size, flags, &start);
     if (child->pid < 0)
         start.error = errno;
     else if (start.error)

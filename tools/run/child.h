@@ -26,8 +26,14 @@ void signals_sleep(uint64_t duration_ns);
 /* The last signal that asked us to end, such as SIGINT, or 0. */
 int signals_request_to_end(void);
 
+/* Runs in the child before its exec, with our memory and descriptors, while we are suspended. */
+struct child_hook {
+    void (*run)(void *context, uint64_t start_ns); /* or NULL */
+    void *context;
+};
+
 /* Call signals_hold first. Returns 0, or the errno of fork or exec. */
-int child_start(struct child *child, const char *path, char **arguments);
+int child_start(struct child *child, const char *path, char **arguments, struct child_hook hook);
 /* Passes signals on while it waits. Returns whether the child has ended. */
 bool child_wait(struct child *child, uint64_t timeout_ns);
 /* Until this, a child that has ended stays in /proc. */

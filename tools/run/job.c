@@ -188,7 +188,10 @@ static int start_command(struct job *job, const struct watch_options *options)
         must_set_variable(WATCHER_VARIABLE, watcher_name(job->watcher));
     else
         unsetenv(WATCHER_VARIABLE);
-    int error = child_start(&job->child, job->program.path, job->command);
+    struct child_hook hook = {0};
+    if (job->watcher && watcher_must_meet_command(job->watcher))
+        hook = (struct child_hook){watcher_meet_command, job->watcher};
+    int error = child_start(&job->child, job->program.path, job->command, hook);
     if (job->watcher && error)
         watcher_finish(job->watcher, 0);
     else if (job->watcher)

@@ -6,26 +6,41 @@
 #include "counters/resolve.h"
 #include "tools/util/cli.h"
 
+/* Where the kernel's own faults may not be counted, `page-faults` is the sum of two OS columns. */
+static bool needs_major_faults(const struct plan *plan)
+{
+    for (size_t i = 0; i < plan->event_count; i++) {
+        const struct plan_event *event = &plan->events[i];
+        if (event->source == SOURCE_OS && memchr(event->terms, OS_MAJOR_FAULTS, event->term_count))
+            return true;
+    }
+    return false;
+}
+
 /*
- * A thread's files in /proc vanish with it. The time for which this group was enabled is then the
- * only word on its CPU time, and the counter that the group needs may as well count its faults.
+ * A thread's files in /proc vanish with it. The time for which this group ran is then the only word
+ * on its CPU time, and the counter that the group needs may as well count its faults.
  */
 static bool add_base_group(struct watch *watch)
 {
     struct counting *counting = &watch->counting;
-    struct counter_spec *spec = must_exist(arena_alloc(&watch->arena, sizeof(*spec)));
-    *spec =
+    struct counter_spec *specs = must_exist(arena_alloc(&watch->arena, 2 * sizeof(*specs)));
+    specs[0] =
         (struct counter_spec){.type = PERF_TYPE_SOFTWARE, .config = PERF_COUNT_SW_PAGE_FAULTS_MIN};
-    counting->counts_all_faults = kernel_try_counter(spec) == 0;
-    spec->exclude_kernel = !counting->counts_all_faults;
-    if (spec->exclude_kernel && kernel_try_counter(spec) != 0)
+    counting->counts_all_faults = kernel_try_counter(specs) == 0;
+    specs[0].exclude_kernel = !counting->counts_all_faults;
+    if (specs[0].exclude_kernel && kernel_try_counter(specs) != 0)
         return false;
+    specs[1] = specs[0];
+    specs[1].config = PERF_COUNT_SW_PAGE_FAULTS_MAJ;
+    size_t count = counting->fault_counters = 1 + needs_major_faults(&counting->plan);
     counting->groups[counting->group_count++] =
-        (struct plan_group){.counters = spec,
-                            .counter_count = 1,
+        (struct plan_group){.counters = specs,
+                            .counter_count = count,
                             .first_slot = counting->slot_count,
-                            .first_descriptor = counting->descriptor_count++};
-    counting->slot_count += GROUP_FIRST_COUNT + 1;
+                            .first_descriptor = counting->descriptor_count};
+    counting->slot_count += GROUP_FIRST_COUNT + count;
+    counting->descriptor_count += count;
     return true;
 }
 
@@ -89,7 +104,7 @@ static const char *explain(int error)
     case -ENFILE:
         return "threadstat has too few descriptors for so many threads; raise `ulimit -Hn`";
     case -ESRCH:
-        return "the thread ended before its counters could be opened";
+        return "too brief to be counted from outside";
     case -EACCES:
     case -EPERM:
         return "only root may count a process that is setuid or another user's";

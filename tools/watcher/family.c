@@ -151,12 +151,13 @@ void family_leave(struct watched_thread *thread)
 
 bool family_counts(const struct family *family, enum counter_class kind)
 {
-    return family && (kind == CLASS_SOFTWARE || family->with_hardware);
+    return family && reports_bring_counts(family->watch) &&
+           (kind == CLASS_SOFTWARE || family->with_hardware);
 }
 
 bool family_has_delivered(const struct watched_thread *thread)
 {
-    return thread->family && thread->inherited_count >= thread->family->counter_count;
+    return thread->inherited && thread->inherited_count >= thread->family->counter_count;
 }
 
 bool family_has_root(const struct family *family, const struct watched_thread *thread)

@@ -1,7 +1,8 @@
 /*
  * A family is a thread, its root, and all the threads and processes that descend from it after we
  * came. They inherit counters from the root, and the kernel reports the start of each, its names,
- * its end and then its exact counts, however short its life.
+ * its end and then its exact counts, however short its life. On a kernel that does not report
+ * counts, a family inherits no counters.
  */
 #ifndef THREADSTAT_WATCHER_FAMILY_H
 #define THREADSTAT_WATCHER_FAMILY_H

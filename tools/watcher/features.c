@@ -5,8 +5,9 @@
 #include "base/array.h"
 #include "tools/util/cli.h"
 #include "tools/watcher/profile.h"
+#include "tools/watcher/waits.h"
 
-static const struct watch_feature *const features[] = {&profile_feature};
+static const struct watch_feature *const features[] = {&waits_feature, &profile_feature};
 
 enum { FEATURE_COUNT = ARRAY_LENGTH(features) };
 

@@ -4,6 +4,9 @@
 #include "tools/watcher/quota.h"
 #include "tools/watcher/thread_values.h"
 
+/* A start that comes from /proc is no more exact than this. */
+#define TICK_NS (10 * NS_PER_MS)
+
 static const char polled_only[] =
     "perf_event is denied here, so threads and processes that began and ended between two looks "
     "at /proc have no row";
@@ -54,7 +57,7 @@ static struct watched_process *unannounced_parent(const struct watched_process *
 {
     struct watched_process *parent = watch_find_process(process->watch, process->ppid);
     return parent && parent->is_counted && !parent->is_announced && !parent->awaits_exec &&
-                   parent->owner.birth_ns <= process->owner.birth_ns && is_chosen(parent)
+                   parent->owner.birth_ns <= process->owner.birth_ns + TICK_NS && is_chosen(parent)
                ? parent
                : NULL;
 }

@@ -112,17 +112,18 @@ static void take_end(struct watched_thread *thread, const struct kernel_report *
     news_settle(thread);
 }
 
-static bool lacks_counts(struct watched_thread *thread)
+static bool awaits_reports(struct watched_thread *thread)
 {
-    const struct counting *counting = &thread->process->watch->counting;
-    if (!thread->family)
-        return false;
-    if (!family_has_root(thread->family, thread))
-        return (!thread->end_ns || !family_has_delivered(thread)) &&
-               clock_ns(CLOCK_MONOTONIC) < later(thread->end_ns, thread->gone_ns) + PATIENCE_NS;
-    if (!thread->end_ns)
-        return clock_ns(CLOCK_MONOTONIC) < thread->gone_ns + PATIENCE_NS;
-    if (!counting->has_class[CLASS_HARDWARE] || !family_counts(thread->family, CLASS_HARDWARE))
+    const struct family *family = thread->family;
+    uint64_t waited_ns = excess(clock_ns(CLOCK_MONOTONIC), later(thread->end_ns, thread->gone_ns));
+    if (!family || !thread->end_ns)
+        return family && waited_ns < PATIENCE_NS;
+    if (!family_has_root(family, thread))
+        return family_counts(family, CLASS_SOFTWARE) && !family_has_delivered(thread) &&
+               waited_ns < PATIENCE_NS;
+    /* A root has software counters of its own. */
+    if (!thread->process->watch->counting.has_class[CLASS_HARDWARE] ||
+        !family_counts(family, CLASS_HARDWARE))
         return false;
     family_settle_root(thread);
     return !family_has_delivered(thread);
@@ -133,7 +134,7 @@ void news_settle(struct watched_thread *thread)
     struct watched_process *process = thread->process;
     bool is_main = thread->tid == process->owner.pid;
     bool is_alone = process->thread_count == 1;
-    if ((!thread->end_ns && !thread->gone_ns) || lacks_counts(thread))
+    if ((!thread->end_ns && !thread->gone_ns) || awaits_reports(thread))
         return;
     /* Our child's main thread stays in /proc until we collect its status. */
     if (process->is_command && (is_main || is_alone) && thread->task.tid == process->owner.pid)
@@ -171,8 +172,7 @@ static void follow_up(struct watch *watch, const struct kernel_report *report)
         return;
     if (report->kind == REPORT_EXEC)
         poll_words(thread->process);
-    if (report->kind == REPORT_BIRTH && watch->options.is_live &&
-        watch->counting.plan.group_count && poll_thread(thread))
+    if (report->kind == REPORT_BIRTH && reports_are_urgent(watch) && poll_thread(thread))
         tree_open_counters(thread, false);
 }
 

@@ -6,8 +6,10 @@
  */
 #include "tools/watcher/reports.h"
 
+#include <sched.h>
 #include <stdlib.h>
 #include <sys/sysinfo.h>
+#include <sys/wait.h>
 
 #include "tools/util/cli.h"
 #include "tools/watcher/ring.h"
@@ -34,6 +36,7 @@ struct reports {
     struct kernel_report *items;
     size_t count, capacity;
     bool has_lost;
+    bool bring_counts;
 };
 
 const struct counter_spec reports_dummy = {
@@ -64,7 +67,7 @@ static int open_rings_of(struct watch *watch, size_t cpu)
     for (size_t i = 0; i < reports->rings_per_cpu && !error; i++) {
         /* A wake-up for each record costs the program, and pays only if we then open counters. */
         struct perf_event_attr base = reports_attributes;
-        bool is_urgent = watch->options.is_live && watch->counting.plan.group_count;
+        bool is_urgent = reports_are_urgent(watch);
         base.watermark = true;
         base.wakeup_watermark = i ? 0 : is_urgent ? 1 : WAKING_BYTES;
         struct counter_target target = {.cpu = (int)cpu, .base = &base};
@@ -78,13 +81,47 @@ static int open_rings_of(struct watch *watch, size_t cpu)
     return error;
 }
 
+static bool note_count(void *has_arrived, const struct perf_event_header *record)
+{
+    *(bool *)has_arrived |= record->type == PERF_RECORD_READ;
+    return true;
+}
+
+static int end_at_once(void *unused)
+{
+    return unused != NULL;
+}
+
+/* Some kernels, such as Debian's 6.12, never report an ended thread's counts. So we try it. */
+static bool try_a_count(void)
+{
+    struct perf_event_attr base = {.inherit = true, .inherit_stat = true};
+    struct counter_target inherited = {.cpu = sched_getcpu(), .base = &base};
+    struct descriptor anchor = {0};
+    struct held_ring held = {0};
+    bool has_arrived = false;
+    if (kernel_open_counter(&reports_dummy, TARGET_THIS_THREAD, -1, &anchor) == 0 &&
+        kernel_open_counter(&reports_dummy, &inherited, -1, &held.holder) == 0 &&
+        ring_map(&held.ring, held.holder.fd, 0) == 0) {
+        _Alignas(16) char stack[4096];
+        pid_t child = clone(end_at_once, stack + sizeof(stack), CLONE_VM | CLONE_FILES, NULL);
+        if (child > 0 && waitpid(child, NULL, __WALL) == child)
+            ring_read(&held.ring, note_count, &has_arrived);
+    }
+    ring_unmap(&held.ring);
+    keeper.close(&held.holder);
+    keeper.close(&anchor);
+    return has_arrived;
+}
+
 size_t reports_prepare(struct watch *watch)
 {
     if (watch->reports)
         return watch->reports->waker_count ? watch->reports->cpu_count : 0;
     struct reports *reports = watch->reports = must_allocate(1, sizeof(*reports));
     size_t cpu_count = (size_t)get_nprocs_conf();
-    reports->rings_per_cpu = 1 + watch->counting.descriptor_count;
+    reports->bring_counts = try_a_count();
+    reports->rings_per_cpu = 1 + (reports->bring_counts ? watch->counting.descriptor_count : 0);
     if (!watch_take_descriptors(watch, cpu_count * reports->rings_per_cpu, true))
         return 0;
     reports->cpu_count = cpu_count;
@@ -98,6 +135,17 @@ size_t reports_prepare(struct watch *watch)
         }
     }
     return cpu_count;
+}
+
+bool reports_bring_counts(const struct watch *watch)
+{
+    return watch->reports && watch->reports->bring_counts;
+}
+
+bool reports_are_urgent(const struct watch *watch)
+{
+    return !reports_bring_counts(watch) ||
+           (watch->options.is_live && watch->counting.plan.group_count);
 }
 
 bool reports_cover(const struct watch *watch, size_t cpu)

@@ -35,6 +35,10 @@ enum { REPORTS_TRACKER = -1 };
 
 /* Makes the rings if they are not there yet. Returns the number of CPUs, or 0 on failure. */
 size_t reports_prepare(struct watch *watch);
+/* Whether this kernel reports the counts of a thread that has ended. */
+bool reports_bring_counts(const struct watch *watch);
+/* Whether a new thread needs counters of its own, as soon as we can open them. */
+bool reports_are_urgent(const struct watch *watch);
 /* False for a CPU that is offline. */
 bool reports_cover(const struct watch *watch, size_t cpu);
 /* Sends an event's reports to its ring. Returns 0 or -errno. */

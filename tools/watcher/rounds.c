@@ -24,7 +24,7 @@ static bool lacks_own_counters(const struct watched_thread *thread)
     bool wants_live_events = watch->counting.plan.group_count &&
                              (watch->options.is_live || watch->settings->interval_ns);
     return !thread->own.is_open[CLASS_SOFTWARE] && !thread->own.is_refused &&
-           (!thread->family || wants_live_events);
+           (!family_counts(thread->family, CLASS_SOFTWARE) || wants_live_events);
 }
 
 /* Returns whether it read the details. */
@@ -105,7 +105,7 @@ static void visit_process(struct round *round, struct watched_process *process)
         news_settle(process->threads[i]);
 }
 
-void rounds_run(struct rounds *rounds, struct watch *watch, enum round_kind kind)
+void rounds_poll(struct rounds *rounds, struct watch *watch, enum round_kind kind)
 {
     struct round round = {.rounds = rounds,
                           .kind = kind,

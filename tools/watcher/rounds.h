@@ -17,6 +17,6 @@ struct rounds {
     uint64_t sampled_ns; /* when a sample was last written */
 };
 
-void rounds_run(struct rounds *rounds, struct watch *watch, enum round_kind kind);
+void rounds_poll(struct rounds *rounds, struct watch *watch, enum round_kind kind);
 
 #endif

@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "base/directory.h"
 #include "record/head.h"
 #include "tools/util/cli.h"
 #include "tools/watcher/family.h"
@@ -205,7 +206,7 @@ void scan_run(struct scan *scan, struct watch *watch)
         record_file_visit(&watch->file, &scan->record_offset, &text, note_line, watch);
     }
     struct scan now = {.record_offset = scan->record_offset};
-    proc_visit_directory("/proc", note_pid, &now);
+    directory_visit("/proc", note_pid, &now);
     size_t count = 0;
     struct stranger *strangers = find_strangers(watch, scan, &now, &count);
     scan_release(scan);

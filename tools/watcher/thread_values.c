@@ -62,8 +62,10 @@ static void finish_clocks(struct sources *sources, struct thread_values *values)
     uint64_t *slots = sources->reading->slots;
     if (sources->failure[CLASS_SOFTWARE]) {
         values->is_cut_short = true;
+        values->time_ns = thread->end_ns ? thread->end_ns : values->time_ns;
         return;
     }
+    sources->stale = thread->polled.known & ~OS_CLOCKS;
     const uint64_t *base = counting_base_slots(sources->counting, slots);
     uint64_t missed_ns = sources->is_own[CLASS_SOFTWARE]
                              ? excess(thread->own.opened_at_cpu_ns, thread->baseline[OS_CPU_NS])
@@ -71,10 +73,15 @@ static void finish_clocks(struct sources *sources, struct thread_values *values)
     slots[OS_CPU_NS] = later(slots[OS_CPU_NS], missed_ns + base[GROUP_ENABLED_NS]);
     sources->reading->os_failed &= ~OS_CLOCKS;
     values->time_ns = thread->end_ns ? thread->end_ns : (values->time_ns + thread->gone_ns) / 2;
-    if (sources->counting->counts_all_faults && !missed_ns) {
-        slots[OS_MINOR_FAULTS] = base[GROUP_FIRST_COUNT];
-        sources->reading->os_failed &= ~OS_BIT(OS_MINOR_FAULTS);
-        sources->stale &= ~OS_BIT(OS_MINOR_FAULTS);
+    for (size_t i = 0; i < sources->counting->fault_counters && !missed_ns; i++) {
+        size_t column = OS_MINOR_FAULTS + i;
+        slots[column] = later(slots[column], base[GROUP_FIRST_COUNT + i]);
+        sources->reading->os_failed &= ~OS_BIT(column);
+        /* A count that lacks the faults within system calls is marked, but needs no scaling. */
+        sources->seen_cpu_ns[column] = slots[OS_CPU_NS];
+        sources->stale |= OS_BIT(column);
+        if (sources->counting->counts_all_faults)
+            sources->stale &= ~OS_BIT(column);
     }
 }
 
@@ -114,13 +121,12 @@ static void read_os_columns(struct sources *sources, bool is_sample, struct thre
         sources->seen_cpu_ns[column] = details_cpu_ns;
     }
     sources->seen_cpu_ns[OS_RUN_QUEUE_NS] = reading->slots[OS_CPU_NS];
-    reading->os_failed = (OS_ALL | OS_IO) & ~polled->known;
+    reading->os_failed = (OS_ALL | OS_IO) & ~(polled->known | OS_BIT(OS_WALL_NS));
     if (details_cpu_ns < reading->slots[OS_CPU_NS])
         sources->stale = DETAIL_COLUMNS & polled->known;
     values->time_ns = later(polled->time_ns, thread->start_ns);
 
     if (!polled->is_final && (thread->end_ns || thread->gone_ns)) {
-        sources->stale = polled->known & ~OS_CLOCKS;
         finish_clocks(sources, values);
     } else if (thread->end_ns) {
         values->time_ns = thread->end_ns;

@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "base/directory.h"
 #include "tools/util/cli.h"
 #include "tools/watcher/counting.h"
 #include "tools/watcher/family.h"
@@ -118,7 +119,7 @@ bool tree_find_threads(struct watched_process *process)
     struct search search = {.process = process};
     proc_path(&(struct proc_task){.pid = process->owner.pid, .tid = PROC_MAIN_THREAD}, "task",
               path);
-    proc_visit_directory(path, add_if_unknown, &search);
+    directory_visit(path, add_if_unknown, &search);
     return search.has_entries;
 }
 

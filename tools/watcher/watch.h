@@ -116,6 +116,7 @@ struct counting {
     size_t slot_count;
     size_t descriptor_count;
     bool has_class[CLASS_COUNT];
+    size_t fault_counters;  /* in our group: for minor faults, and perhaps for major ones */
     bool counts_all_faults; /* also those within system calls */
 };
 

@@ -23,6 +23,8 @@ enum { SPARE_DESCRIPTORS = 32 };
 /* After a piece of work we rest this many times as long as it took, which bounds our share. */
 enum { ROUND_REST = 300, SCAN_REST = 2000, EAGER_SCAN_REST = 600 };
 
+/* Rest that was not needed is saved up to this much, for when threads start. */
+#define SAVED_REST_NS (2 * NS_PER_SECOND)
 #define SHORTEST_ROUND_NS (10 * NS_PER_MS)
 #define LONGEST_ROUND_NS NS_PER_SECOND
 #define SCAN_NS (250 * NS_PER_MS)
@@ -41,10 +43,13 @@ struct watcher {
     pid_t command_pid;
     struct rlimit original_limit;
 
-    uint64_t round_due_ns, sample_due_ns, scan_due_ns, nap_ns;
+    uint64_t round_ns;  /* of the last round */
+    uint64_t rested_ns; /* when the rounds so far are made up for */
+    uint64_t sample_due_ns, scan_due_ns, nap_ns;
 
     pthread_mutex_t lock;
     pthread_t thread;
+    bool has_started;
     bool has_thread;
     bool must_stop;
     int stop_event;
@@ -98,7 +103,7 @@ static void end_warm_up(struct watch *watch)
             struct watched_thread *thread = process->threads[t];
             tree_restart_thread(thread);
             if (!thread->family || family_has_root(thread->family, thread) ||
-                watch->options.is_live)
+                reports_are_urgent(watch))
                 tree_open_counters(thread, false);
         }
     }
@@ -111,15 +116,24 @@ static void run_round(struct watcher *watcher, uint64_t now_ns)
     bool is_due = now_ns >= watcher->sample_due_ns;
     bool takes_samples = is_due && room_for_samples(&watch->file, now_ns, interval_ns);
     uint64_t began_ns = watch_cpu_ns();
-    rounds_run(&watcher->rounds, watch, takes_samples ? ROUND_SAMPLES : ROUND_PLAIN);
+    rounds_poll(&watcher->rounds, watch, takes_samples ? ROUND_SAMPLES : ROUND_PLAIN);
     if (is_due)
         watcher->sample_due_ns = now_ns + interval_ns - (now_ns - watch->origin_ns) % interval_ns;
-    /* What a thread does after our last look must be estimated, so young ones get more looks. */
-    uint64_t pause_ns = earlier(excess(now_ns, watch->last_birth_ns) / 20, LONGEST_ROUND_NS);
-    pause_ns = later(later(pause_ns, SHORTEST_ROUND_NS), (watch_cpu_ns() - began_ns) * ROUND_REST);
-    watcher->round_due_ns = now_ns + pause_ns;
-    if (watcher->round_due_ns + pause_ns > watcher->sample_due_ns)
-        watcher->round_due_ns = watcher->sample_due_ns;
+    watcher->round_ns = now_ns;
+    watcher->rested_ns = later(watcher->rested_ns, excess(now_ns, SAVED_REST_NS)) +
+                         (watch_cpu_ns() - began_ns) * ROUND_REST;
+}
+
+/* What a thread does after our last look must be estimated, so young ones get more looks. */
+static uint64_t round_due_ns(const struct watcher *watcher)
+{
+    uint64_t age_ns = excess(watcher->round_ns, watcher->watch.last_birth_ns);
+    uint64_t pause_ns = later(earlier(age_ns / 8, LONGEST_ROUND_NS), SHORTEST_ROUND_NS);
+    if (watcher->must_stop)
+        return watcher->round_ns + SHORTEST_ROUND_NS;
+    uint64_t due_ns = later(watcher->round_ns + pause_ns, watcher->rested_ns);
+    /* A round of samples that is near will do. */
+    return due_ns + pause_ns / 2 < watcher->sample_due_ns ? due_ns : watcher->sample_due_ns;
 }
 
 static bool must_scan_eagerly(const struct watch *watch)
@@ -152,7 +166,7 @@ static uint64_t work(struct watcher *watcher)
         end_warm_up(watch);
     if (now_ns >= watcher->scan_due_ns)
         run_scan(watcher, now_ns);
-    if (watch->counted_count && now_ns >= watcher->round_due_ns)
+    if (watch->counted_count && now_ns >= round_due_ns(watcher))
         run_round(watcher, now_ns);
     uint64_t due_ns = earlier(watcher->scan_due_ns, watch_features_work(watch, now_ns));
     watch_flush(watch);
@@ -161,7 +175,7 @@ static uint64_t work(struct watcher *watcher)
     if (watch->family_count)
         due_ns = earlier(due_ns, now_ns + watcher->nap_ns);
     if (watch->counted_count)
-        due_ns = earlier(due_ns, watcher->round_due_ns);
+        due_ns = earlier(due_ns, round_due_ns(watcher));
     return watch->is_warming_up ? earlier(due_ns, warm_ns) : due_ns;
 }
 
@@ -171,7 +185,8 @@ static void sleep_until(struct watcher *watcher, uint64_t due_ns)
     struct watch *watch = &watcher->watch;
     size_t ring_count = 0;
     const struct pollfd *rings = reports_wakers(watch, &ring_count);
-    size_t count = watch->waker_count + (watcher->nap_ns > SHORTEST_NAP_NS ? ring_count : 0);
+    bool wakes_for_news = watcher->nap_ns > SHORTEST_NAP_NS || reports_are_urgent(watch);
+    size_t count = watch->waker_count + (wakes_for_news ? ring_count : 0);
     watcher->sleep_on = must_exist(reallocarray(watcher->sleep_on, count, sizeof(*rings)));
     for (size_t i = 0; i < count; i++)
         watcher->sleep_on[i] =
@@ -182,9 +197,28 @@ static void sleep_until(struct watcher *watcher, uint64_t due_ns)
     pthread_mutex_lock(&watcher->lock);
 }
 
+/* Since Linux 6.12, a thread that asks for short turns gets a core sooner when it wakes. */
+static void ask_for_short_turns(void)
+{
+    /* As sched_setattr(2) has it. Older C libraries lack the type. */
+    struct {
+        uint32_t size, policy;
+        uint64_t flags;
+        int32_t nice;
+        uint32_t priority;
+        uint64_t runtime_ns, deadline_ns, period_ns;
+    } attributes = {0};
+    if (SYSTEM_CALL(SYS_sched_getattr, 0, &attributes, sizeof(attributes), 0) != 0 ||
+        attributes.policy != SCHED_OTHER)
+        return;
+    attributes.runtime_ns = 300 * NS_PER_US;
+    SYSTEM_CALL(SYS_sched_setattr, 0, &attributes, 0);
+}
+
 static void *run_thread(void *argument)
 {
     struct watcher *watcher = argument;
+    ask_for_short_turns();
     pthread_mutex_lock(&watcher->lock);
     while (!watcher->must_stop) {
         uint64_t due_ns = work(watcher);
@@ -201,6 +235,7 @@ static void *run_thread(void *argument)
 static void start_thread(struct watcher *watcher, pid_t pid)
 {
     struct watch *watch = &watcher->watch;
+    watcher->has_started = true;
     quota_start(&watch->quota, pid);
     watcher->nap_ns = SHORTEST_NAP_NS;
     watcher->sample_due_ns = watch->settings->interval_ns ? 0 : NEVER;
@@ -235,34 +270,52 @@ const char *watcher_name(const struct watcher *watcher)
     return watcher->notices.name;
 }
 
-static void count_command(struct watcher *watcher, struct watched_process *process,
-                          char *const *command)
+static struct watched_process *add_command(struct watcher *watcher, pid_t pid, uint64_t start_ns)
 {
+    struct watched_process *process = tree_add_process(&watcher->watch, pid, getpid(), start_ns);
+    watcher->command_pid = pid;
+    process->is_command = true;
+    if (watcher->watch.shares_with_shim)
+        return process;
     tree_count_process(process);
     process->first = true;
-    struct command copy = command_copy(&watcher->watch.arena, command);
-    process->words = memcpy(must_allocate(copy.size + 1, 1), copy.words, copy.size);
-    process->words_size = copy.size;
-    struct watched_thread *thread = tree_add_thread(process, process->owner.pid, 0);
+    struct watched_thread *thread = tree_add_thread(process, pid, 0);
     if (watcher->command_family)
         family_join(watcher->command_family, thread);
+    return process;
+}
+
+bool watcher_must_meet_command(const struct watcher *watcher)
+{
+    return watcher->command_family && reports_are_urgent(&watcher->watch);
+}
+
+void watcher_meet_command(void *context, uint64_t start_ns)
+{
+    struct watched_process *process = add_command(context, getpid(), start_ns);
+    process->ppid = getppid();
+    tree_open_counters(process->threads[0], true);
+}
+
+static void describe_command(struct watched_process *process, char *const *command)
+{
+    struct command copy = command_copy(&process->watch->arena, command);
+    process->words = memcpy(must_allocate(copy.size + 1, 1), copy.words, copy.size);
+    process->words_size = copy.size;
     /* Only root may open `io` once it has ended, but a file that is open can still be read. */
     struct proc_stat stat;
-    if (poll_thread(thread) && poll_details(thread, &stat))
+    if (poll_thread(process->threads[0]) && poll_details(process->threads[0], &stat))
         memcpy(process->name, stat.name, sizeof(process->name));
-    if (watcher->watch.options.is_live)
-        tree_open_counters(thread, false);
 }
 
 void watcher_follow(struct watcher *watcher, pid_t pid, char *const *command, uint64_t start_ns)
 {
-    struct watch *watch = &watcher->watch;
     raise_descriptor_limit(watcher);
-    watcher->command_pid = pid;
-    struct watched_process *process = tree_add_process(watch, pid, getpid(), start_ns);
-    process->is_command = true;
-    if (!watch->shares_with_shim)
-        count_command(watcher, process, command);
+    struct watched_process *process = watch_find_process(&watcher->watch, pid);
+    if (!process)
+        process = add_command(watcher, pid, start_ns);
+    if (process->is_counted)
+        describe_command(process, command);
     start_thread(watcher, pid);
 }
 
@@ -361,7 +414,7 @@ static void end_processes(struct watcher *watcher)
 {
     struct watch *watch = &watcher->watch;
     news_take(watch);
-    rounds_run(&watcher->rounds, watch, ROUND_LAST);
+    rounds_poll(&watcher->rounds, watch, ROUND_LAST);
     news_take(watch);
     while (watch->process_count) {
         struct watched_process *process = watch->processes[watch->process_count - 1];
@@ -379,11 +432,12 @@ uint64_t watcher_finish(struct watcher *watcher, uint64_t deadline_ns)
 {
     struct watch *watch = &watcher->watch;
     stop_thread(watcher);
+    /* The command could not be started. */
+    if (!watcher->has_started && watch->process_count)
+        watch->processes[0]->awaits_exec = true;
     pthread_mutex_lock(&watcher->lock);
     notices_take(&watcher->notices, watch);
     while (watch->counted_count && clock_ns(CLOCK_MONOTONIC) < deadline_ns) {
-        watcher->round_due_ns =
-            earlier(watcher->round_due_ns, clock_ns(CLOCK_MONOTONIC) + SHORTEST_ROUND_NS);
         uint64_t due_ns = work(watcher);
         if (watch->counted_count)
             sleep_until(watcher, earlier(due_ns, deadline_ns));

@@ -20,6 +20,12 @@
 struct watcher *watcher_prepare(const struct watch_options *options, bool counts_command);
 /* The value for WATCHER_VARIABLE in the command's environment; empty if there is none. */
 const char *watcher_name(const struct watcher *watcher);
+/*
+ * Whether its first thread needs counters of its own. The child that is about to become the command
+ * then calls the second, while it shares our memory and descriptors.
+ */
+bool watcher_must_meet_command(const struct watcher *watcher);
+void watcher_meet_command(void *watcher, uint64_t start_ns);
 /* Once the command has started. The caller must have blocked the signals that it handles. */
 void watcher_follow(struct watcher *watcher, pid_t pid, char *const *command, uint64_t start_ns);
 /* Once it has ended, and while it is still a zombie. */

@@ -1,0 +1,173 @@
+"""`-g waits`, against programs whose waits are known."""
+
+import json
+import sys
+
+import pytest
+
+from harness import THREADSTAT, Record, execute, measure, program
+from records import as_json, by_name, findings, threadstat
+from watching import compile_program, run, started
+
+WAITERS = program("waiters")
+KINDS = ("mutex", "condition", "socket", "pipe", "poll", "disk", "sleep", "child", "other")
+
+
+def waits(directory, *command, flags=(), **options):
+    result = run(directory, *command, flags=("-g", "waits", *flags), **options)
+    return as_json("report", "--top", "all", directory / "record"), result
+
+
+def shares(row):
+    """Of the row's blocked time, which its columns must add up to."""
+    counts = row["counts"]
+    assert sum(counts[f"wait_{kind}_ns"] for kind in KINDS) == counts["blocked_ns"] > 0
+    return {kind: counts[f"wait_{kind}_ns"] / counts["blocked_ns"] for kind in KINDS}
+
+
+def assert_kinds(report):
+    rows = by_name(report["rows"])
+    for name in ("mutex", "mutex-rwlock", "condition", "condition-sem", "condition-join", "socket",
+                 "pipe", "poll", "sleep", "child"):
+        assert shares(rows[name])[name.split("-")[0]] > 0.95, name
+
+
+@pytest.mark.parametrize("collector", ["auto", "outside"])
+def test_each_kind_is_told_apart(user, collector):
+    run(user.directory, WAITERS, "kinds", 700, flags=("-g", "waits", "--collector", collector),
+        launch=user.execute)
+    assert_kinds(json.loads(
+        user.execute([THREADSTAT, "report", "--top", "all", "-f", "json", "record"]).stdout))
+
+
+def test_a_static_program_where_perf_event_is_denied(tmp_path):
+    app = compile_program(tmp_path, "waiters", "-static")
+    assert_kinds(waits(tmp_path, app, "kinds", 1000,
+                       prefix=(program("without_perf_events"), "deny"))[0])
+
+
+def test_a_running_program(tmp_path):
+    with started(WAITERS, "convoy", 60000) as app:
+        threadstat("attach", "--for", "1s", "-g", "waits", "-o", tmp_path / "record", app.pid)
+    report = as_json("report", tmp_path / "record")
+    if findings(report, "waits_withheld"):
+        assert shares(by_name(report["rows"])["db-worker"])["other"] > 0.7
+    else:
+        assert "`table_lock`" in findings(report, "contended_lock")[0]
+
+
+@pytest.mark.parametrize("wait_us", [100, 5000, 250000])
+def test_the_split_of_a_known_mix(tmp_path, wait_us):
+    report, result = waits(tmp_path, WAITERS, "mix", 2000, wait_us)
+    spent = json.loads(result.stdout)
+    found = shares(by_name(report["rows"])["mixed"])
+    # A busy machine leaves few polls. The benchmark measures how close the estimate comes.
+    for kind, time in spent.items():
+        assert found[kind] == pytest.approx(time / sum(spent.values()), abs=0.2)
+    assert sum(found[kind] for kind in spent) > 0.97
+
+
+def test_a_convoy_is_a_finding_and_an_idle_pool_is_not(tmp_path):
+    report, _ = waits(tmp_path, WAITERS, "convoy", 1000)
+    finding, = findings(report, "contended_lock")
+    assert finding.startswith("8 db-worker threads") and "one mutex, in `table_lock`" in finding
+    assert shares(by_name(report["rows"])["db-worker"])["mutex"] > 0.7
+    (tmp_path / "idle").mkdir()
+    report, _ = waits(tmp_path / "idle", WAITERS, "pool", 500)
+    assert not [finding for finding in report["findings"] if finding["level"] == "insight"]
+
+
+def test_storage(tmp_path):
+    report, _ = waits(tmp_path, WAITERS, "disk", 700)
+    row, = report["rows"]
+    if row["counts"]["blocked_ns"] < 0.4 * row["counts"]["wall_ns"]:
+        pytest.skip("fsync hardly waits on this file system")
+    assert shares(row)["disk"] > 0.9 and findings(report, "waits_for_disk")
+
+
+def test_a_thread_with_too_few_polls_has_no_split(tmp_path):
+    report, _ = waits(tmp_path, "sleep", "0.001")
+    counts = report["rows"][0]["counts"]
+    assert counts["blocked_ns"] > 0
+    # A busy machine may stretch that life.
+    assert counts["wait_sleep_ns"] is None or counts["wall_ns"] > 20e6
+
+
+def test_the_shim_alone_has_blocked_time_and_points_to_run(tmp_path):
+    result = measure(tmp_path, ["sleep", "0.2"], groups="waits", output=tmp_path)
+    counts = Record.read(tmp_path).threads()[0]["counts"]
+    assert counts["blocked_ns"] == counts["wall_ns"] - counts["cpu_ns"] - counts["run_queue_ns"]
+    assert counts["wait_sleep_ns"] is None and "threadstat run" in " ".join(result.stderr.split())
+
+
+def test_pythons_gil(tmp_path):
+    report, _ = waits(tmp_path, sys.executable, "-c", """if True:
+        import threading, time
+        def spin(end=time.time() + 1.5):
+            while time.time() < end:
+                pass
+        for _ in range(4):
+            threading.Thread(target=spin).start()""")
+    assert "Python threads take turns on the GIL" in findings(report, "python_gil")[0]
+
+
+@pytest.mark.needs_commands("rustc")
+def test_rusts_locks_and_conditions(tmp_path):
+    (tmp_path / "app.rs").write_text("""
+        use std::sync::{mpsc, Condvar, Mutex, RwLock};
+        use std::{thread, time::Duration};
+        static LOCK: Mutex<()> = Mutex::new(());
+        static TABLE: RwLock<()> = RwLock::new(());
+        static QUEUE: (Mutex<()>, Condvar) = (Mutex::new(()), Condvar::new());
+        fn start(name: &str, work: impl FnOnce() + Send + 'static) {
+            thread::Builder::new().name(name.into()).spawn(work).unwrap();
+        }
+        fn main() {
+            let _held = (LOCK.lock(), TABLE.write());
+            let (_sender, receiver) = mpsc::channel::<()>();
+            // The condition's counter is then 2, as that of a contended mutex is.
+            QUEUE.1.notify_all();
+            QUEUE.1.notify_all();
+            start("mutex", || drop(LOCK.lock()));
+            start("mutex-reader", || drop(TABLE.read()));
+            start("condition", || drop(QUEUE.1.wait(QUEUE.0.lock().unwrap())));
+            start("condition-queue", move || drop(receiver.recv()));
+            thread::sleep(Duration::from_millis(700));
+            std::process::exit(0);
+        }""")
+    execute(["rustc", "-O", "app.rs"], cwd=tmp_path, check=True)
+    rows = by_name(waits(tmp_path, "./app")[0]["rows"])
+    for name in ("mutex", "mutex-reader", "condition", "condition-queue"):
+        assert shares(rows[name])[name.split("-")[0]] > 0.95, name
+
+
+@pytest.mark.needs_commands("java", "javac")
+def test_javas_monitors(tmp_path):
+    (tmp_path / "App.java").write_text("""
+        public class App {
+            interface Work { void run() throws Exception; }
+            static void start(String name, Work work) {
+                Thread thread = new Thread(() -> {
+                    try { work.run(); } catch (Exception e) { throw new RuntimeException(e); }
+                }, name);
+                thread.setDaemon(true);
+                thread.start();
+            }
+            public static void main(String[] arguments) throws Exception {
+                Object lock = new Object(), queue = new Object();
+                for (int i = 0; i < 4; i++)
+                    start("teller-" + i, () -> {
+                        for (;;) { synchronized (lock) { Thread.sleep(2); } Thread.sleep(1); }
+                    });
+                start("idler", () -> { synchronized (queue) { queue.wait(); } });
+                Thread.sleep(2000);
+            }
+        }""")
+    execute(["javac", "App.java"], cwd=tmp_path, check=True)
+    report, _ = waits(tmp_path, "java", "App")
+    rows = by_name(report["rows"])
+    if shares(rows["idler"])["other"] > 0.95:
+        pytest.skip("this JVM has no symbols")
+    assert shares(rows["idler"])["condition"] > 0.95
+    assert "Java monitors" in findings(report, "contended_lock")[0]
+    assert shares(next(row for name, row in rows.items() if "teller" in name))["mutex"] > 0.4

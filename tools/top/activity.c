@@ -132,6 +132,7 @@ static void retire(struct activity *activity, struct actor *actor)
 {
     const struct thread *thread = &actor->thread;
     map_take(&activity->by_serial, &thread->serial, sizeof(thread->serial));
+    recent_forget(&activity->recent, thread->image->process, thread->tid);
     if (activity->ended_size >= MOST_ENDED_THREADS) {
         char *key = must_format("%u %s", thread->image->index, actor->role);
         void **group = map_slot(&activity->by_role, key, strlen(key));
@@ -204,6 +205,7 @@ void activity_release(struct activity *activity)
     free(activity->ended);
     map_clear(&activity->by_serial, free_actor);
     map_clear(&activity->by_role, NULL);
+    recent_release(&activity->recent);
     gain_meter_release(&activity->meter);
 }
 
@@ -231,6 +233,34 @@ static struct count count_in_period(const struct activity *activity, const struc
     return (struct count){llround(amount), series->total.uncovered, (uint8_t)marks, true};
 }
 
+/*
+ * An idle thread has no samples, and the record splits the blocked time of a thread's whole life.
+ * So for a running thread, both come from the other times and from the latest polls.
+ */
+static void show_present_waits(const struct activity *activity, struct activity_query query,
+                               const struct actor *actor, struct counts *counts)
+{
+    struct column *const *optional = activity->model->columns.optional;
+    struct count *wall = &counts->items[OS_WALL_NS];
+    struct count queued = counts->items[OS_RUN_QUEUE_NS];
+    if (query.span_ns < activity->period_ns)
+        wall->value = overlap_ns(activity, query.period, actor->thread.start_ns, query.span_ns);
+    int64_t blocked_ns = wall->value - counts->items[OS_CPU_NS].value - queued.value;
+    struct count blocked = {
+        .value = blocked_ns > 0 ? blocked_ns : 0, .marks = queued.marks, .present = queued.present};
+    if (optional[OS_BLOCKED_NS])
+        counts->items[optional[OS_BLOCKED_NS]->index] = blocked;
+    const struct recent_work *work =
+        recent_find(&activity->recent, actor->thread.image->process, actor->thread.tid);
+    for (size_t i = 0; work && work->has_waits && i < OS_WAIT_COUNT; i++) {
+        if (optional[OS_FIRST_WAIT + i])
+            counts->items[optional[OS_FIRST_WAIT + i]->index] =
+                (struct count){.value = llround((double)blocked.value * work->wait_shares[i]),
+                               .marks = MARK_ESTIMATED,
+                               .present = blocked.present};
+    }
+}
+
 static void add_actor(const struct activity *activity, struct activity_query query,
                       const struct actor *actor, struct counts *counts, struct view *view)
 {
@@ -244,6 +274,8 @@ static void add_actor(const struct activity *activity, struct activity_query que
                            : i < actor->size ? actor->series[i].total
                                              : (struct count){0};
     }
+    if (is_running && !query.totals)
+        show_present_waits(activity, query, actor, counts);
     for (size_t i = 0; i < columns && thread.incomplete && query.run_has_ended; i++)
         counts->items[i].marks |= MARK_INCOMPLETE;
     int64_t extras[EXTRAS] = {[EXTRA_MERGED] = actor->threads - 1, [EXTRA_RUNNING] = is_running};

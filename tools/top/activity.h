@@ -3,6 +3,7 @@
 #define THREADSTAT_ACTIVITY_H
 
 #include "tools/timeline/gains.h"
+#include "tools/top/recent.h"
 #include "tools/view/view.h"
 
 enum { HISTORY_PERIODS = 20 };
@@ -11,6 +12,8 @@ enum { HISTORY_PERIODS = 20 };
 struct activity {
     struct model *model;
     int64_t period_ns; /* 0 until a thread is seen; then whole intervals, and at least a second */
+
+    struct recent recent;
 
     struct gain_meter meter;
     struct map by_serial; /* the threads that have not ended */
@@ -25,8 +28,9 @@ void activity_take_reading(void *activity, const struct thread *thread);
 void activity_release(struct activity *activity);
 
 struct activity_query {
-    int64_t period; /* the one that is shown, counted from the run's start */
-    bool totals;    /* counts since the start, of all threads; else in the period, of recent ones */
+    int64_t period;  /* the one that is shown, counted from the run's start */
+    int64_t span_ns; /* its length, which is less than the usual one while the first goes on */
+    bool totals; /* counts since the start, of all threads; else in the period, of recent ones */
     size_t history_column;
     bool run_has_ended; /* so a thread that has not was killed */
 };

@@ -44,7 +44,7 @@ static void draw_status(const struct display *display, const struct view *view)
     if (display->totals)
         text_add(&text, "; totals since the start");
     else if (follower->activity.period_ns)
-        TEXT_ADD(&text, "; rates over ", words_time((double)follower->activity.period_ns).text);
+        TEXT_ADD(&text, "; rates over ", words_time((double)display->span_ns).text);
     if (view->options.filter->count) {
         text_add(&text, "; only ");
         filter_describe(view->options.filter, &text);
@@ -147,10 +147,18 @@ void display_draw(struct display *display)
                                                .sort = display->sort,
                                                .reverse = display->reverse,
                                                .top = display->first_row + display->screen->rows});
-    struct activity_query query = {follower_period(follower), display->totals,
-                                   display_history_column(display)->index, follower->has_ended};
+    struct activity_query query = {.period = follower_period(follower),
+                                   .span_ns = follower->activity.period_ns,
+                                   .totals = display->totals,
+                                   .history_column = display_history_column(display)->index,
+                                   .run_has_ended = follower->has_ended};
     /* The run's last period is not a whole one. */
     query.period -= follower->has_ended && !query.totals && query.period > 0;
+    if (query.period < 0 && follower_first_span_ns(follower)) {
+        query.period = 0;
+        query.span_ns = follower_first_span_ns(follower);
+    }
+    display->span_ns = query.span_ns;
     if (query.period >= 0 || query.totals)
         activity_fill(&follower->activity, query, view);
     view_finish(view);
@@ -191,7 +199,9 @@ static void move_sort(struct display *display, bool forward)
     do
         place = (place + (forward ? 1 : count)) % (count + 1);
     while (place < count && !is_counted(&display->follower->model->columns, columns[place]));
-    display->sort = place < count ? columns[place]->name : "name";
+    struct text text = TEXT_IN(display->chosen_sort);
+    text_add(&text, place < count ? columns[place]->name : "name");
+    display->sort = display->chosen_sort;
     free(columns);
 }
 

@@ -2,6 +2,7 @@
 #ifndef THREADSTAT_DISPLAY_H
 #define THREADSTAT_DISPLAY_H
 
+#include "config/settings.h"
 #include "tools/top/follower.h"
 #include "tools/top/screen.h"
 
@@ -19,6 +20,8 @@ struct display {
     bool totals, paused, helping, editing;
     char filter[FILTER_SIZE];
     size_t first_row;
+    char chosen_sort[SETTINGS_MAX_NAME_LENGTH + 1]; /* since the model may be replaced */
+    int64_t span_ns; /* over which the rates that are being drawn were counted */
 };
 
 void display_draw(struct display *display);

@@ -3,10 +3,23 @@
 #include <stdlib.h>
 
 #include "base/system.h"
+#include "record/fields.h"
 #include "tools/util/cli.h"
 
 /* How late a sample may be written. */
 static const int64_t GRACE_NS = 250 * (int64_t)NS_PER_MS;
+
+/* After a failed exec, the shim changes in place the lines that had ended the program. */
+static void take_line(void *context, const struct image *image, const struct json *line)
+{
+    struct follower *follower = context;
+    enum line_type type = line_type_named(json_text(line, FIELD_TYPE, ""));
+    if (image && image->outcome.how == ENDING_EXEC && (type == LINE_THREAD || type == LINE_SAMPLE))
+        follower->is_outdated = true;
+    if (strcmp(json_text(line, FIELD_TYPE, ""), "undo") == 0)
+        follower->is_outdated = true;
+    recent_take_line(&follower->activity.recent, line);
+}
 
 void follower_start(struct follower *follower, const struct request *request, const char *run,
                     const char *directory)
@@ -16,6 +29,8 @@ void follower_start(struct follower *follower, const struct request *request, co
     follower->activity.model = model;
     model_observe(model, (struct observer){.context = &follower->activity,
                                            .on_reading = activity_take_reading});
+    model_observe(model, (struct observer){.context = follower, .on_line = take_line});
+    follower->request = request;
     follower->reader = (struct reader){
         .on_line = model_add_line, .context = model, .quiet = true, .following = true};
     follower->directory = directory;
@@ -24,6 +39,7 @@ void follower_start(struct follower *follower, const struct request *request, co
 
 int follower_adopt(struct follower *follower, const struct run_entry *run)
 {
+    follower->run = run;
     model_adopt(follower->model, run);
     for (size_t i = 0; i < run->path_count; i++) {
         if (reader_add(&follower->reader, run->paths[i], "") != 0)
@@ -62,7 +78,7 @@ static void set_clock(struct follower *follower, bool is_first, int64_t previous
     follower->now_ns = follower->has_ended ? model->end_ns : clock + follower->clock_offset_ns;
 }
 
-int follower_read(struct follower *follower)
+static int read_more(struct follower *follower)
 {
     struct model *model = follower->model;
     bool is_first = !follower->reader.bytes_read;
@@ -75,6 +91,33 @@ int follower_read(struct follower *follower)
     follower->has_ended = has_ended(model);
     set_clock(follower, is_first, previous_end_ns);
     return 0;
+}
+
+int follower_read(struct follower *follower)
+{
+    bool is_first = !follower->reader.bytes_read;
+    int status = read_more(follower);
+    if (status == 0 && follower->is_outdated && !is_first) {
+        struct follower old = *follower;
+        const char *run_id = follower->model->run;
+        follower_release(follower);
+        *follower = (struct follower){0};
+        follower_start(follower, old.request, run_id, old.directory);
+        status = old.run && follower_adopt(follower, old.run) != 0 ? -1 : read_more(follower);
+    }
+    follower->is_outdated = false;
+    return status;
+}
+
+int64_t follower_first_span_ns(const struct follower *follower)
+{
+    const struct model *model = follower->model;
+    /* Ranks take their samples at different times, and a very short span says little. */
+    if (model->rank_count || model->end_ns < GRACE_NS / 2 || !follower->activity.period_ns ||
+        model->images[0]->interval_ns <= 0)
+        return 0;
+    return model->end_ns < follower->activity.period_ns ? model->end_ns
+                                                        : follower->activity.period_ns;
 }
 
 int64_t follower_period(const struct follower *follower)

@@ -83,6 +83,12 @@ static void add_number_heading(struct table *table, const struct column *column,
     free(name);
 }
 
+static bool shows_functions(const struct table *table)
+{
+    return table->view->model->profile_event && table->display->by == BY_THREAD &&
+           !table->display->totals;
+}
+
 static void add_headings(struct table *table)
 {
     enum { ID = 1, CPU, HISTORY, OTHERS };
@@ -105,6 +111,8 @@ static void add_headings(struct table *table)
     sheet_add_column(sheet, padded, SHEET_TEXT, HISTORY);
     free(padded);
     free(heading);
+    if (shows_functions(table))
+        sheet_add_column(sheet, "hottest function", SHEET_REMARK, CPU);
 }
 
 static double history_peak(const struct view *view, const struct row *row)
@@ -156,7 +164,7 @@ static void add_number(struct table *table, const struct row *row, const struct 
     struct figure value = view_value(table->view, row, column);
     enum unit unit = unit_of_column(column);
     if (value.present && !table->display->totals && column->kind != COLUMN_METRIC) {
-        double per_ns = value.number / (double)table->display->follower->activity.period_ns;
+        double per_ns = value.number / (double)table->display->span_ns;
         double rate = rate_for_people(column, per_ns);
         value = figure_real(column->is_time || rate < 1 ? rate : round(rate), value.marks);
         unit = column->is_time ? UNIT_PERCENT : UNIT_COUNT;
@@ -186,6 +194,26 @@ static void add_row(struct table *table, const struct row *row)
     for (size_t i = 0; i < table->column_count; i++)
         add_number(table, row, table->columns[i]);
     add_history(table, row);
+    if (!shows_functions(table))
+        return;
+    bool has_run = process && view_value(view, row, table->columns[0]).number > 0;
+    const struct recent_work *work =
+        has_run ? recent_find(&table->display->follower->activity.recent, process, row->tid) : NULL;
+    sheet_add_text(sheet, work && work->function ? work->function : "");
+}
+
+/* There are nine kinds of wait, and most programs know only a few. */
+static void drop_unseen_waits(struct table *table)
+{
+    size_t kept = 0;
+    for (size_t i = 0; i < table->column_count; i++) {
+        const struct column *column = table->columns[i];
+        if (!os_column_is_wait(os_column_find_optional(column->name)) ||
+            column == display_sort_column(table->display) ||
+            view_value(table->view, &table->view->total, column).number > 0)
+            table->columns[kept++] = column;
+    }
+    table->column_count = kept;
 }
 
 /* Of a sheet that needs several blocks on a narrow screen, only the first is shown. */
@@ -226,6 +254,7 @@ void display_draw_table(struct display *display, const struct view *view, size_t
 
     struct table table = {.display = display, .view = view};
     table.columns = display_columns(display, &table.column_count);
+    drop_unseen_waits(&table);
     table.history_peak = history_peak_of_rows(view);
     add_headings(&table);
     add_row(&table, &view->total);

@@ -5,6 +5,7 @@
 #include <sys/wait.h>
 
 #include "base/system.h"
+#include "tools/attach/attach.h"
 #include "tools/top/display.h"
 #include "tools/top/held_output.h"
 #include "tools/util/cli.h"
@@ -18,6 +19,7 @@ struct top {
     const char *run;
     bool wants_help, has_settings;
     struct job job; /* without a command if we only watch a record */
+    struct targets targets;
     bool command_ended;
     struct held_output held;
     struct screen screen;
@@ -32,11 +34,11 @@ static void print_help(void)
     fputs(
         "Usage: threadstat top [OPTION...] [DIR]\n"
         "       threadstat top [OPTION...] [SETTING...] -- COMMAND [ARGUMENT...]\n"
+        "       threadstat top [OPTION...] [SETTING...] --pid PID\n"
         "\n"
         "Watch the threads of a record that is being written with an interval; by default, the\n"
-        "newest here. Or run a command, with an interval of " DEFAULT_INTERVAL
-        " unless one is set, and watch that.\n"
-        "In the view, ? lists the keys.\n"
+        "newest here. Or watch a command, or a process that is running already, with an interval\n"
+        "of " DEFAULT_INTERVAL " unless one is set. In the view, ? lists the keys.\n"
         "\n"
         "Options:\n"
         "  -b, --by WHAT           One row for each thread (the default), name, process, program,\n"
@@ -45,6 +47,7 @@ static void print_help(void)
         "      --filter PATTERN    Only threads that match, as for 'report'\n"
         "  -m, --metric NAME=FORMULA\n"
         "                          Add a metric\n"
+        "  -p, --pid PID           Attach to this process and its children; may be repeated\n"
         "      --run ID            A run of the record, by its id or a part of it\n"
         "  -h, --help              Show this help\n"
         "\n"
@@ -54,6 +57,7 @@ static void print_help(void)
     fputs("\n"
           "Examples:\n"
           "  threadstat top -- make -j8\n"
+          "  threadstat top -g waits --pid $(pgrep -o java)\n"
           "  threadstat run --interval 1s --output server -- ./server &  threadstat top server\n",
           stdout);
 }
@@ -66,6 +70,8 @@ static bool take_option(struct top *top, int option)
         top->wants_help = true;
     else if (option == 's')
         top->display.sort = optarg;
+    else if (option == 'p')
+        return targets_add(&top->targets, optarg);
     else if (option == OPTION_RUN)
         top->run = optarg;
     else if (option == OPTION_FILTER && (*top->display.filter || strlen(optarg) >= FILTER_SIZE))
@@ -81,21 +87,22 @@ static bool take_option(struct top *top, int option)
 
 static bool read_arguments(int argc, char **argv, struct top *top)
 {
-    enum { OWN_OPTIONS = 6 };
+    enum { OWN_OPTIONS = 7 };
     struct option options[OWN_OPTIONS + CHOICES_OPTION_COUNT + 1] = {
         {"help", no_argument, NULL, 'h'},
         {"by", required_argument, NULL, 'b'},
         {"sort", required_argument, NULL, 's'},
         {"metric", required_argument, NULL, 'm'},
         {"filter", required_argument, NULL, OPTION_FILTER},
+        {"pid", required_argument, NULL, 'p'},
         {"run", required_argument, NULL, OPTION_RUN}};
     choices_add_options(options + OWN_OPTIONS);
     int own = 1;
     while (own < argc && strcmp(argv[own], "--") != 0)
         own++;
     top->job.command = own < argc ? argv + own + 1 : NULL;
-    for (int option;
-         (option = cli_next_option(own, argv, ":hb:s:m:" CHOICES_SHORT_OPTIONS, options)) != -1;) {
+    for (int option; (option = cli_next_option(own, argv, ":hb:s:m:p:" CHOICES_SHORT_OPTIONS,
+                                               options)) != -1;) {
         if (!take_option(top, option))
             return false;
     }
@@ -104,6 +111,10 @@ static bool read_arguments(int argc, char **argv, struct top *top)
     if (grouping_breakdown(top->request.by) != BREAKDOWN_NONE)
         return !cli_usage_error("top shows whole threads; use 'report --by %s'",
                                 grouping_names[top->request.by]);
+    if (top->targets.count && (top->job.command || optind < own || top->run))
+        return !cli_usage_error("top takes a record, a command or --pid, but only one of them");
+    if (top->targets.count)
+        targets_give_to(&top->targets, &top->job);
     if (top->job.command && !*top->job.command)
         return !cli_usage_error("name a command to run");
     if (top->job.command && (optind < own || top->run))
@@ -129,7 +140,7 @@ static int catch_up(struct top *top)
     bool had_ended = follower->has_ended;
     if (follower_read(follower) != 0)
         return -1;
-    if (top->job.command)
+    if (top->display.last_output)
         held_output_peek(&top->held);
     if (follower->has_ended != had_ended)
         top->display.totals = follower->has_ended;
@@ -230,20 +241,36 @@ static void see_command_out(struct top *top)
     job_print_summary(job, &run, 1);
 }
 
+/* Leaving the view ends the attachment. */
+static int watch_attached(struct top *top)
+{
+    const char *run = top->job.run_id;
+    job_start(&top->job);
+    int status = watch(top);
+    job_finish(&top->job);
+    job_print_summary(&top->job, &run, 1);
+    return status;
+}
+
 static int watch_command(struct top *top)
 {
     struct job *job = &top->job;
     int status = job_prepare(job);
     if (status != 0)
         return status;
-    if (!job->settings.interval_ns)
+    job->is_live = true;
+    if (!job->settings.interval_ns) {
         setenv("THREADSTAT_INTERVAL", DEFAULT_INTERVAL, 1);
+        duration_parse(DEFAULT_INTERVAL, &job->settings.interval_ns);
+    }
     follower_start(&top->follower, &top->request, job->run_id, job->directory);
     expect_columns(&top->follower.model->columns, &job->settings);
     if (job->program.unmeasured)
         top->follower.model->unmeasured = (struct messages){{job->program.unmeasured}, 1, false};
     if (!names_are_known(top) || !screen_open(&top->screen))
         return EXIT_ERROR;
+    if (job->pid_count)
+        return watch_attached(top);
     status = held_output_start_job(&top->held, job);
     if (status != 0) {
         screen_close(&top->screen);
@@ -268,5 +295,6 @@ int command_top(int argc, char **argv)
     follower_release(&top.follower);
     request_release(&top.request);
     job_release(&top.job);
+    targets_release(&top.targets);
     return status ? status : child_imitate(top.job.child.wait_status);
 }

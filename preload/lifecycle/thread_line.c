@@ -1,5 +1,6 @@
 #include "preload/lifecycle/thread_line.h"
 
+#include "base/directory.h"
 #include "counters/proc.h"
 #include "preload/guard/state_lock.h"
 #include "preload/lifecycle/features.h"
@@ -168,5 +169,5 @@ void thread_line_write_foreign(const struct thread_sink *sink)
 {
     /* If the caller has had all of the process's time, there is no need to look. */
     if (!this_thread || os_others_have_run())
-        proc_visit_directory("/proc/self/task", write_if_foreign, (void *)sink);
+        directory_visit("/proc/self/task", write_if_foreign, (void *)sink);
 }

@@ -7,6 +7,7 @@
 #include <sys/auxv.h>
 
 #include "base/arena.h"
+#include "base/directory.h"
 #include "base/loaded.h"
 #include "base/system.h"
 #include "counters/proc.h"
@@ -94,7 +95,7 @@ static void find_program_path(const struct link_map *map, char *path)
     search.path = path;
     struct lock_scope scope;
     state_lock_shared(&scope);
-    proc_visit_directory(MAPPED_FILES, try_mapping, &search);
+    directory_visit(MAPPED_FILES, try_mapping, &search);
     state_unlock(&scope);
 }
 

@@ -85,6 +85,28 @@ def test_rules_judge_each_later_command_against_the_first(compare):
     assert "did you mean 'minor_faults'" in done.stderr and "touching" in done.stdout
 
 
+def test_a_rule_judges_peak_memory(compare):
+    commands = f"{TOUCHER} 1000", f"{TOUCHER} 11000"
+    document = json.loads(compare("-r2", "-fjson", "--fail-if", "peak_rss_bytes>50%", *commands,
+                                  status=1).stdout)
+    assert change(document, "total", "peak_rss_bytes")["difference"] == pytest.approx(
+        10_000 * os.sysconf("SC_PAGE_SIZE"), rel=0.05)
+
+
+def test_a_rule_judges_the_bytes_written(compare):
+    commands = [f"head -c {size} /dev/zero" for size in (1000, 5000)]
+    document = json.loads(compare("-r2", "-fjson", "-gio", "--fail-if", "written_bytes>50%",
+                                  *commands, status=1).stdout)
+    assert change(document, "total", "written_bytes")["difference"] == 4000
+
+
+def test_a_rule_judges_the_calls_of_a_named_function(compare):
+    commands = [f"dd if=/dev/zero of=/dev/null status=none count={count}" for count in (10, 30)]
+    table = compare("-r2", "--functions", "read", "--fail-if", "calls@read>50%", *commands,
+                    status=1).stdout
+    assert "read went from 10 to 30" in table
+
+
 def test_a_failing_command_stops_it_and_shows_why(compare):
     done = compare("true", "echo no such input >&2; exit 3", status=2)
     assert "no such input\n" in done.stderr and "status 3" in done.stderr and not done.stdout

@@ -357,7 +357,7 @@ def test_gates_on_bytes_and_peak_memory(tmp_path):
         for pid in 10, 11:
             run.process(pid=pid, events=[{"name": "written_bytes", "source": "os"}]).main(
                 {"cpu_ns": MS, "written_bytes": megabytes * 10**6}).exit(
-                counts={"peak_rss_bytes": megabytes * 10**6})
+                peak_rss_bytes=megabytes * 10**6)
         return run.write(tmp_path / name)
 
     pair = side("old", 10), side("new", 20)
@@ -365,3 +365,14 @@ def test_gates_on_bytes_and_peak_memory(tmp_path):
                        "--fail-if", "written_bytes@app>50%", status=1).stdout
     assert "FAIL  peak_rss_bytes>50%: total went from 10.0MB to 20.0MB" in table
     assert "FAIL  written_bytes@app>50%: app went from 20.0MB to 40.0MB" in table
+
+
+def test_mpi_calls_are_compared_by_their_time(tmp_path):
+    def side(name, ms):
+        run = Run(name)
+        run.process(rank=0).region("MPI_Allreduce", 10, {"wall_ns": ms * MS}, kind="mpi").main(
+            {"wall_ns": SECOND, "cpu_ns": SECOND, "mpi_ns": ms * MS}).exit()
+        return run.write(tmp_path / name)
+
+    table = threadstat("diff", side("old", 100), side("new", 300), "--by", "mpi").stdout
+    assert cells(table, "MPI_Allreduce") == ["100ms", "300ms", "+200.0%"]

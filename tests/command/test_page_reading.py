@@ -102,6 +102,8 @@ def test_on_a_phone_labels_stand_above_their_bands(page):
 def test_on_a_phone_a_name_stays_in_view_with_its_figures(page):
     with page.width(390):
         page.report(solver())
+        assert all(cell["right"] <= 390 for cell in page.each("#ranks td", BOX))
+        page.report(solver(ranks=40))
         for table in "#ranks", "#table":
             page.each(f"{table} .scroll", "e.scrollLeft = 10000")
             names = page.each(f"{table} tbody tr > :first-child", f"e.checkVisibility() && {BOX}")

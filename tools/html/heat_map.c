@@ -56,7 +56,8 @@ static void print_cell(const struct heat_map *map, const struct column *column,
     double deviation = value.present && mean != 0 ? (value.number - mean) / fabs(mean) : 0;
     struct words figure = words_value(value, unit_of_column(column));
     const char *arrow = deviation > NOTABLE ? "▲" : deviation < -NOTABLE ? "▽" : "";
-    html(map->page, "<td class=%s style=\"--heat:%.2f\" title=\"rank %s on %s: %s",
+    html(map->page, "<td data-rank=%lld class=%s style=\"--heat:%.2f\" title=\"rank %s on %s: %s",
+         (long long)rank->image->rank,
          !value.present  ? "absent"
          : deviation > 0 ? "above"
                          : "below",

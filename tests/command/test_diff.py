@@ -239,6 +239,18 @@ def test_a_gate_sees_past_threads_that_are_little_of_the_command(tmp_path):
     threadstat("diff", *pair, "--fail-if", "INS@app>5%", "--fail-if", "elapsed>5%")
 
 
+def test_a_gate_sees_growth_outside_the_threads_that_is_too_small_for_a_warning(tmp_path):
+    pair = side_with(tmp_path / "old", 2 * MS), side_with(tmp_path / "new", 15 * MS)
+    assert "whole command" in threadstat("diff", *pair, "--fail-if", "cpu_ns>5%", status=1).stdout
+    threadstat("diff", *pair, "--fail-if", "INS>5%", status=2)
+    threadstat("diff", pair[0], side_with(tmp_path / "jitter", 3 * MS), "--fail-if", "cpu_ns>5%",
+               "--fail-if", "INS>5%")
+
+
+def test_a_filter_that_matches_nothing_is_said_to(tmp_path):
+    assert findings(as_json("diff", *sides(tmp_path, [1], [1]), "--filter", "absent"), "no_match")
+
+
 def test_sides_with_different_delays_cannot_be_gated(tmp_path):
     pair = side_with(tmp_path / "old", MS), side_with(tmp_path / "new", MS, delay_ns=MS)
     assert findings(as_json("diff", *pair), "delays_differ")

@@ -151,6 +151,9 @@ int comparison_build(struct comparison *comparison, const struct request *reques
     compare_settings(comparison);
     weigh_noise(comparison);
     comparison_match(comparison);
+    if (request->filter.count && comparison->pair_count == 1)
+        findings_add(&comparison->findings, FINDING_NOTE, "no_match",
+                     "Nothing on either side matches the filter.");
     return choose_quantities(comparison);
 }
 

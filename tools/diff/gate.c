@@ -6,6 +6,9 @@
 #include "base/spelling.h"
 #include "tools/util/cli.h"
 
+/* Less growth outside the threads than either of these may be the loader's, or our own. */
+static const double LEAST_HIDDEN_NS = 3e6, LEAST_HIDDEN_SHARE = 0.05;
+
 bool gate_rule_parse(struct gate_rule *rule, const char *text)
 {
     rule->text = text;
@@ -120,24 +123,53 @@ static const struct pair *find_pair(const struct gate *gate)
     return NULL;
 }
 
-/* The threads' total would hide a regression in a program that left no counts. */
+static const struct pair *find_whole_command(const struct comparison *comparison)
+{
+    for (size_t i = 0; i < comparison->pair_count; i++) {
+        if (comparison->pairs[i].kind == SUBJECT_COMMAND)
+            return &comparison->pairs[i];
+    }
+    return NULL;
+}
+
+/*
+ * Work outside the threads may be too little for a report to warn of, and yet have grown by more
+ * than the rule allows. Returns its growth as a share of the new command's CPU time, or else 0.
+ */
+static double hidden_growth(const struct gate *gate, const struct pair *whole)
+{
+    const struct comparison *comparison = gate->comparison;
+    const struct quantity *cpu =
+        repeats_quantity(&comparison->sides[NEW]->repeats, os_columns[OS_CPU_NS].name);
+    /* The whole command includes the warm-up that a delay leaves out. */
+    if (!whole || !cpu || comparison->sides[NEW]->delay_ns)
+        return 0;
+    struct change all = comparison_change(comparison, whole, cpu);
+    struct change threads = comparison_change(comparison, &comparison->pairs[0], cpu);
+    double growth_ns = all.difference.number - threads.difference.number;
+    double allowed_ns =
+        fmax(fabs(gate->rule->limit), LEAST_HIDDEN_SHARE) * all.sides[OLD].mean.number;
+    bool is_notable = threads.difference.present && all.beyond_noise &&
+                      growth_ns > fmax(allowed_ns, LEAST_HIDDEN_NS);
+    return is_notable ? growth_ns / all.sides[NEW].mean.number : 0;
+}
+
+/* The threads' total would hide a regression in work that left no counts. */
 static const struct pair *find_total(const struct gate *gate)
 {
     const struct comparison *comparison = gate->comparison;
-    double unrecorded = comparison_unrecorded_share(comparison);
-    bool kernel_sums_it = os_column_find(gate->quantity->name) > OS_WALL_NS;
-    for (size_t i = 0; unrecorded > 0 && kernel_sums_it && i < comparison->pair_count; i++) {
-        const struct pair *pair = &comparison->pairs[i];
-        if (pair->kind == SUBJECT_COMMAND &&
-            comparison_change(comparison, pair, gate->quantity).difference.present)
-            return pair;
-    }
-    if (unrecorded == 0 || strcmp(gate->quantity->name, QUANTITY_ELAPSED) == 0)
+    const char *name = gate->quantity->name;
+    const struct pair *whole = find_whole_command(comparison);
+    double unrecorded = fmax(comparison_unrecorded_share(comparison), hidden_growth(gate, whole));
+    if (unrecorded == 0 || strcmp(name, QUANTITY_ELAPSED) == 0)
         return &comparison->pairs[0];
+    if (whole && os_column_find(name) > OS_WALL_NS &&
+        comparison_change(comparison, whole, gate->quantity).difference.present)
+        return whole;
     refuse(gate,
            "the total lacks what used %s of the command's CPU time; name a role, as in "
            "'%s@ROLE'",
-           words_percent(unrecorded).text, gate->quantity->name);
+           words_percent(unrecorded).text, name);
     return NULL;
 }
 

@@ -173,13 +173,15 @@ def test_a_killed_program_keeps_its_profile_and_lost_samples_are_marked(tmp_path
 
 
 def mpi_job(directory, compute_ms, **thread_fields):
-    """Ranks that each last a second and spin throughout, with two helper threads."""
+    """Ranks that each last a second and spin throughout, with helper threads."""
     run = Run()
     for rank, compute in enumerate(compute_ms):
         process = run.process(pid=10 + rank, rank=rank, size=len(compute_ms),
                               metrics={"running_pct": "100 * cpu_ns / wall_ns"})
         for helper in "progress", "pmix":
             process.thread(helper, cpu(2, wall_ns=SECOND))
+        if compute:
+            process.thread("asks-the-time", cpu(1, wall_ns=SECOND, mpi_ns=500))
         waiting_ns = None if compute is None else SECOND - compute * MS
         if waiting_ns:
             process.region("MPI_Allreduce", process.pid, {"wall_ns": waiting_ns}, calls=7,
@@ -202,7 +204,7 @@ def test_ranks_are_judged_by_their_time_outside_mpi(tmp_path):
     [call] = as_json("report", record, "--by", "mpi")["rows"]
     assert (call["name"], call["calls"], call["max"]) == ("MPI_Allreduce", 14, 900 * MS)
     first = as_json("report", record, "--by", "rank,mpi")["rows"][0]
-    assert first["counts"]["mpi_ns"] == first["rows"][0]["counts"]["mpi_ns"] == 900 * MS
+    assert first["counts"]["mpi_ns"] - 500 == first["rows"][0]["counts"]["mpi_ns"] == 900 * MS
     assert [row["name"] for row in document["rows"]] == ["0", "1"] and not rank["marks"]
     assert not document["regions"] and not findings(document, "missing")
 
@@ -211,7 +213,7 @@ def test_helper_threads_do_not_dilute_a_rank(tmp_path):
     document = as_json("report", mpi_job(tmp_path, [900, 900]), "--by", "rank")
     for row in *document["rows"], document["total"]:
         assert (row["max_over_mean"], row["metrics"]["running_pct"]) == (1, 100)
-    assert document["rows"][0]["counts"]["cpu_ns"] == 1004 * MS
+    assert document["rows"][0]["counts"]["cpu_ns"] == 1005 * MS
     assert not findings(document, "uneven_ranks")
 
 

@@ -14,19 +14,19 @@ void mpi_note_caller(const struct model *model, struct row *rank, const struct t
         sums_add(&rank->group->mpi_callers, &(struct counts){counts, CALLER_COLUMNS});
 }
 
-static struct figure mean_of_callers(const struct row *rank, enum mpi_column column)
+/* Not their mean: OpenMP workers that only ask MPI for the time would hide the thread that waits.
+ */
+static struct figure most_of_callers(const struct row *rank, enum mpi_column column)
 {
-    struct figure mean = sums_spread(&rank->group->mpi_callers, column).mean;
-    mean.marks |= rank->sums.marks;
-    return mean.present && mean.number >= 0 && mean.number < 0x1p62
-               ? figure_whole((int64_t)mean.number, mean.marks)
-               : (struct figure){0};
+    struct figure most = sums_spread(&rank->group->mpi_callers, column).max;
+    most.marks |= rank->sums.marks;
+    return most.integer >= 0 ? most : (struct figure){0};
 }
 
 struct rank_time rank_time(const struct row *rank)
 {
-    struct figure wall = mean_of_callers(rank, CALLER_WALL);
-    struct figure in_mpi = mean_of_callers(rank, CALLER_IN_MPI);
+    struct figure wall = most_of_callers(rank, CALLER_WALL);
+    struct figure in_mpi = most_of_callers(rank, CALLER_IN_MPI);
     if (!wall.present || !in_mpi.present)
         return (struct rank_time){0};
     int64_t compute_ns = wall.integer > in_mpi.integer ? wall.integer - in_mpi.integer : 0;
@@ -49,8 +49,8 @@ struct mpi_balance mpi_balance(const struct view *ranks)
         column_sum_add(&compute, (struct count){time.integer, 0, (uint8_t)time.marks, true});
         balance.earliest = time.integer == compute.min ? rank : balance.earliest;
         balance.latest = time.integer == compute.max ? rank : balance.latest;
-        double own_ns = mean_of_callers(rank, CALLER_WALL).number -
-                        mean_of_callers(rank, CALLER_IN_SETUP).number;
+        double own_ns = most_of_callers(rank, CALLER_WALL).number -
+                        most_of_callers(rank, CALLER_IN_SETUP).number;
         runtime.number = own_ns > runtime.number ? own_ns : runtime.number;
     }
     unsigned marks = model_lacks_ranks(ranks->model) ? MARK_INCOMPLETE : 0;

@@ -5,7 +5,7 @@
 
 #include "tools/view/view.h"
 
-/* Of the thread that calls MPI; if several do, their mean. All are missing if none was timed. */
+/* Of the threads that call MPI, the longest life and the most time in it. Missing if none does. */
 struct rank_time {
     struct figure compute_ns, mpi_ns, mpi_share;
 };

@@ -181,7 +181,7 @@ def mpi_job(directory, compute_ms, **thread_fields):
         for helper in "progress", "pmix":
             process.thread(helper, cpu(2, wall_ns=SECOND))
         if compute:
-            process.thread("asks-the-time", cpu(1, wall_ns=SECOND, mpi_ns=500))
+            process.thread("asks-its-rank", cpu(1, wall_ns=SECOND, mpi_ns=500))
         waiting_ns = None if compute is None else SECOND - compute * MS
         if waiting_ns:
             process.region("MPI_Allreduce", process.pid, {"wall_ns": waiting_ns}, calls=7,

@@ -196,3 +196,10 @@ def test_a_small_lost_program_marks_the_totals_only_if_it_hides_its_daemons(tmp_
     shell.main(cpu(200), "sh").exit(startup=cpu(1), children=cpu(2))
     document = as_json("report", run.write(tmp_path))
     assert bool(document["total"]["marks"]) == out_of_reach and findings(document, "lost_program")
+
+
+def test_the_children_of_a_watched_child_are_not_lost_either(tmp_path):
+    run = family()
+    for pid, ppid, ms in (12, 10, 10), (13, 12, 240):
+        run.process("db", pid=pid, ppid=ppid, collector="outside").main(cpu(ms, ins=9), "db").exit()
+    assert as_json("report", run.write(tmp_path))["run"]["complete"]

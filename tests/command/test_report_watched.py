@@ -162,3 +162,16 @@ def test_long_names_do_not_push_out_the_evidence(tmp_path):
     assert "waited 800ms" in table and "in the kernel" in table
     headings = " ".join(line for line in table.splitlines() if line.startswith("name"))
     assert {"queued", "user", "system"} <= set(headings.split())
+
+
+def test_the_usual_gaps_of_polling_are_only_notes(tmp_path):
+    run = Run()
+    process = run.process(collector="outside")
+    process.thread("brief", cpu(1, user_ns=None), missing={"user_ns": "too brief"})
+    process.main(cpu(9, user_ns=8 * MS),
+                 estimated={"user_ns": {"raw": 4 * MS, "enabled_ns": 2, "running_ns": 1}})
+    process.exit(startup=cpu(0), overhead=cpu(0))
+    record = run.write(tmp_path)
+    assert {(each["kind"], each["level"]) for each in as_json("report", record)["findings"]} == {
+        ("missing", "note"), ("polled", "note")}
+    assert "+ startup" not in threadstat("report", record).stdout

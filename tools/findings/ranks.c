@@ -4,7 +4,7 @@
 #include "tools/view/mpi.h"
 
 static const double UNEVEN = 1.2;        /* max over mean */
-static const double LEAST_SAVING = 0.05; /* of the run */
+static const double LEAST_SAVING = 0.05; /* of the late rank's CPU time */
 
 static bool is_uneven(const struct spread *spread)
 {
@@ -16,7 +16,10 @@ static void judge_compute_time(struct findings *findings, const struct model *mo
                                const struct mpi_balance *balance)
 {
     struct figure share = figure_ratio(balance->saving_ns, model_elapsed(model));
-    if (!is_uneven(&balance->compute_ns) || !share.present || share.number < LEAST_SAVING)
+    /* Not of the run's real time, which on a crowded machine is mostly spent queued. */
+    double cpu_ns = sums_spread(&balance->latest->sums, OS_CPU_NS).max.number;
+    if (!is_uneven(&balance->compute_ns) || !share.present ||
+        balance->saving_ns.number < LEAST_SAVING * cpu_ns)
         return;
     findings_cite(findings, model->columns.optional[OS_MPI_NS]);
     findings_add(findings, FINDING_INSIGHT, "uneven_ranks",

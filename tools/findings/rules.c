@@ -11,6 +11,7 @@ extern const struct rule uneven_threads_rule;
 extern const struct rule costly_step_rule;
 extern const struct rule uneven_ranks_rule;
 extern const struct rule waiting_for_core_rule;
+extern const struct rule waits_rule;
 extern const struct rule kernel_time_rule;
 extern const struct rule pipeline_bound_rule;
 extern const struct rule unnamed_code_rule;
@@ -25,6 +26,7 @@ static const struct rule *const table[] = {
     &costly_step_rule,        /* balance.c */
     &uneven_ranks_rule,       /* ranks.c */
     &waiting_for_core_rule,   /* cores.c */
+    &waits_rule,              /* waits.c */
     &kernel_time_rule,        /* next_step.c */
     &pipeline_bound_rule,     /* topdown.c */
     &unnamed_code_rule,       /* unnamed_code.c */

@@ -184,7 +184,11 @@ static void add_missing(struct findings *findings, const struct view *threads, c
             (!reason && column->kind == COLUMN_OS && lacking == members))
             continue;
         TEXT_ADD(&names, names.length ? ", " : "", column->name);
-        was_asked_for = was_asked_for || !column->is_default || lacking < members;
+        /* The watcher polls the OS columns, so it is normal for brief threads to lack some. */
+        bool is_unasked = column->kind == COLUMN_OS
+                              ? reason && !column->named && threads->model->watched_images
+                              : column->is_default && lacking == members;
+        was_asked_for = was_asked_for || !is_unasked;
         least = lacking < least ? lacking : least;
         most = lacking > most ? lacking : most;
     }
@@ -229,19 +233,33 @@ static void find_missing(struct findings *findings, const struct view *threads)
 static void find_estimates(struct findings *findings, const struct view *threads)
 {
     const struct columns *columns = &threads->model->columns;
-    char buffer[LIST_SIZE];
-    struct text list = TEXT_IN(buffer);
+    char scaled_buffer[LIST_SIZE];
+    char polled_buffer[LIST_SIZE / 8];
+    struct text scaled = TEXT_IN(scaled_buffer);
+    struct text polled = TEXT_IN(polled_buffer);
     for (size_t i = 0; i < columns->count; i++) {
+        const struct column *column = columns->items[i];
         struct figure value = sums_value(&threads->total.sums, i);
-        if (value.present && value.coverage < 1)
-            TEXT_ADD(&list, list.length ? ", " : "", columns->items[i]->name, " ",
+        if (!value.present || value.coverage >= 1)
+            continue;
+        bool is_from_os =
+            column->kind == COLUMN_OS || (column->source && strcmp(column->source, "os") == 0);
+        if (is_from_os && threads->model->watched_images)
+            TEXT_ADD(&polled, polled.length ? ", " : "", column->name);
+        else
+            TEXT_ADD(&scaled, scaled.length ? ", " : "", column->name, " ",
                      words_percent(value.coverage).text);
     }
-    if (list.length)
+    if (scaled.length)
         findings_add(findings, FINDING_WARNING, "estimated",
                      "Some counts are estimates, scaled up from the time for which they had a "
                      "counter. The least that any thread had: %s%s.",
-                     buffer, cut_mark(&list));
+                     scaled_buffer, cut_mark(&scaled));
+    if (polled.length)
+        findings_add(findings, FINDING_NOTE, "polled",
+                     "For threads counted from outside, these were last read shortly before the "
+                     "end, and are scaled up by CPU time: %s%s.",
+                     polled_buffer, cut_mark(&polled));
 }
 
 static void find_region_doubts(struct findings *findings, const struct view *regions)
@@ -250,17 +268,18 @@ static void find_region_doubts(struct findings *findings, const struct view *reg
     char sampled_buffer[LIST_SIZE / 8];
     struct text unclosed = TEXT_IN(unclosed_buffer);
     struct text sampled = TEXT_IN(sampled_buffer);
+    bool has_sampled_counters = false;
     for (size_t i = 0; i < regions->row_count; i++) {
         const struct row *row = regions->rows[i];
         struct figure wall = sums_value(&row->sums, OS_WALL_NS);
-        struct figure cpu = sums_value(&row->sums, OS_CPU_NS);
-        struct figure time = wall.marks & MARK_ESTIMATED ? wall : cpu;
         if (row->part->unclosed)
             TEXT_ADD(&unclosed, unclosed.length ? ", " : "", row->label);
-        if (time.marks & MARK_ESTIMATED)
+        if (wall.marks & MARK_ESTIMATED)
             TEXT_ADD(&sampled, sampled.length ? ", " : "", row->label, " ",
-                     time.coverage < 1 ? words_percent(time.coverage).text
+                     wall.coverage < 1 ? words_percent(wall.coverage).text
                                        : "in all calls, but not at all barriers");
+        else if (sums_value(&row->sums, OS_CPU_NS).marks & MARK_ESTIMATED)
+            has_sampled_counters = true;
     }
     if (unclosed.length)
         findings_add(findings, FINDING_WARNING, "unclosed_region",
@@ -270,6 +289,10 @@ static void find_region_doubts(struct findings *findings, const struct view *reg
         findings_add(findings, FINDING_WARNING, "sampled_region",
                      "Short regions are estimated from a share of their calls: %s%s.",
                      sampled_buffer, cut_mark(&sampled));
+    if (has_sampled_counters)
+        findings_add(findings, FINDING_NOTE, "sampled_counters",
+                     "In regions with many short calls, the calls and real time are exact, and the "
+                     "other counts are estimated from a sample of the calls.");
 }
 
 static void describe_window(struct findings *findings, const struct model *model)
@@ -295,7 +318,9 @@ void findings_add_warnings(struct findings *findings, const struct view *threads
     find_unrecorded_work(findings, threads);
     find_coarse_counts(findings, model);
     find_missing(findings, threads);
-    find_estimates(findings, threads);
+    /* The estimates of regions have a finding of their own. */
+    if (!view_is_of_parts(threads))
+        find_estimates(findings, threads);
     find_region_doubts(findings, regions);
     if (model->window.set)
         describe_window(findings, model);

@@ -31,7 +31,8 @@ struct column *columns_add(struct columns *columns, const char *name)
         column->heading = os_columns[optional].heading;
         column->kind = optional == OS_PEAK_RSS_BYTES ? COLUMN_PEAK : COLUMN_EVENT;
     }
-    column->may_not_apply = optional == OS_MPI_NS;
+    column->may_not_apply =
+        optional == OS_MPI_NS || optional == OS_OMP_SERIAL_NS || optional == OS_OMP_SPIN_NS;
     column->grows_asleep = column->index == OS_WALL_NS || optional == OS_BLOCKED_NS ||
                            os_column_is_wait(optional) || optional == OS_MPI_NS;
     *map_slot(&columns->by_name, name, strlen(name)) = column;

@@ -125,7 +125,9 @@ static double in_lost_children(const struct model *model, size_t place)
     for (size_t i = model->process_count; i-- > 0;) {
         const struct process *process = model->processes[i];
         const struct process *parent = process->parent;
-        double with_children = process->used[place] + process->children_used[place];
+        /* A process that was killed or counted from outside has no figure for its children. */
+        double with_children =
+            process->used[place] + fmax(process->children_used[place], -unexplained[i]);
         lost += fmax(unexplained[i] + process->children_used[place], 0);
         if (!parent && !process->is_first)
             lost -= with_children;

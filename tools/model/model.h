@@ -171,6 +171,7 @@ struct model {
     size_t process_count;
     struct image **images;
     size_t image_count;
+    size_t watched_images; /* counted from outside */
     size_t host_count, rank_count;
     bool has_bound_threads;              /* not all threads may use the same CPUs */
     int64_t launch_size;                 /* the number of ranks that were started, or 0 */

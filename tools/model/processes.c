@@ -261,6 +261,7 @@ const char *read_process(struct model *model, struct file_state *file, const str
     image->start_ns = image->end_ns = origin_ns + start_ns;
     image->interval_ns = interval_ns;
     image->is_from_outside = is_from_outside(line);
+    model->watched_images += image->is_from_outside;
     process->has_called_exec = continues;
     if (!continues)
         process->start_ns = image->start_ns;

@@ -165,7 +165,7 @@ static void add_focus_fields(struct table *table)
     add_field(table, SHOW_SAVING, SPARE_NEVER);
 }
 
-/* Whether the table has another place for the column, or no row that could have it. */
+/* Whether the column has another place, is only a finding's evidence, or fits no row here. */
 static bool is_left_out(const struct table *table, const struct column *column)
 {
     const struct columns *columns = &table->view->model->columns;
@@ -173,6 +173,10 @@ static bool is_left_out(const struct table *table, const struct column *column)
         return !(table->groupings & OF_PROCESSES);
     if (column == columns->optional[OS_MPI_NS])
         return table->groupings & OF(BY_RANK);
+    if (column == columns->optional[OS_OMP_SERIAL_NS] ||
+        column == columns->optional[OS_OMP_SPIN_NS])
+        return !table->every_column && !column->source &&
+               !findings_cite_column(&table->report->findings, column);
     return !table->every_column && os_column_is_wait(os_column_find_optional(column->name));
 }
 
@@ -458,7 +462,10 @@ static void add_accounts(struct table *table)
 {
     const struct model *model = table->view->model;
     for (size_t i = 0; i < ACCOUNT_COUNT; i++) {
-        if (model->accounts[i].members)
+        /* A program that only the watcher counted has no start-up and no overhead. */
+        bool is_void = model->watched_images == model->image_count &&
+                       !sums_value(&model->accounts[i], OS_CPU_NS).integer;
+        if (model->accounts[i].members && !is_void)
             add_account(table, must_format("+ %s", account_name(i)), &model->accounts[i],
                         STYLE_DIM);
     }

@@ -92,7 +92,9 @@ static void print_contrast(const struct report *report, struct page *page)
     enum grouping by = view->options.by;
     bool is_of_cpu = focus->index == OS_CPU_NS;
     struct mpi_balance balance = mpi_balance(report->ranks);
-    if (balance.rank_count > 1 && is_of_cpu && (by == BY_RANK || view == report->roles)) {
+    bool is_of_mpi = focus == report->model->columns.optional[OS_MPI_NS];
+    if (balance.rank_count > 1 && (is_of_cpu || is_of_mpi) &&
+        (by == BY_RANK || view == report->roles)) {
         print_mpi_balance(&balance, page);
         return;
     }

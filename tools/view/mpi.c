@@ -14,7 +14,7 @@ void mpi_note_caller(const struct model *model, struct row *rank, const struct t
         sums_add(&rank->group->mpi_callers, &(struct counts){counts, CALLER_COLUMNS});
 }
 
-/* Not their mean: OpenMP workers that only ask MPI for the time would hide the thread that waits.
+/* Not their mean: workers that only ask MPI for their rank would hide the thread that waits.
  */
 static struct figure most_of_callers(const struct row *rank, enum mpi_column column)
 {

@@ -136,6 +136,14 @@ def test_a_clock_of_one_mode_is_that_part_of_the_time(tmp_path):
     assert cells[heading.index("task-clock:u")].endswith("s")
 
 
+def test_our_own_reads_are_not_the_threads_input(tmp_path, engine):
+    settings = engine.settings | {"groups": "io"}
+    run = measure(tmp_path, [CREW, "idle,nap=1", "stays,stay", "w,read=700"], **settings)
+    counts = {name: run.record.thread(name)["counts"] for name in ("idle", "stays", "w")}
+    assert counts["w"]["read_bytes"] == 700 * os.sysconf("SC_PAGESIZE")
+    assert counts["idle"]["read_bytes"] == counts["stays"]["read_bytes"] == 0
+
+
 def test_a_time_namespace_adds_no_time(tmp_path):
     run = measure(tmp_path, [*in_namespaces("--time", "--monotonic=100000", "--fork"), "true"])
     assert len(run.record.threads()) == 3

@@ -43,6 +43,7 @@ struct result {
     const struct probe *probe;
     int64_t count; /* -1 if there is none */
     bool estimated;
+    bool late;      /* the watcher opened its counters only once the thread had begun */
     char *obstacle; /* why the probe's source cannot count it here */
 };
 
@@ -82,6 +83,7 @@ static const char *note_line(void *context, const struct input_file *file, const
     if (strcmp(json_text(line, "name", ""), thread_name) == 0) {
         result->count = json_whole(json_member(line, "counts"), probe->event, -1);
         result->estimated = json_member(json_member(line, "estimated"), probe->event) != NULL;
+        result->late = json_member(line, "late") != NULL;
         obstacle = json_text(json_member(line, "missing"), probe->event, NULL);
     }
     if (obstacle && !result->obstacle)
@@ -113,9 +115,14 @@ static void judge(struct checkup *checkup, const struct result *result)
         checkup_say(checkup, VERDICT_NOTE, probe->subject, "not tested: %s", result->obstacle);
     else if (result->count < 0)
         checkup_say(checkup, VERDICT_FAILED, probe->subject, "the thread left no count");
-    else if (result->estimated)
+    else if (result->late)
         checkup_say(checkup, VERDICT_NOTE, probe->subject,
-                    "not tested: the counter was shared with another user");
+                    "this kernel does not report an ended thread's counts, so each thread is "
+                    "counted only from when it is noticed");
+    else if (result->estimated)
+        checkup_say(
+            checkup, VERDICT_NOTE, probe->subject,
+            "not tested: the count is an estimate, for want of a free counter or of permission");
     else
         checkup_say(checkup, excess >= 0 && excess <= probe->slack ? VERDICT_OK : VERDICT_FAILED,
                     probe->subject, "%s: counted %" PRId64 " for work of %" PRId64, probe->event,

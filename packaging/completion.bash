@@ -56,6 +56,9 @@ _threadstat_offer_value() {
     --by)
         _threadstat_offer_item "$4" "$(_threadstat_choices "$@")"
         ;;
+    --functions)
+        [[ $2 == list ]] && _threadstat_offer -c -- "$4"
+        ;;
     --pid)
         _threadstat_offer_pid "$4"
         ;;

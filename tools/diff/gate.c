@@ -9,16 +9,26 @@
 /* Less growth outside the threads than either of these may be the loader's, or our own. */
 static const double LEAST_HIDDEN_NS = 3e6, LEAST_HIDDEN_SHARE = 0.05;
 
+/* Reads `5%`, with any spaces around its parts. */
+static bool parse_percent(const char *text, double *percent)
+{
+    char *end = NULL;
+    *percent = strtod(text, &end);
+    if (end == text || !isfinite(*percent))
+        return false;
+    end += strspn(end, " ");
+    return *end == '%' && !end[1 + strspn(end + 1, " ")];
+}
+
 bool gate_rule_parse(struct gate_rule *rule, const char *text)
 {
     rule->text = text;
+    /* The last sign is the rule's, since a C++ name may hold others. */
     const char *sign = text + strlen(text);
     while (sign > text && *sign != '>' && *sign != '<')
         sign--;
-    char *end = NULL;
-    double percent = strtod(sign > text ? sign + 1 : "", &end);
-    if (sign == text || !isfinite(percent) || end == sign + 1 ||
-        *(end += strspn(end, " ")) != '%' || end[1 + strspn(end + 1, " ")])
+    double percent = 0;
+    if (sign == text || !parse_percent(sign + 1, &percent))
         return !cli_usage_error("--fail-if takes COUNT>LIMIT%% in quotes, such as 'cpu_ns>5%%' or "
                                 "'cpu_ns@worker>5%%', not '%s'",
                                 text);
@@ -55,13 +65,14 @@ PRINTF_LIKE(2) static void refuse(const struct gate *gate, const char *format, .
     free(reason);
 }
 
-enum closeness { BY_KEY, BY_LABEL, BY_MEMBER, CLOSENESS_COUNT };
+/* The ways to name a row, from the most exact: `worker-*`, `worker-0..7` and `worker`. */
+enum closeness { BY_KEY, BY_LABEL, BY_STEM, CLOSENESS_COUNT };
 
 static bool is_called(const struct subject *subject, const char *name, enum closeness closeness)
 {
     if (!subject || subject->kind == SUBJECT_TOTAL)
         return false;
-    if (closeness != BY_MEMBER)
+    if (closeness != BY_STEM)
         return strcmp(closeness == BY_KEY ? subject->key : subject->label, name) == 0;
     if (subject->function)
         return strcmp(subject->function, name) == 0;

@@ -108,6 +108,10 @@ static void print_contrast(const struct report *report, struct page *page)
         return;
     if (contrast.row_count > 1 && contrast.spread.max.present)
         print_spread(page, focus->heading, grouping_names[by], unit_of_column(focus), &contrast);
+    if (by == BY_RANK && is_of_cpu && report->model->rank_count > 1 && view_is_of_whole_run(view))
+        page_print_paragraph(page, STYLE_DIM, "",
+                             "The record has no MPI times. Ranks that wait in MPI spin, so equal "
+                             "CPU times do not show balance.");
 }
 
 static void add_process_counts(struct sheet *sheet, const struct model *model,

@@ -203,6 +203,9 @@ static void drop_lesser_threads(struct view *view)
         row_release(row);
         free(row);
     }
+    const struct view_options *options = &view->options;
+    if (!options->sort && !options->reverse && !view_breakdown(view))
+        view->state->least_top_cpu_ns = sums_column(&view->rows[top - 1]->sums, OS_CPU_NS).sum;
 }
 
 static void join_role(struct row *row, const struct thread *thread)
@@ -228,6 +231,14 @@ static void add_whole_thread(struct view *view, const struct thread *thread)
         !view->options.has_second) {
         view_note_source(view, NULL, thread);
         view_list_thread(view, thread);
+        return;
+    }
+    int64_t least_ns = view->state->least_top_cpu_ns;
+    if (least_ns > 0 && counts_get(&thread->counts, OS_CPU_NS).value < least_ns) {
+        view_note_source(view, NULL, thread);
+        row_add(&view->state->dropped, thread);
+        view->state->dropped.sums.marks |= thread->incomplete ? MARK_INCOMPLETE : 0;
+        view->state->dropped_count++;
         return;
     }
     struct row *row = by == BY_THREAD ? view_new_row(view, NULL) : row_of_thread(view, thread);

@@ -24,8 +24,9 @@ struct view_state {
     struct map roles_by_rank;     /* of maps, from a role to its sums */
     struct row dropped;           /* threads that can no longer be among the top */
     size_t dropped_count;
-    struct map last_images; /* by process: where a main thread that called exec is counted */
-    struct ranked *list;    /* in place of the rows, with `read_by_index` */
+    int64_t least_top_cpu_ns; /* in the usual order, a thread with less needs no row; or 0 */
+    struct map last_images;   /* by process: where a main thread that called exec is counted */
+    struct ranked *list;      /* in place of the rows, with `read_by_index` */
     size_t list_count;
     struct arena list_memory;
     struct row listed_row;     /* the one that was asked for last */

@@ -218,25 +218,30 @@ static bool counts_in_kernel(const struct plan *plan, const struct plan_event *e
     return false;
 }
 
-/* What a user without the right to this counter would have got from the start. */
-static struct value value_without_permission(const struct plan *plan,
-                                             const struct plan_event *event,
-                                             const struct reading *reading)
+size_t event_os_twins(const struct plan *plan, const struct plan_event *event, uint8_t *columns)
 {
+    if ((event->source != SOURCE_KERNEL && event->source != SOURCE_PAPI) ||
+        event->term_count != 1 || event->formula || event->other_core)
+        return 0;
     const struct counter_spec *spec = &plan->groups[event->group].counters[event->terms[0]];
-    struct plan_event twin = {0};
     bool in_both_modes =
         counter_spec_is_clock(spec) || !(spec->exclude_user || spec->exclude_kernel);
-    if (in_both_modes && event->term_count == 1 && !event->formula && !event->other_core)
-        twin.term_count = perf_names_os_columns(spec, twin.terms);
-    return twin.term_count ? sum_of_os_columns(&twin, reading) : missing(kernel_failure(-EACCES));
+    return in_both_modes ? perf_names_os_columns(spec, columns) : 0;
+}
+
+struct value reading_value_from_os(const struct plan *plan, const struct plan_event *event,
+                                   const struct reading *reading, const char *otherwise)
+{
+    struct plan_event twin = {0};
+    twin.term_count = event_os_twins(plan, event, twin.terms);
+    return twin.term_count ? sum_of_os_columns(&twin, reading) : missing(otherwise);
 }
 
 static struct value counter_value(const struct plan *plan, const struct plan_event *event,
                                   const struct reading *reading)
 {
     if (reading->user_mode_only && (reading->failure || counts_in_kernel(plan, event)))
-        return value_without_permission(plan, event, reading);
+        return reading_value_from_os(plan, event, reading, kernel_failure(-EACCES));
     if (reading->failure)
         return missing(reading->failure);
     if (plan->groups[event->group].core_kind)

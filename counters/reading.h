@@ -57,4 +57,11 @@ enum { MOST_COLUMNS = OS_COLUMN_COUNT + SETTINGS_MAX_EVENTS };
 void reading_values(const struct plan *plan, const struct reading *reading, struct value *values);
 struct value reading_value(const struct plan *plan, const struct reading *reading, size_t column);
 
+/* The OS columns whose sum is the same as an event that has a counter. Returns how many: 0 to 2. */
+size_t event_os_twins(const struct plan *plan, const struct plan_event *event, uint8_t *columns);
+/* That sum, for a thread that lacks the counter. With no such columns, it is missing `otherwise`.
+ */
+struct value reading_value_from_os(const struct plan *plan, const struct plan_event *event,
+                                   const struct reading *reading, const char *otherwise);
+
 #endif

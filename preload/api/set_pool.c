@@ -27,28 +27,46 @@ static struct set *make_set(void)
     return set;
 }
 
-struct set *set_pool_take(struct api_thread *caller, int *error)
+static struct set *reuse_set(void)
+{
+    struct lock_scope scope;
+    state_lock_shared(&scope);
+    pthread_mutex_lock(&lock);
+    struct set *set = free_sets;
+    if (set) {
+        free_sets = set->next_free;
+        set->handle = (int)(((unsigned)-set->handle + REUSE) & INT_MAX);
+    }
+    pthread_mutex_unlock(&lock);
+    state_unlock(&scope);
+    return set;
+}
+
+/* New memory takes page faults, so this is own work. That costs more than all the rest. */
+static struct set *add_set(struct api_thread *caller, int *error)
 {
     struct own_work work;
     own_work_begin(caller->view, &work);
     pthread_mutex_lock(&lock);
-    struct set *set = free_sets;
-    bool full = !set && set_count == THREADSTAT_MAX_SETS;
-    if (set) {
-        free_sets = set->next_free;
-        set->handle = (int)(((unsigned)-set->handle + REUSE) & INT_MAX);
-    } else if (!full) {
-        set = make_set();
-    }
+    bool full = set_count == THREADSTAT_MAX_SETS;
+    struct set *set = full ? NULL : make_set();
     pthread_mutex_unlock(&lock);
-    if (set) {
+    if (set)
         set->content = (struct set_content){0};
-        readings_clear(set->reading);
-    } else {
+    else
         *error = full ? API_FAIL(caller, THREADSTAT_ERROR_LIMIT, "65535 sets exist; destroy some")
                       : API_FAIL(caller, THREADSTAT_ERROR_MEMORY, NULL);
-    }
     own_work_end(caller->view, &work);
+    return set;
+}
+
+struct set *set_pool_take(struct api_thread *caller, int *error)
+{
+    struct set *set = reuse_set();
+    if (!set)
+        return add_set(caller, error);
+    set->content = (struct set_content){0};
+    readings_clear(set->reading);
     return set;
 }
 

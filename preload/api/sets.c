@@ -108,13 +108,13 @@ int api_set_length(threadstat_set handle)
 }
 
 /* What the set has counted. If it runs, the view is left in `caller->now`. */
-static const struct reading *read_counted(const struct access *access)
+ALWAYS_INLINE const struct reading *read_counted(const struct access *access)
 {
     struct api_thread *caller = access->caller;
     const struct set *set = access->set;
     if (!set->content.runner)
         return set->reading;
-    view_read(caller->view, caller->now, set->content.os_columns, EDGE_END);
+    view_read_inline(caller->view, caller->now, set->content.os_columns, EDGE_END);
     readings_span(caller->span, caller->now, set->reading);
     return caller->span;
 }
@@ -203,14 +203,19 @@ static struct threadstat_value value_at(const struct access *access, const struc
 
 enum { ADD = 1, RESET = 2 };
 
-static int deliver(const struct access *access, int64_t *values, unsigned how)
+static int deliver(const struct access *access, const struct reading *counted, int64_t *values,
+                   unsigned how)
 {
-    const struct reading *counted = read_counted(access);
+    const struct set_content *content = &access->set->content;
     int error = THREADSTAT_OK;
-    for (size_t i = 0; values && i < access->set->content.length; i++) {
-        struct threadstat_value value = value_at(access, counted, i);
-        values[i] = add_count(how & ADD ? values[i] : 0, value.scaled);
-        error = error ? error : value.error;
+    for (size_t i = 0; values && i < content->length; i++) {
+        struct value value = readings_value(counted, content->columns[i]);
+        int64_t count = add_count(content->offsets[i], (int64_t)value.count);
+        if (value.state == VALUE_MISSING) {
+            error = events_fail_missing(access->caller, content->columns[i], &value);
+            count = THREADSTAT_MISSING;
+        }
+        values[i] = add_count(how & ADD ? values[i] : 0, count);
     }
     if (how & RESET)
         restart(access, NULL, access->caller->now);
@@ -221,7 +226,9 @@ static int read_values(threadstat_set handle, int64_t *values, unsigned how)
 {
     struct access access;
     int error = enter(&access, handle, OWN_THREAD, values);
-    return error ? error : api_leave(access.caller, deliver(&access, values, how));
+    if (error)
+        return error;
+    return api_leave(access.caller, deliver(&access, read_counted(&access), values, how));
 }
 
 int api_set_read(threadstat_set handle, int64_t *values)
@@ -258,7 +265,7 @@ int api_set_stop(threadstat_set handle, int64_t *values)
                          API_FAIL(access.caller, THREADSTAT_ERROR_STATE, "the set is not running"));
     readings_copy(access.set->reading, read_counted(&access));
     access.set->content.runner = 0;
-    return api_leave(access.caller, deliver(&access, values, 0));
+    return api_leave(access.caller, deliver(&access, access.set->reading, values, 0));
 }
 
 static int write_values(threadstat_set handle, const int64_t *values, bool has_arguments)

@@ -1,6 +1,6 @@
-"""What regions cost: a begin and end, OpenMP's tiniest regions, and reads from user space.
+"""What regions and counter sets cost, with OpenMP's tiniest regions and reads from user space.
 
-Usage: python3 tests/bench/regions.py [pairs] [openmp] [user_reads]
+Usage: python3 tests/bench/regions.py [pairs] [sets] [openmp] [user_reads]
 """
 
 import shutil
@@ -50,6 +50,27 @@ def pairs():
             share = statistics.median(a / b for a, b in zip(times[tool], times[HIGH_LEVEL]))
             line += f"{share:7.2f}  {verdict(share, 0.6 if tool is KERNEL else None)}"
         print(line)
+
+
+def sets():
+    print("A counter set of four events: CPU ns, and the share of the same with PAPI's own")
+    tools = [tool for tool in (KERNEL, PAPI) if not tool.obstacle()]
+    has_papi = not machine.papi_obstacle()
+
+    def step(tool, what, count):
+        if tool is BARE:
+            return number(tool, PAIRS, f"papi-{what}", count // 10)
+        return number(tool, PAIRS, f"set-{what}", count, tool.variables["THREADSTAT_EVENTS"])
+
+    for what, title in [("read", "a read"), ("restart", "a stop and a start"),
+                        ("life", "create, start, stop and destroy")]:
+        for count in (5_000, 50_000):
+            times = take_turns(tools + [BARE] * has_papi, 5, lambda tool: step(tool, what, count))
+            print(f"  {title}, {count:,} times")
+            for tool in times:
+                ns = statistics.median(times[tool])
+                share = f"{ns / statistics.median(times[BARE]):8.3f}" if has_papi else ""
+                print(f"    {'PAPI' if tool is BARE else tool.name:28}{ns:10.1f}{share}")
 
 
 def slowdown(tool, floors, title, goal, *command):
@@ -102,7 +123,7 @@ def user_reads():
 
 
 if __name__ == "__main__":
-    sections = {section.__name__: section for section in (pairs, openmp, user_reads)}
+    sections = {section.__name__: section for section in (pairs, sets, openmp, user_reads)}
     with contest.counters_kept_open():
         for name in sys.argv[1:] or sections:
             sections[name]()

@@ -14,6 +14,8 @@
 
 /* The import that this thread last passed to the loader, until it has its slot back. */
 static THREAD_LOCAL struct import *being_bound;
+/* The stack pointer of the caller of a dlopen whose return we will see. */
+static THREAD_LOCAL uintptr_t dlopen_stack;
 
 static void warn(void *message)
 {
@@ -94,6 +96,7 @@ ALWAYS_INLINE void close_mpi_call(struct calls_thread *thread, struct function_c
 {
     uint64_t start = owned_get(&thread->mpi_start);
     owned_set(&thread->mpi_start, 0);
+    thread->mpi_end = now;
     if (process.warming_up || (thread->view->paused && start == now))
         return;
     uint64_t ticks = calls_mpi_ticks(thread->view, start, now);
@@ -166,7 +169,10 @@ ALWAYS_INLINE void open_call(struct crossing *crossing, const struct function *f
         trampoline_call_out(start_slowly, &edge);
     if (call.is_mpi) {
         atomic_store_explicit(&thread->open_mpi, calls, memory_order_relaxed);
-        owned_set(&thread->mpi_start, edge.now);
+        /* A rank that polls would otherwise seem to compute for our time between its calls. */
+        bool follows_at_once =
+            thread->mpi_end && edge.now - thread->mpi_end <= thread->own_gap_ticks;
+        owned_set(&thread->mpi_start, follows_at_once ? thread->mpi_end : edge.now);
     }
 }
 
@@ -189,21 +195,26 @@ __attribute__((noinline)) static void find_jump_target(void *argument)
     *buffer_then_stack = own_stack ^ difference;
 }
 
-static void before_dlopen(void *crossing)
+static void before_dlopen(void *argument)
 {
-    redirect_before_dlopen((int)((struct crossing *)crossing)->registers[1]);
+    struct crossing *crossing = argument;
+    if (!redirect_before_dlopen((const char *)crossing->registers[0], (int)crossing->registers[1]))
+        return;
+    dlopen_stack = (uintptr_t)(crossing + 1);
+    if (!trampoline_is_thunk(crossing->return_address))
+        crossing->thunk = find_thunk(crossing->return_address);
 }
 
-static void before_dlsym(void *unused)
+static void catch_up(void *unused)
 {
     (void)unused;
-    redirect_before_dlsym();
+    redirect_catch_up();
 }
 
 __attribute__((noinline)) static void watch(struct crossing *crossing, enum import_kind kind)
 {
     if (kind == IMPORT_DLOPEN || kind == IMPORT_DLSYM) {
-        trampoline_call_out(kind == IMPORT_DLOPEN ? before_dlopen : before_dlsym, crossing);
+        trampoline_call_out(kind == IMPORT_DLOPEN ? before_dlopen : catch_up, crossing);
         return;
     }
     struct calls_thread *thread = this_calls_thread;
@@ -250,4 +261,8 @@ void crossing_leave(const struct crossing *crossing)
     }
     if (__builtin_expect(being_bound != NULL, false))
         take_slot_back();
+    if (__builtin_expect(dlopen_stack == (uintptr_t)(crossing + 1), false)) {
+        dlopen_stack = 0;
+        trampoline_call_out(catch_up, NULL);
+    }
 }

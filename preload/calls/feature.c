@@ -4,6 +4,7 @@
 #include "preload/calls/redirect.h"
 #include "preload/lifecycle/threads.h"
 #include "preload/regions/lines.h"
+#include "preload/state/warnings.h"
 
 THREAD_LOCAL struct calls_thread *this_calls_thread;
 
@@ -22,12 +23,26 @@ static void touch_returns(void)
         atomic_fetch_or(&trampoline_returns[i], 0);
 }
 
+/* Most of our time between two calls goes to reading the clock. Four reads cover all of it. */
+static uint64_t find_own_gap_ticks(void)
+{
+    enum { ROUNDS = 3, READS = 32, READS_IN_GAP = 4 };
+    uint64_t least = UINT64_MAX;
+    for (int round = 0; round < ROUNDS; round++) {
+        uint64_t start = ticks_now();
+        for (int read = 1; read < READS; read++)
+            ticks_now();
+        least = smaller(least, ticks_now() - start);
+    }
+    return least * READS_IN_GAP / READS + 1;
+}
+
 static void create(struct thread *thread)
 {
     struct calls_thread *state = arena_alloc(&this_view->arena, sizeof(*state));
     if (!state)
         return;
-    *state = (struct calls_thread){.view = this_view};
+    *state = (struct calls_thread){.view = this_view, .own_gap_ticks = find_own_gap_ticks()};
     touch_returns();
     *state_of(thread) = this_calls_thread = state;
 }
@@ -72,15 +87,18 @@ static void start_process(uint64_t *signal_mask)
         redirect_start();
 }
 
-/* Under `threadstat run` the report does this, as it knows all the programs of the run. */
 static void end_process(void)
 {
-    if (!run.settings.functions.count || !process.speaks || run.started_by_command ||
-        !process_is_running())
+    if (!run.settings.functions.count || !process_is_running())
         return;
     struct lock_scope scope;
     state_lock_shared(&scope);
-    patterns_say_unmatched();
+    if (redirect_is_behind())
+        warnings_note("calls from the library that was loaded last are not counted, since no dlsym "
+                      "followed its dlopen");
+    /* Under `threadstat run` the report does this, as it knows all the programs of the run. */
+    if (process.speaks && !run.started_by_command)
+        patterns_say_unmatched();
     state_unlock(&scope);
 }
 
@@ -101,7 +119,7 @@ static void become_child(void)
             meter_restart(calls->meter);
     }
     /* But a child is no rank, even if it was made inside a call of MPI's. */
-    state->mpi_start = state->mpi_ticks = 0;
+    state->mpi_start = state->mpi_ticks = state->mpi_end = 0;
     for (size_t i = 0; i < state->depth; i++)
         state->open[i].is_mpi = false;
     *state_of(this_thread) = state;

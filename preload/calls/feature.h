@@ -31,6 +31,8 @@ struct calls_thread {
     _Atomic(struct function_calls *) open_mpi;
     _Atomic uint64_t mpi_start; /* 0 if no MPI call is open */
     _Atomic uint64_t mpi_ticks;
+    uint64_t mpi_end;       /* of the latest one */
+    uint64_t own_gap_ticks; /* the most that we take between two calls in a row */
     size_t depth;
     struct open_call open[MOST_OPEN_CALLS]; /* each is of another function */
     struct function_calls *buckets[CALLS_BUCKETS];

@@ -13,7 +13,7 @@ struct function {
     struct function *next_in_bucket;
 };
 
-/* Some calls are only watched as they begin, and then jumped to, so they keep their caller. */
+/* The other calls are only watched, to learn of new modules and of calls that are left. */
 enum import_kind {
     IMPORT_COUNTED,
     IMPORT_DLOPEN,

@@ -28,6 +28,7 @@ static bool has_mpi;
 static atomic_bool has_static_mpi;
 static atomic_bool imports_mpi_init;
 
+static atomic_bool has_search_paths; /* some module has its own */
 static atomic_bool has_deep_binding;
 /* A look by one thread may come too early for another's dlopen, so that thread looks again. */
 static atomic_bool any_has_opened;
@@ -217,6 +218,17 @@ static int look_for_definitions(struct dl_phdr_info *segments, size_t size, void
     return 0;
 }
 
+static int look_for_search_paths(struct dl_phdr_info *segments, size_t size, void *context)
+{
+    (void)size;
+    struct look *look = context;
+    if (look->position++ < look->first_new)
+        return 0;
+    struct loaded module = loaded_from_segments(segments);
+    return loaded_dynamic_value(&module, DT_RPATH) || loaded_dynamic_value(&module, DT_RUNPATH) ||
+           (loaded_dynamic_value(&module, DT_FLAGS_1) & DF_1_NODEFLIB);
+}
+
 static int count_module(struct dl_phdr_info *segments, size_t size, void *context)
 {
     (void)size, (void)segments;
@@ -259,6 +271,7 @@ static int look_at_all(struct dl_phdr_info *segments, size_t size, void *context
         has_mpi = true;
         look->first_new = 0;
     }
+    has_search_paths = has_search_paths || visit_new(look_for_search_paths, look);
     visit_new(redirect_module, look);
     if (run.settings.functions.count)
         visit_new(look_for_definitions, look);
@@ -301,7 +314,7 @@ static void look_at_new_modules(void)
     errno = saved_errno;
 }
 
-void redirect_before_dlsym(void)
+void redirect_catch_up(void)
 {
     if ((!has_opened && !any_has_opened) || !process_is_running() ||
         state_lock_held() != LOCK_NOT_HELD)
@@ -310,12 +323,20 @@ void redirect_before_dlsym(void)
     look_at_new_modules();
 }
 
-void redirect_before_dlopen(int flags)
+bool redirect_is_behind(void)
 {
-    redirect_before_dlsym();
+    return any_has_opened;
+}
+
+bool redirect_before_dlopen(const char *file, int flags)
+{
+    redirect_catch_up();
     if (flags & RTLD_DEEPBIND)
         has_deep_binding = true;
+    if (!file)
+        return false;
     any_has_opened = has_opened = true;
+    return !strchr(file, '$') && (strchr(file, '/') || !has_search_paths);
 }
 
 static bool is_mpi_init(void *unused, const char *name)

@@ -8,11 +8,14 @@
 void redirect_start(void);
 
 /*
- * Just before the program's dlopen, dlsym or dlclose: takes in the modules that have come since.
- * We do not see dlopen return, since it must keep its caller to search that one's paths.
+ * Just before the program's dlopen. Returns whether we may call it in the program's place, and so
+ * see it return. We may not if the file would be sought in the paths of the caller.
  */
-void redirect_before_dlopen(int flags);
-void redirect_before_dlsym(void);
+bool redirect_before_dlopen(const char *file, int flags);
+/* After a dlopen, and before any dlsym or dlclose: takes in the modules that have come. */
+void redirect_catch_up(void);
+/* Whether there has been a dlopen since. */
+bool redirect_is_behind(void);
 
 /* Whether the program holds an MPI whose start we cannot see. */
 bool redirect_misses_mpi(void);

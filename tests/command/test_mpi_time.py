@@ -121,6 +121,23 @@ def test_fortran(launcher, binding):
     assert 0 < inner["counts"]["cpu_ns"] <= outer["counts"]["cpu_ns"]
 
 
+def test_a_loop_that_polls_is_time_in_mpi(tmp_path):
+    """CPU time is the measure, since the rank may lose its core between two calls."""
+    launcher = Launcher("mpich", tmp_path)
+    (tmp_path / "poll.c").write_text("""
+        #include <mpi.h>
+        int main(void) {
+            MPI_Init(0, 0);
+            MPI_Request none = MPI_REQUEST_NULL;
+            for (int done, i = 0; i < 5000000; i++)
+                MPI_Test(&none, &done, MPI_STATUS_IGNORE);
+            return MPI_Finalize();
+        }""")
+    job = Job(launcher, [launcher.build("poll", "poll.c")])
+    counts = job.main_thread(0)["counts"]
+    assert counts["mpi_ns"] > 0.9 * counts["cpu_ns"]
+
+
 def test_python(openmpi):
     if execute([sys.executable, "-c", "import mpi4py"]).returncode:
         pytest.skip("not installed: mpi4py")

@@ -163,6 +163,14 @@ def test_libraries_loaded_later_are_found_and_bound_as_without_us(build, tmp_pat
     assert_faults(result, {"lib_work": 900})
 
 
+def test_a_plugin_that_is_never_searched_is_counted_or_else_reported(build, tmp_path):
+    command = [build(), "plugin_without_dlsym"]
+    by_path = run(tmp_path / "path", command, env={"PLUGIN": f"{build().parent}/lib/libplugin.so"})
+    assert calls(by_path) == {"lib_work": 3} and "loaded last" not in by_path.stderr
+    for number, name in enumerate(["libplugin.so", "$ORIGIN/lib/libplugin.so"]):
+        assert "loaded last" in run(tmp_path / str(number), command, env={"PLUGIN": name}).stderr
+
+
 UNMATCHED = {"nowhere*": "no such import", "only_inside*": "only called inside its own module",
              "vfork": "cannot be wrapped safely, as it returns twice",
              "dls?m": "dlsym cannot be wrapped safely", "lib_variable": "no such import"}
@@ -181,6 +189,32 @@ def test_a_pattern_that_matched_nothing_is_reported(build, tmp_path, prefix):
                               " ".join(said.split())))
     assert reasons.keys() == UNMATCHED.keys()
     assert all(reason in reasons[pattern] for pattern, reason in UNMATCHED.items()), reasons
+
+
+def listed(*words):
+    return execute([THREADSTAT, "list", "--functions", *words])
+
+
+@pytest.mark.parametrize("linking", ["lazy", "no-plt", "no-pie"])
+def test_list_shows_what_can_be_named(build, linking):
+    caller = build(*LINKINGS[linking])
+    names = set(listed(caller, "--names").stdout.split())
+    assert names >= {*EVERY_KIND, "munmap"}
+    assert not names & {"lib_variable", "only_inside", "dlsym"}
+    assert re.search(r"libcalled.so\n  lib_work  \(its own\)", listed(caller, "-a", "lib_w").stdout)
+    assert "dlsym  (cannot be counted: " in listed(caller, "--all", "dls?m").stdout
+    assert "lib_work" in listed(build().parent / "lib/libplugin.so").stdout
+    assert listed(caller, "nowhere").returncode == 1
+
+
+def test_list_refuses_what_is_no_program(build, tmp_path):
+    (tmp_path / "cut").write_bytes(build().read_bytes()[:200])
+    (tmp_path / "script").write_text("#!/bin/sh\n")
+    (tmp_path / "script").chmod(0o755)
+    for name, words in [("cut", "no dynamically linked"), ("script", "is a script"),
+                        ("absent", "cannot read"), (".", "no dynamically linked")]:
+        done = listed(tmp_path / name)
+        assert done.returncode == 2 and words in done.stderr
 
 
 def test_functions_reach_diff_and_its_gates(build, tmp_path):

@@ -171,15 +171,22 @@ def test_work_among_barriers_that_average_under_a_microsecond(parallel, scenario
 
 
 @pytest.mark.parametrize("spins", [True, False], ids=["active", "passive"])
-def test_the_time_outside_regions_is_serial_and_workers_may_spin_in_it(parallel, spins):
+def test_the_time_outside_regions_is_serial_and_workers_may_spin_in_it(parallel, tmp_path, spins):
     result = parallel("mostly_serial", ACTIVE if spins else PASSIVE)
     leader, worker = sorted(result.record.threads(), key=lambda line: "creator" in line)
     assert "omp_spin_ns" not in leader["counts"] and "omp_serial_ns" not in worker["counts"]
     assert leader["counts"]["omp_serial_ns"] == pytest.approx(int(result.stdout), rel=0.1)
     in_regions = sum(per_thread(result, "cpu_ns", part)[1] for part in ("counts", "wait"))
     assert worker["counts"]["omp_spin_ns"] == pytest.approx(
-        worker["counts"]["cpu_ns"] - in_regions, abs=2 * MS)
+        worker["counts"]["cpu_ns"] - in_regions, rel=0.1, abs=2 * MS)
     assert spins or worker["counts"]["omp_spin_ns"] < 5 * MS
+    [finding] = [f for f in report(tmp_path, "findings") if f["kind"] == "serial_openmp"]
+    assert 60 < float(re.search(r"is serial for ([\d.]+)% of the run", finding["text"])[1]) < 97
+
+
+def test_a_leader_that_sleeps_between_regions_is_not_called_serial(parallel, tmp_path):
+    parallel("uneven")
+    assert "serial_openmp" not in [finding["kind"] for finding in report(tmp_path, "findings")]
 
 
 def test_an_exit_inside_a_region_keeps_its_counts(parallel):

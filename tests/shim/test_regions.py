@@ -214,6 +214,30 @@ def test_the_header_needs_no_flag_and_no_library(tmp_path, compiler):
     assert result.status == 0 and by_name(result)["r"]["calls"] == 1
 
 
+@pytest.mark.needs_commands("gfortran")
+def test_the_fortran_module_takes_ordinary_strings_and_needs_no_library(tmp_path):
+    (tmp_path / "app.f90").write_text("""program app
+        use threadstat
+        implicit none
+        character(len=300) :: padded = "two words"
+        integer :: status(4)
+        call threadstat_region_begin(padded, status(1))
+        call threadstat_region_begin(repeat("x", 300), status(2))
+        call threadstat_pause()
+        call threadstat_pause(status(3))
+        call threadstat_resume()
+        call threadstat_region_end("two words", status(4))
+        print *, threadstat_active(), status
+        end program\n""")
+    built = execute(["gfortran", "-std=f2008", "-Wall", "-Wextra", "-Werror",
+                     HEADER.with_suffix(".f90"), "app.f90", "-ldl"], cwd=tmp_path)
+    assert built.returncode == 0, built.stderr
+    assert execute([tmp_path / "a.out"]).stdout.split() == ["F", "-1", "-1", "-1", "-1"]
+    result = measure(tmp_path, ["./a.out"])
+    assert result.stdout.split() == ["T", "0", "-8", "-6", "0"]
+    assert summary(result, "wall_ns").keys() == {"two words"}
+
+
 @pytest.fixture(params=[0, 1], ids=["system calls", "user space"])
 def user_access(request, guest):
     setting = "/proc/sys/kernel/perf_user_access"

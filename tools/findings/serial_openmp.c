@@ -84,6 +84,8 @@ static void find(struct findings *findings, const struct evidence *evidence, voi
     if (!worst || !is_solid(elapsed) || worst->serial_ns < LEAST_CPU_NS ||
         worst->serial_ns < LEAST_SHARE * elapsed.number)
         return;
+    findings_cite(findings, evidence->model->columns.optional[OS_OMP_SERIAL_NS]);
+    findings_cite(findings, evidence->model->columns.optional[OS_OMP_SPIN_NS]);
     findings_add(findings, FINDING_INSIGHT, "serial_openmp",
                  "%s (pid %" PRId64 ") is serial for %s of the run: one thread spends %s outside "
                  "OpenMP's parallel regions. Its workers spun for %s meanwhile.",

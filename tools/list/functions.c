@@ -96,6 +96,15 @@ static void print_footer(const struct listing *listing)
     puts("For a library that is loaded later, such as a Python module, name its file instead.");
 }
 
+/* A library names no loader, as a static program does, but it has imports. */
+static bool is_library(const struct executable *executable, const char *path)
+{
+    struct imported_functions functions = imports_of_file(path);
+    bool has_imports = functions.count;
+    imports_release(&functions);
+    return executable->kind == EXECUTABLE_STATIC && has_imports;
+}
+
 int list_functions(const struct function_request *request)
 {
     char found[PATH_MAX];
@@ -108,7 +117,7 @@ int list_functions(const struct function_request *request)
     executable_inspect(&executable, path);
     if (executable.interpreter[0])
         return cli_error("%s is a script; name the program that it runs", path);
-    if (!executable_loads_shim(executable.kind))
+    if (!executable_loads_shim(executable.kind) && !is_library(&executable, path))
         return cli_error("%s %s, so its calls cannot be counted", path,
                          executable_describe(executable.kind));
     size_t count = 0;

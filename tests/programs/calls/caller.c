@@ -268,12 +268,25 @@ static void plugins(void)
     run_plugin("libown_work.so", RTLD_LAZY | RTLD_DEEPBIND);
 }
 
+static void plugin_without_dlsym(void)
+{
+    CHECK(dlopen(getenv("PLUGIN"), RTLD_NOW) && lib_plugin() == 0);
+}
+
 int main(int argc, char **argv)
 {
-    static const struct scenario scenarios[] = {
-        SCENARIO(arguments), SCENARIO(threads),    SCENARIO(nested),
-        SCENARIO(mixed),     SCENARIO(every_size), SCENARIO(jumps),
-        SCENARIO(cancelled), SCENARIO(backtraces), SCENARIO(forked),
-        SCENARIO(warms_up),  SCENARIO(plugins),    SCENARIO(moves_between_threads)};
+    static const struct scenario scenarios[] = {SCENARIO(arguments),
+                                                SCENARIO(threads),
+                                                SCENARIO(nested),
+                                                SCENARIO(mixed),
+                                                SCENARIO(every_size),
+                                                SCENARIO(jumps),
+                                                SCENARIO(cancelled),
+                                                SCENARIO(backtraces),
+                                                SCENARIO(forked),
+                                                SCENARIO(warms_up),
+                                                SCENARIO(plugins),
+                                                SCENARIO(plugin_without_dlsym),
+                                                SCENARIO(moves_between_threads)};
     return run_scenario(scenarios, ARRAY_LENGTH(scenarios), argc, argv);
 }

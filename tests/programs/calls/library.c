@@ -7,6 +7,7 @@
 #include "tests/programs/work.h"
 
 int lib_variable = 7;
+int (*lib_plugin)(void);
 
 long lib_integers(long a, long b, long c, long d, long e, long f, long g, long h, long i, long j)
 {

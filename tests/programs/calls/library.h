@@ -46,6 +46,8 @@ void lib_jump(size_t pages, uint64_t instructions);
 int lib_is_work(void (*function)(size_t, uint64_t));
 
 extern int lib_variable;
+/* The function of the plugin that was loaded last. */
+extern int (*lib_plugin)(void);
 
 #ifdef __cplusplus
 }

@@ -20,3 +20,8 @@ int plugin_run(void)
         lib_work(100, 2);
     return own_calls;
 }
+
+__attribute__((constructor)) static void introduce(void)
+{
+    lib_plugin = plugin_run;
+}

@@ -79,13 +79,12 @@ static void suggest_next_step(struct findings *findings, const struct evidence *
     if (has_hot_thread(roles)) {
         if (!model->profile_event)
             findings_add(findings, FINDING_NOTE, HINT_PREFIX "profile",
-                         "To see where %s spends its time, add --profile cpu to 'threadstat run'.",
+                         "To see where %s spends its time, measure with --profile cpu.",
                          roles->busiest.label);
     } else if (blocked_share(roles) > 2.0 / 3 && !model->columns.optional[OS_BLOCKED_NS]) {
-        findings_add(
-            findings, FINDING_NOTE, HINT_PREFIX "waits",
-            "The threads were blocked for most of their time. To see on what, add -g waits "
-            "to 'threadstat run'.");
+        findings_add(findings, FINDING_NOTE, HINT_PREFIX "waits",
+                     "The threads were blocked for most of their time. To see on what, measure "
+                     "with -g waits.");
     }
 }
 

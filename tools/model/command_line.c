@@ -24,7 +24,12 @@ static void add_shell_word(struct text *text, const char *word)
 void command_line_quote(const struct json *line, char buffer[COMMAND_LINE_SIZE])
 {
     struct text text = text_in(buffer, COMMAND_LINE_SIZE - sizeof("..."));
+    const struct json *first = json_first(json_member(line, FIELD_COMMAND));
+    /* A process that writes a title over its arguments leaves empty ones behind it. */
+    bool is_title = first && first->kind == JSON_KIND_STRING && strchr(first->string, ' ');
     JSON_FOR_EACH (word, json_member(line, FIELD_COMMAND)) {
+        if (is_title && word->kind == JSON_KIND_STRING && !*word->string)
+            continue;
         text_add(&text, text.length ? " " : "");
         add_shell_word(&text, word->kind == JSON_KIND_STRING ? word->string : "?");
     }

@@ -95,7 +95,7 @@ static void name_lost_programs(struct model *model)
             continue;
         add_message(model, &model->lost_programs, start->message);
         model->named_execs += is_in_place;
-        model->lost_other_user = model->lost_other_user || start->out_of_reach;
+        model->may_lack_daemons = model->may_lack_daemons || start->out_of_reach;
     }
     map_clear(&watched, NULL);
 }
@@ -162,6 +162,7 @@ static void add_up_whole(struct model *model)
 {
     if (model->kernel_totals.members) {
         sums_merge(&model->whole, &model->kernel_totals);
+        model->whole.marks |= model->may_lack_daemons ? MARK_INCOMPLETE : 0;
         return;
     }
     if (!model->accounts[ACCOUNT_STARTUP].members)

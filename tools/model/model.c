@@ -27,7 +27,7 @@ bool model_has_gaps(const struct model *model)
 {
     return model->unfinished_images || model->sandboxed_images || model->lost_lines ||
            model->damaged_lines || model->lost_unseen || model->unmeasured.count ||
-           model->contradicting_images || model->lost_other_user || model_lacks_ranks(model);
+           model->contradicting_images || model->may_lack_daemons || model_lacks_ranks(model);
 }
 
 bool model_lost_processes(const struct model *model)

@@ -203,8 +203,8 @@ struct model {
     struct losses losses;
     size_t threads_across_edge; /* of the window, with no sample near it */
     int64_t lost_lines;
-    /* Programs went on as another user. The kernel's figures lack any daemon among them. */
-    bool lost_other_user;
+    /* A program was lost with all that it starts, and no figure of the kernel's covers daemons. */
+    bool may_lack_daemons;
     bool was_rotated; /* which also sets the next */
     bool lost_unseen; /* a marker beside a file says that it lacks whole processes */
 

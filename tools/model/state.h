@@ -16,7 +16,7 @@ struct lost_start {
     const struct image *starter;
     int64_t pid, time_ns;
     const char *message;
-    bool out_of_reach; /* of the record, and so are all the programs that it starts */
+    bool out_of_reach; /* all the programs that it starts are lost too */
 };
 
 struct model_state {

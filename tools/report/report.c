@@ -6,7 +6,8 @@
 
 #include "base/array.h"
 #include "base/system.h"
-#include "tools/output/sheet.h"
+#include "record/table.h"
+#include "tools/output/words.h"
 #include "tools/report/contents.h"
 #include "tools/util/cli.h"
 

@@ -1,7 +1,7 @@
 #ifndef THREADSTAT_ROWS_TABLE_H
 #define THREADSTAT_ROWS_TABLE_H
 
-#include "tools/output/sheet.h"
+#include "record/table.h"
 #include "tools/report/contents.h"
 
 /* One view of the report as a table: its rows, the total and what lies outside the threads. */

@@ -3,7 +3,8 @@
 #include <stdlib.h>
 
 #include "record/layout.h"
-#include "tools/output/sheet.h"
+#include "record/table.h"
+#include "tools/output/words.h"
 #include "tools/report/rows_table.h"
 #include "tools/util/cli.h"
 #include "tools/view/mpi.h"

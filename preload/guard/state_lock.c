@@ -8,10 +8,11 @@
 
 #include "base/system.h"
 
-enum { ALONE_BIT = 1 << 30, GLIBC_SETXID_SIGNAL = 33, TURN_NAPS = 10, TRY_NAPS = 100 };
+enum { ALONE_BIT = 1 << 30, GLIBC_SETXID_SIGNAL = 33, TURN_NAPS = 10 };
 #define PATIENCE_NS (2 * NS_PER_SECOND)
 /* A wait is counted in slices, so that a stop by a debugger or by Ctrl-Z uses up only one. */
 #define SLICE_NS (200 * NS_PER_MS)
+#define BRIEF_WAIT_NS (20 * NS_PER_MS)
 
 static atomic_uint holders; /* ALONE_BIT, and the number of sharers */
 static atomic_uint sleepers;
@@ -134,13 +135,26 @@ void state_lock_alone(struct lock_scope *scope)
         ;
 }
 
+static void sleep_briefly_while_holders_are(unsigned seen)
+{
+    struct timespec longest = timespec_from_ns(BRIEF_WAIT_NS);
+    sleepers++;
+    SYSTEM_CALL(SYS_futex, &holders, FUTEX_WAIT_PRIVATE, seen, &longest);
+    sleepers--;
+}
+
 bool state_lock_try_alone(struct lock_scope *scope)
 {
-    if (open_scope(scope) && !sleepers && !(atomic_fetch_or(&holders, ALONE_BIT) & ALONE_BIT)) {
-        held = scope->taken = LOCK_ALONE;
-        for (int naps = 0; holders != ALONE_BIT && naps < TRY_NAPS; naps++)
-            state_lock_nap();
-        if (holders == ALONE_BIT)
+    /* Those who waited through the caller's last turn come first. */
+    if (sleepers)
+        state_lock_nap();
+    if (open_scope(scope)) {
+        unsigned seen = atomic_fetch_or(&holders, ALONE_BIT);
+        if (!(seen & ALONE_BIT))
+            held = scope->taken = LOCK_ALONE;
+        if (seen)
+            sleep_briefly_while_holders_are(seen | ALONE_BIT);
+        if (held == LOCK_ALONE && holders == ALONE_BIT)
             return true;
     }
     state_unlock(scope);

@@ -17,13 +17,12 @@
 static uint64_t due_ns;          /* outlasts the task, which may be restarted just then */
 static atomic_bool needs_thread; /* since a child could not work, or would be noticed */
 
-/* Returns false if the task has to end. It never sleeps on a holder, who may have been killed. */
+/* Returns false if the task has to end. It waits in short spells, as the holder may be dead. */
 static bool take_lock(struct lock_scope *scope)
 {
     while (!state_lock_try_alone(scope)) {
         if (task_must_end())
             return false;
-        task_wait(500 * NS_PER_US, 0);
     }
     return true;
 }

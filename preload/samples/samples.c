@@ -35,13 +35,6 @@ static struct sampled *sampled(const struct thread *thread)
     return feature_state(&samples_feature, thread);
 }
 
-static bool has_run_since_sample(const struct thread *thread)
-{
-    struct usage now;
-    return !thread->paused && os_read_clocks(thread->tid, now.of) &&
-           now.of[OS_CPU_NS] != sampled(thread)->cpu_ns;
-}
-
 /* A hung process would leave no sign of life, so it gets a line after a tenth of its age. */
 static bool has_been_silent(uint64_t now_ns)
 {
@@ -49,10 +42,10 @@ static bool has_been_silent(uint64_t now_ns)
     return now_ns > since_ns && now_ns - since_ns > (now_ns - process.start_ns) / 10;
 }
 
+/* Of `thread->latest`, which has just been read. */
 static void add_sample(struct text *lines, struct thread *thread, bool whole)
 {
     struct sampled *last = sampled(thread);
-    counter_set_read_other(thread->counters, thread->latest, whole);
     const uint64_t *slots = thread->latest->slots;
     if (slots[OS_CPU_NS] > last->cpu_ns)
         covered_cpu_ns += slots[OS_CPU_NS] - last->cpu_ns;
@@ -64,24 +57,43 @@ static void add_sample(struct text *lines, struct thread *thread, bool whole)
     thread_line_add_sample(lines, thread);
 }
 
+static void add_whole_sample(struct text *lines, struct thread *thread)
+{
+    counter_set_read_other(thread->counters, thread->latest, true);
+    add_sample(lines, thread, true);
+}
+
+/* Makes a quick reading. A thread that was idle most likely still is, so its counters can wait. */
+static bool read_if_it_ran(struct thread *thread)
+{
+    const struct sampled *last = sampled(thread);
+    struct usage now;
+    if (thread->paused ||
+        (last->idle && (!os_read_clocks(thread->tid, now.of) || now.of[OS_CPU_NS] == last->cpu_ns)))
+        return false;
+    counter_set_read_other(thread->counters, thread->latest, false);
+    return !thread->latest->os_failed && thread->latest->slots[OS_CPU_NS] != last->cpu_ns;
+}
+
 static void visit(struct sample_pass *pass, struct thread *thread, struct text *lines)
 {
     if (pass->sweep == SWEEP_ALL) {
-        add_sample(lines, thread, true);
+        add_whole_sample(lines, thread);
         return;
     }
     struct sampled *last = sampled(thread);
     bool is_checked = last->idle == (pass->sweep == SWEEP_IDLE);
-    bool ran = is_checked && has_run_since_sample(thread);
+    bool ran = is_checked && read_if_it_ran(thread);
     /* A thread that has fallen idle still gets its turn, once, for the columns that it lacks. */
     bool has_turn = (ran || last->partly) && last->whole_ns < round_start_ns;
     bool whole = has_turn && pass->whole_reads;
     pass->some_must_wait |= has_turn && !whole;
     pass->whole_reads -= whole;
-    if (ran || whole) {
-        add_sample(lines, thread, whole);
-        pass->written++;
-    }
+    pass->written += ran || whole;
+    if (whole)
+        add_whole_sample(lines, thread);
+    else if (ran)
+        add_sample(lines, thread, false);
     if (is_checked)
         last->idle = !ran;
     if (is_checked || whole)
@@ -114,7 +126,7 @@ static bool next_sweep(struct sample_pass *pass, struct text *lines)
         covered_cpu_ns = pass->process_cpu_ns;
     struct thread *any = thread_pool_next(&pass->cursor);
     if (any && has_been_silent(pass->start_ns))
-        add_sample(lines, any, true);
+        add_whole_sample(lines, any);
     last_pass_size = pass->written;
     if (!pass->some_must_wait)
         round_start_ns = clock_ns(CLOCK_MONOTONIC);

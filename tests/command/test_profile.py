@@ -20,11 +20,18 @@ def hot(tmp_path_factory):
     return build_guest(tmp_path_factory.mktemp("hot") / "hot", "hot.c", "-rdynamic", "-ldl")
 
 
-def profile(directory, *command, event="cpu", options=()):
-    done = execute([THREADSTAT, "run", "-o", "record", "--profile", event, *options, "--",
-                    *command], cwd=directory)
+def profile(directory, *command):
+    done = execute([THREADSTAT, "run", "-o", "record", "--profile", "cpu", "--", *command],
+                   cwd=directory)
     assert done.returncode == 0, done.stderr
     return done
+
+
+def profile_as(user, hot, *words):
+    if "denied" in user.execute([THREADSTAT, "run", "--profile", "cpu", "true"]).stderr:
+        pytest.skip("this machine denies perf_event to that user")
+    shutil.copy(hot, user.directory)
+    assert user.execute([THREADSTAT, "run", "-o", "record", *words]).returncode == 0
 
 
 def rows(directory, by="function", column="cpu_ns"):
@@ -94,19 +101,15 @@ def test_generated_code_without_a_map(tmp_path, hot):
 
 @needs_perf_events
 def test_time_in_the_kernel_is_a_row_for_any_user(user, hot):
-    shutil.copy(hot, user.directory)
-    done = user.execute([THREADSTAT, "run", "-o", "record", "--profile", "cpu", "./hot", "kernel",
-                         "mix"])
-    if "perf_event is denied" in done.stderr:
-        pytest.skip("this machine denies perf_event to that user")
+    profile_as(user, hot, "--profile", "cpu", "./hot", "kernel", "mix")
     found = rows(user.directory)
     assert [found["[kernel]"], found["major"]] == [about(200 * MS), about(300 * MS)]
 
 
 @needs_perf_events
-def test_an_event_is_sampled_where_it_happens(tmp_path, hot):
-    profile(tmp_path, hot, "faults", "mix", event="page-faults", options=["-e", "page-faults"])
-    assert rows(tmp_path, column="page-faults")["faulting"] == about(50_000)
+def test_an_event_is_sampled_where_it_happens(user, hot):
+    profile_as(user, hot, "--profile", "page-faults", "-e", "page-faults", "./hot", "faults", "mix")
+    assert rows(user.directory, column="page-faults")["faulting"] == about(50_000)
 
 
 @needs_perf_events

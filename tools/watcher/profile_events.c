@@ -84,17 +84,26 @@ static const char *choose_clock(struct profile_events *events)
     return NULL;
 }
 
-/* Returns why it cannot be sampled, or NULL. */
-static const char *choose_event(struct profile_events *events, const char *name)
+static struct plan plan_of(struct watch *watch, const char *name)
 {
-    struct watch *watch = events->watch;
     struct settings settings = {.events = &(struct event_request){.name = name},
                                 .event_count = 1,
                                 .engine = ENGINE_KERNEL,
                                 .domain = watch->settings->domain};
     struct plan plan = {0};
-    if (plan_resolve(&plan, &watch->arena, &settings, PLAN_FOR_WATCHER) != 0)
-        return "out of memory";
+    if (!name || plan_resolve(&plan, &watch->arena, &settings, PLAN_FOR_WATCHER) != 0)
+        exit(cli_error("out of memory"));
+    return plan;
+}
+
+/* Returns why it cannot be sampled, or NULL. */
+static const char *choose_event(struct profile_events *events, const char *name)
+{
+    struct watch *watch = events->watch;
+    struct plan plan = plan_of(watch, name);
+    /* Where the kernel's part may not be counted, the plan takes such an event from /proc. */
+    if (plan.events->source == SOURCE_OS)
+        plan = plan_of(watch, arena_printf(&watch->arena, "%s:u", name));
     if (plan.events->source != SOURCE_KERNEL)
         return plan.events->missing ? plan.events->missing : "it has no counter to sample";
     for (const struct plan_event *part = plan.events; part; part = part->other_core) {

@@ -143,7 +143,7 @@ int execs_spawn(const struct exec_call *call, pid_t *pid, const posix_spawn_file
         pid, call->path, actions, attributes, call->arguments,
         environment_for(&next, given, room, sandbox_handover()));
     if (!error && next.loss && !(watched && watcher_link_spawned(*pid)))
-        lost_program_note(*pid, next_program_name(call), next.loss);
+        lost_program_note(*pid, next_program_name(call), next.loss, next.shim != SHIM_KEPT);
     return error;
 }
 
@@ -170,7 +170,7 @@ void execs_prepare_shell(void)
         remove_shim_for_good();
     /* A watcher finds the shell by itself. Its pid is not known here. */
     if (next.loss && !watcher_link_is_possible())
-        lost_program_note(0, _PATH_BSHELL, next.loss);
+        lost_program_note(0, _PATH_BSHELL, next.loss, next.shim != SHIM_KEPT);
 }
 
 static void call_libc(const struct exec_call *call, char *const *environment)
@@ -203,7 +203,8 @@ static void start_next(const struct exec_call *call, struct next_program next, c
     if (watcher >= 0)
         leave_to_watcher(&next);
     else if (is_lost)
-        lost_program_note((pid_t)SYSTEM_CALL(SYS_getpid), next_program_name(call), next.loss);
+        lost_program_note((pid_t)SYSTEM_CALL(SYS_getpid), next_program_name(call), next.loss,
+                          next.shim != SHIM_KEPT);
 
     char *const *given = call->environment;
     char **room = next.shim == SHIM_ABSENT ? NULL : ENVIRONMENT_ON_STACK(given);

@@ -15,7 +15,7 @@ static void write_own_line(void *line, struct text *scratch)
     record_file_append(&process.record, scratch);
 }
 
-void lost_program_note(pid_t pid, const char *path, const char *reason)
+void lost_program_note(pid_t pid, const char *path, const char *reason, bool hides_children)
 {
     if (process.phase != PHASE_RUNNING || !process.measured)
         return;
@@ -24,7 +24,7 @@ void lost_program_note(pid_t pid, const char *path, const char *reason)
         .child = pid,
         .time_ns = process_time_ns(clock_ns(CLOCK_MONOTONIC)),
         .program = path,
-        .out_of_reach = record_file_is_out_of_reach(&process.record),
+        .out_of_reach = hides_children || record_file_is_out_of_reach(&process.record),
         .reason = reason,
     };
     if (process_is_running()) {

@@ -122,11 +122,12 @@ def test_a_gate_fails_a_regression_and_passes_no_change(unprivileged, flags, com
         assert (done.returncode, done.stdout.splitlines()[-1][:4]) == (status, verdict), done.stdout
 
 
-def test_a_read_only_directory_still_gets_its_report(unprivileged):
-    unprivileged.directory.chmod(0o555)
-    done = unprivileged.execute([THREADSTAT, "run", program("toucher"), 1000])
-    assert done.returncode == 0 and "no record is kept" in done.stderr
-    assert re.search(r"^toucher +1 ", done.stderr, re.M)
+def test_a_read_only_directory_still_gets_its_report_and_record(unprivileged):
+    (read_only := unprivileged.directory / "read-only").mkdir(0o555)
+    done = unprivileged.execute([THREADSTAT, "run", program("toucher"), 1000], cwd=read_only)
+    assert done.returncode == 0 and re.search(r"^total +2 ", done.stderr, re.M)
+    again = unprivileged.execute([THREADSTAT, "report"], cwd=read_only)
+    assert re.search(r"^total +2 ", again.stdout, re.M)
 
 
 @pytest.mark.parametrize("command", [["sleep 1"], ["NAME=value", "true"]])

@@ -149,3 +149,11 @@ def test_bytes_are_the_threads_own(tmp_path):
     (counts,) = (thread["counts"] for thread in run.record.threads())
     assert counts["written_bytes"] == 3_000_000 and "3.00MB" in run.stderr
     assert 3_000_000 <= counts["read_bytes"] < 3_001_000
+
+
+def test_a_daemon_left_by_a_program_without_the_shim_marks_the_totals(tmp_path):
+    run = measure(tmp_path, ["env", "-i", "/bin/sh", "-c", f"{CREW} a,cpu=50 &"], output="record")
+    [lost] = run.record.of_type("unmeasured")
+    assert lost["out_of_reach"]
+    gate = execute([THREADSTAT, "diff", "record", "record", "--fail-if", "cpu_ns>5%"], cwd=tmp_path)
+    assert gate.returncode == 2 and "incomplete" in gate.stdout + gate.stderr

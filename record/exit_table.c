@@ -32,23 +32,23 @@ enum row_kind { ROW_OWN, ROW_REST, ROW_TOTAL, ROW_ACCOUNT };
 
 struct builder {
     const struct exit_table *source;
-    enum tally_kind kind;
-    struct sheet sheet;
+    enum totals_kind kind;
+    struct table table;
     struct field *fields;
     size_t field_count;
 
-    const struct tally_row *shown[USUAL_THREAD_ROWS]; /* those with the most CPU time, in order */
+    const struct totals_row *shown[USUAL_THREAD_ROWS]; /* those with the most CPU time, in order */
     size_t shown_count;
-    struct tally_row rest;
+    struct totals_row rest;
     size_t rest_count;
 };
 
-static int64_t cpu_ns_of(const struct tally_row *row)
+static int64_t cpu_ns_of(const struct totals_row *row)
 {
     return sums_column(&row->sums, OS_CPU_NS).sum;
 }
 
-static void add_to_rest(struct builder *builder, const struct tally_row *row)
+static void add_to_rest(struct builder *builder, const struct totals_row *row)
 {
     builder->rest_count++;
     builder->rest.threads += row->threads;
@@ -58,9 +58,10 @@ static void add_to_rest(struct builder *builder, const struct tally_row *row)
 /* By insertion, since qsort may allocate. */
 static void choose_rows(struct builder *builder, size_t most)
 {
-    const struct tally *tally = builder->source->tally;
-    const struct tally_row **shown = builder->shown;
-    for (const struct tally_row *row = NULL; (row = tally_next(tally, builder->kind, row));) {
+    const struct exit_totals *totals = builder->source->totals;
+    const struct totals_row **shown = builder->shown;
+    for (const struct totals_row *row = NULL;
+         (row = exit_totals_next(totals, builder->kind, row));) {
         if (builder->shown_count == most && cpu_ns_of(row) <= cpu_ns_of(shown[most - 1])) {
             add_to_rest(builder, row);
             continue;
@@ -79,7 +80,7 @@ static void append_field(struct builder *builder, struct field field, const char
 {
     builder->fields[builder->field_count++] = field;
     bool is_cpu = field.kind == FIELD_COUNT && field.index == OS_CPU_NS;
-    sheet_add_column(&builder->sheet, heading, is_cpu ? SHEET_NAMED : SHEET_NUMBER, spare);
+    table_add_column(&builder->table, heading, is_cpu ? TABLE_NAMED : TABLE_NUMBER, spare);
 }
 
 static void add_field(struct builder *builder, enum field_kind kind, unsigned spare)
@@ -97,8 +98,8 @@ static void add_field(struct builder *builder, enum field_kind kind, unsigned sp
 
 static const char *count_name(const struct plan *plan, size_t column)
 {
-    return column == tally_mpi_column(plan) ? os_columns[OS_MPI_NS].name
-                                            : column_name(plan, column);
+    return column == exit_totals_mpi_column(plan) ? os_columns[OS_MPI_NS].name
+                                                  : column_name(plan, column);
 }
 
 static const char *count_heading(const struct plan *plan, size_t column)
@@ -121,26 +122,26 @@ static void add_count_field(struct builder *builder, size_t column, unsigned spa
 
 static void add_leading_fields(struct builder *builder)
 {
-    enum tally_kind kind = builder->kind;
-    const char *heading = kind == TALLY_REGION ? "region" : "name";
-    sheet_add_column(&builder->sheet, kind == TALLY_THREAD ? "thread" : heading, SHEET_TEXT, 0);
-    add_field(builder, kind == TALLY_THREAD ? FIELD_TID : FIELD_THREADS, SPARE_NEVER);
-    if (kind == TALLY_REGION) {
+    enum totals_kind kind = builder->kind;
+    const char *heading = kind == TOTALS_REGION ? "region" : "name";
+    table_add_column(&builder->table, kind == TOTALS_THREAD ? "thread" : heading, TABLE_TEXT, 0);
+    add_field(builder, kind == TOTALS_THREAD ? FIELD_TID : FIELD_THREADS, SPARE_NEVER);
+    if (kind == TOTALS_REGION) {
         add_field(builder, FIELD_CALLS, SPARE_NEVER);
         add_field(builder, FIELD_ELAPSED, SPARE_WALL);
     }
-    if (kind != TALLY_ROLE)
+    if (kind != TOTALS_ROLE)
         add_count_field(builder, OS_WALL_NS, SPARE_WALL);
     add_count_field(builder, OS_CPU_NS, SPARE_NEVER);
-    if (kind != TALLY_REGION && builder->shown_count > 1)
+    if (kind != TOTALS_REGION && builder->shown_count > 1)
         add_field(builder, FIELD_SHARE, SPARE_NEVER);
-    if (kind == TALLY_THREAD)
+    if (kind == TOTALS_THREAD)
         return;
     add_field(builder, FIELD_MIN, SPARE_SPREAD);
     add_field(builder, FIELD_MEAN, SPARE_SPREAD);
     add_field(builder, FIELD_MAX, SPARE_SPREAD);
     add_field(builder, FIELD_MAX_OVER_MEAN, SPARE_NEVER);
-    if (kind == TALLY_REGION) {
+    if (kind == TOTALS_REGION) {
         add_field(builder, FIELD_WAIT, SPARE_NEVER);
         add_field(builder, FIELD_SAVING, SPARE_NEVER);
     }
@@ -150,18 +151,18 @@ static void choose_fields(struct builder *builder)
 {
     const struct settings *settings = builder->source->settings;
     add_leading_fields(builder);
-    for (size_t column = 0; column <= tally_mpi_column(builder->source->plan); column++) {
+    for (size_t column = 0; column <= exit_totals_mpi_column(builder->source->plan); column++) {
         if (column >= OS_COLUMN_COUNT || (settings->os_columns_named & OS_BIT(column)))
             add_count_field(builder, column, SPARE_NEVER);
     }
     for (size_t i = 0; i < settings->metric_count; i++)
         append_field(builder, (struct field){FIELD_METRIC, (uint16_t)i}, settings->metrics[i].name,
                      SPARE_NEVER);
-    const struct sums *total = &tally_total(builder->source->tally)->sums;
+    const struct sums *total = &exit_totals_sum(builder->source->totals)->sums;
     for (size_t i = 0; i < ARRAY_LENGTH(usual_columns); i++) {
         const struct usual_column *usual = &usual_columns[i];
         if (!usual->only_if_not_zero ||
-            (builder->kind != TALLY_REGION && sums_column(total, usual->column).sum))
+            (builder->kind != TOTALS_REGION && sums_column(total, usual->column).sum))
             add_count_field(builder, usual->column, usual->spare);
     }
 }
@@ -176,13 +177,13 @@ static struct figure metric_value(const struct plan *plan, const struct metric *
         while (column < column_count(plan) && strcmp(column_name(plan, column), name) != 0)
             column++;
         bool is_mpi = strcmp(name, os_columns[OS_MPI_NS].name) == 0;
-        inputs[i] = sums_value(sums, is_mpi ? tally_mpi_column(plan) : column);
+        inputs[i] = sums_value(sums, is_mpi ? exit_totals_mpi_column(plan) : column);
     }
     return figure_from_formula(metric->formula, inputs);
 }
 
 /* Whether the field means anything in such a row. Where it does not, the cell is blank. */
-static bool applies(struct field field, const struct tally_row *row, enum row_kind kind)
+static bool applies(struct field field, const struct totals_row *row, enum row_kind kind)
 {
     switch (field.kind) {
     case FIELD_COUNT:
@@ -204,21 +205,21 @@ static bool applies(struct field field, const struct tally_row *row, enum row_ki
     }
 }
 
-static void add_spread_cell(struct sheet *sheet, enum field_kind kind, const struct sums *sums)
+static void add_spread_cell(struct table *table, enum field_kind kind, const struct sums *sums)
 {
     struct spread cpu = sums_spread(sums, OS_CPU_NS);
     if (kind == FIELD_MAX_OVER_MEAN)
-        sheet_add_value(sheet, cpu.max_over_mean, UNIT_RATIO);
+        table_add_value(table, cpu.max_over_mean, UNIT_RATIO);
     else if (kind == FIELD_SAVING && cpu.max.present)
-        sheet_add_value(sheet, figure_real(cpu.max.number - cpu.mean.number, cpu.max.marks),
+        table_add_value(table, figure_real(cpu.max.number - cpu.mean.number, cpu.max.marks),
                         UNIT_TIME);
     else if (kind == FIELD_MEAN)
-        sheet_add_value(sheet, cpu.mean, UNIT_TIME);
+        table_add_value(table, cpu.mean, UNIT_TIME);
     else
-        sheet_add_value(sheet, kind == FIELD_MIN ? cpu.min : cpu.max, UNIT_TIME);
+        table_add_value(table, kind == FIELD_MIN ? cpu.min : cpu.max, UNIT_TIME);
 }
 
-static struct figure region_elapsed(const struct tally_row *row)
+static struct figure region_elapsed(const struct totals_row *row)
 {
     /* If the threads took turns, it takes all their times to tell, which only a report has. */
     if (row->threads > 1 && row->region.last_start_ns >= row->region.first_end_ns)
@@ -229,67 +230,67 @@ static struct figure region_elapsed(const struct tally_row *row)
     return figure_whole(row->region.longest_ns, marks);
 }
 
-static void add_tid_cell(struct sheet *sheet, pid_t tid)
+static void add_tid_cell(struct table *table, pid_t tid)
 {
     char buffer[16];
     struct text text = TEXT_IN(buffer);
     text_add_signed(&text, tid);
-    sheet_add_text(sheet, buffer);
+    table_add_text(table, buffer);
 }
 
-static void add_cell(struct builder *builder, struct field field, const struct tally_row *row)
+static void add_cell(struct builder *builder, struct field field, const struct totals_row *row)
 {
     const struct exit_table *source = builder->source;
-    struct sheet *sheet = &builder->sheet;
+    struct table *table = &builder->table;
     if (field.kind == FIELD_COUNT) {
-        sheet_add_value(sheet, sums_value(&row->sums, field.index),
+        table_add_value(table, sums_value(&row->sums, field.index),
                         unit_named(count_name(source->plan, field.index), false));
     } else if (field.kind == FIELD_METRIC) {
         const struct metric *metric = &source->settings->metrics[field.index];
-        sheet_add_value(sheet, metric_value(source->plan, metric, &row->sums),
+        table_add_value(table, metric_value(source->plan, metric, &row->sums),
                         unit_named(metric->name, true));
     } else if (field.kind == FIELD_TID) {
-        add_tid_cell(sheet, row->tid);
+        add_tid_cell(table, row->tid);
     } else if (field.kind == FIELD_THREADS || field.kind == FIELD_CALLS) {
         uint64_t number = field.kind == FIELD_THREADS ? row->threads : row->region.calls;
-        sheet_add_value(sheet, figure_whole((int64_t)number, 0), UNIT_COUNT);
+        table_add_value(table, figure_whole((int64_t)number, 0), UNIT_COUNT);
     } else if (field.kind == FIELD_ELAPSED) {
-        sheet_add_value(sheet, region_elapsed(row), UNIT_TIME);
+        table_add_value(table, region_elapsed(row), UNIT_TIME);
     } else if (field.kind == FIELD_SHARE) {
-        struct figure total = sums_value(&tally_total(source->tally)->sums, OS_CPU_NS);
-        sheet_add_value(sheet, figure_ratio(sums_value(&row->sums, OS_CPU_NS), total),
+        struct figure total = sums_value(&exit_totals_sum(source->totals)->sums, OS_CPU_NS);
+        table_add_value(table, figure_ratio(sums_value(&row->sums, OS_CPU_NS), total),
                         UNIT_PERCENT);
     } else if (field.kind == FIELD_WAIT) {
         const struct column_sum *wait = &row->region.wait_ns;
-        sheet_add_value(sheet, figure_whole(wait->sum, wait->marks), UNIT_TIME);
+        table_add_value(table, figure_whole(wait->sum, wait->marks), UNIT_TIME);
     } else {
-        add_spread_cell(sheet, field.kind, &row->sums);
+        add_spread_cell(table, field.kind, &row->sums);
     }
 }
 
-static void add_cells(struct builder *builder, const struct tally_row *row, enum row_kind kind)
+static void add_cells(struct builder *builder, const struct totals_row *row, enum row_kind kind)
 {
     for (size_t i = 0; i < builder->field_count; i++) {
         if (applies(builder->fields[i], row, kind))
             add_cell(builder, builder->fields[i], row);
         else
-            sheet_add_text(&builder->sheet, "");
+            table_add_text(&builder->table, "");
     }
 }
 
 static void start_row(struct builder *builder, const char *label)
 {
-    sheet_add_row(&builder->sheet, STYLE_PLAIN);
-    sheet_add_text(&builder->sheet, label);
+    table_add_row(&builder->table, STYLE_PLAIN);
+    table_add_text(&builder->table, label);
 }
 
 static void add_shown_rows(struct builder *builder)
 {
     for (size_t i = 0; i < builder->shown_count; i++) {
-        const struct tally_row *row = builder->shown[i];
-        char buffer[TALLY_NAME_SIZE + RANGE_LABEL_GROWTH];
+        const struct totals_row *row = builder->shown[i];
+        char buffer[TOTALS_NAME_SIZE + RANGE_LABEL_GROWTH];
         struct text label = TEXT_IN(buffer);
-        if (row->kind == TALLY_ROLE)
+        if (row->kind == TOTALS_ROLE)
             name_range_add_label(&label, &row->names, row->name);
         else
             text_add(&label, row->name);
@@ -307,7 +308,7 @@ static void add_account_row(struct builder *builder, enum account account)
     for (size_t column = 0; column < OS_COLUMN_COUNT; column++)
         column_sum_add(&columns[column], (struct count){.value = (int64_t)usage->of[column],
                                                         .present = OS_ACCOUNTED & OS_BIT(column)});
-    struct tally_row row = {.sums = {.columns = columns, .members = 1, .size = OS_COLUMN_COUNT}};
+    struct totals_row row = {.sums = {.columns = columns, .members = 1, .size = OS_COLUMN_COUNT}};
     struct text label = TEXT_IN(row.name);
     TEXT_ADD(&label, "+ ", account_name(account));
     start_row(builder, row.name);
@@ -316,26 +317,26 @@ static void add_account_row(struct builder *builder, enum account account)
 
 static void add_closing_rows(struct builder *builder)
 {
-    const struct tally *tally = builder->source->tally;
-    const struct tally_row *others = tally_next(tally, TALLY_OTHER_ROLES, NULL);
+    const struct exit_totals *totals = builder->source->totals;
+    const struct totals_row *others = exit_totals_next(totals, TOTALS_OTHER_ROLES, NULL);
     if (others) {
         /* Nothing tells how many roles that row stands for. */
         add_to_rest(builder, others);
         start_row(builder, "(the rest)");
     } else if (builder->rest_count) {
-        sheet_add_more(&builder->sheet, builder->rest_count);
+        table_add_more(&builder->table, builder->rest_count);
     }
     if (builder->rest_count)
         add_cells(builder, &builder->rest, ROW_REST);
     start_row(builder, "total");
-    add_cells(builder, tally_total(tally), ROW_TOTAL);
+    add_cells(builder, exit_totals_sum(totals), ROW_TOTAL);
     for (enum account account = 0; account < ACCOUNT_COUNT; account++)
         add_account_row(builder, account);
 }
 
-static void print_table(struct page *page, const struct exit_table *source, enum tally_kind kind)
+static void print_table(struct page *page, const struct exit_table *source, enum totals_kind kind)
 {
-    size_t columns = tally_mpi_column(source->plan) + 1;
+    size_t columns = exit_totals_mpi_column(source->plan) + 1;
     size_t most_fields = FIELD_SAVING + columns + source->settings->metric_count;
     struct builder builder = {.source = source, .kind = kind};
     builder.fields = alloca(most_fields * sizeof(*builder.fields));
@@ -343,26 +344,26 @@ static void print_table(struct page *page, const struct exit_table *source, enum
     builder.rest.sums.columns = alloca(columns * sizeof(struct column_sum));
     memset(builder.rest.sums.columns, 0, columns * sizeof(struct column_sum));
 
-    choose_rows(&builder, kind == TALLY_REGION ? USUAL_REGION_ROWS : USUAL_THREAD_ROWS);
+    choose_rows(&builder, kind == TOTALS_REGION ? USUAL_REGION_ROWS : USUAL_THREAD_ROWS);
     choose_fields(&builder);
     add_shown_rows(&builder);
-    if (kind != TALLY_REGION)
+    if (kind != TOTALS_REGION)
         add_closing_rows(&builder);
-    else if (builder.rest_count && builder.shown_count + builder.rest_count == TALLY_MOST_REGIONS)
+    else if (builder.rest_count && builder.shown_count + builder.rest_count == TOTALS_MOST_REGIONS)
         start_row(&builder, "(many more)");
     else if (builder.rest_count)
-        sheet_add_more(&builder.sheet, builder.rest_count);
-    sheet_print(&builder.sheet, page);
+        table_add_more(&builder.table, builder.rest_count);
+    table_print(&builder.table, page);
 }
 
 void exit_table_print_threads(struct page *page, const struct exit_table *source)
 {
-    bool folds = tally_total(source->tally)->threads > TALLY_MOST_THREADS;
-    print_table(page, source, folds ? TALLY_ROLE : TALLY_THREAD);
+    bool folds = exit_totals_sum(source->totals)->threads > TOTALS_MOST_THREADS;
+    print_table(page, source, folds ? TOTALS_ROLE : TOTALS_THREAD);
 }
 
 void exit_table_print_regions(struct page *page, const struct exit_table *source)
 {
-    if (tally_next(source->tally, TALLY_REGION, NULL))
-        print_table(page, source, TALLY_REGION);
+    if (exit_totals_next(source->totals, TOTALS_REGION, NULL))
+        print_table(page, source, TOTALS_REGION);
 }

@@ -5,13 +5,13 @@
 #ifndef THREADSTAT_RECORD_EXIT_TABLE_H
 #define THREADSTAT_RECORD_EXIT_TABLE_H
 
+#include "record/exit_totals.h"
 #include "record/page.h"
-#include "record/tally.h"
 
 struct exit_table {
     const struct plan *plan;
     const struct settings *settings;
-    const struct tally *tally;
+    const struct exit_totals *totals;
     const struct usage *accounts; /* one for each `enum account` */
 };
 

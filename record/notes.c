@@ -82,11 +82,11 @@ void notes_print_uncounted(const struct page *page, const struct plan *plan, uns
 }
 
 static void print_missing(const struct page *page, const struct plan *plan,
-                          const struct tally *tally)
+                          const struct exit_totals *totals)
 {
     const char *reasons[MOST_COLUMNS] = {0};
     for (size_t column = 0; column < column_count(plan); column++)
-        reasons[column] = tally_missing(tally, column);
+        reasons[column] = exit_totals_missing(totals, column);
     for (size_t column = 0; column < column_count(plan); column++) {
         const char *reason = reasons[column];
         if (!reason)
@@ -119,11 +119,12 @@ static void print_coverage(const struct page *page, const struct plan *plan,
         print_note(page, buffer);
 }
 
-static void print_unclosed(const struct page *page, const struct tally *tally)
+static void print_unclosed(const struct page *page, const struct exit_totals *totals)
 {
     char buffer[NOTE_SIZE / 8];
     struct text note = TEXT_IN(buffer);
-    for (const struct tally_row *row = NULL; (row = tally_next(tally, TALLY_REGION, row));) {
+    for (const struct totals_row *row = NULL;
+         (row = exit_totals_next(totals, TOTALS_REGION, row));) {
         if (!row->region.unclosed)
             continue;
         text_add(&note, note.length ? ", "
@@ -135,11 +136,12 @@ static void print_unclosed(const struct page *page, const struct tally *tally)
         print_note(page, buffer);
 }
 
-void notes_print_doubts(const struct page *page, const struct plan *plan, const struct tally *tally)
+void notes_print_doubts(const struct page *page, const struct plan *plan,
+                        const struct exit_totals *totals)
 {
-    print_missing(page, plan, tally);
-    print_coverage(page, plan, &tally_total(tally)->sums);
-    print_unclosed(page, tally);
+    print_missing(page, plan, totals);
+    print_coverage(page, plan, &exit_totals_sum(totals)->sums);
+    print_unclosed(page, totals);
 }
 
 void notes_print_components(const struct page *page, const struct plan *plan,

@@ -2,8 +2,8 @@
 #ifndef THREADSTAT_NOTES_H
 #define THREADSTAT_NOTES_H
 
+#include "record/exit_totals.h"
 #include "record/page.h"
-#include "record/tally.h"
 
 enum { NOTES_NAMED_EVENTS = 1, NOTES_GROUP_EVENTS = 2 };
 
@@ -17,7 +17,7 @@ void notes_add_uncounted(struct text *text, const char *prefix, const struct pla
 void notes_print_uncounted(const struct page *page, const struct plan *plan, unsigned which);
 /* Why some threads lack a count, how much of the time the estimates cover, and so on. */
 void notes_print_doubts(const struct page *page, const struct plan *plan,
-                        const struct tally *tally);
+                        const struct exit_totals *totals);
 /* The events that are counted once for the process. */
 void notes_print_components(const struct page *page, const struct plan *plan,
                             const struct value *values);

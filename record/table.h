@@ -10,24 +10,24 @@
 #include "record/page.h"
 #include "record/words.h"
 
-enum sheet_role {
-    SHEET_NUMBER,
-    SHEET_TEXT,
-    SHEET_REMARK, /* last in the table; it takes whatever room is left */
-    SHEET_NAMED,  /* a number that was asked for, and is shown even if it is always missing */
+enum table_role {
+    TABLE_NUMBER,
+    TABLE_TEXT,
+    TABLE_REMARK, /* last in the table; it takes whatever room is left */
+    TABLE_NAMED,  /* a number that was asked for, and is shown even if it is always missing */
 };
 
 struct cell {
     const char *text;
     unsigned marks;
-    struct figure value; /* missing for text, and unless the sheet keeps values */
+    struct figure value; /* missing for text, and unless the table keeps values */
     enum unit unit;
     enum style style;
 };
 
-struct sheet_column {
+struct table_column {
     char *heading;
-    enum sheet_role role;
+    enum table_role role;
     unsigned spare;
     struct cell_chunk *first_chunk, *last_chunk;
     const struct cell_chunk *cursor_chunk;
@@ -39,10 +39,10 @@ struct sheet_column {
 };
 
 /* Zero-initialise to start. */
-struct sheet {
+struct table {
     bool keeps_values; /* beside their text; set it before the first row */
 
-    struct sheet_column *columns;
+    struct table_column *columns;
     size_t column_count;
     enum style *row_styles;
     size_t row_count;
@@ -53,23 +53,23 @@ struct sheet {
 };
 
 /* Room goes to the columns in order of `spare`, to equals together. Those with 0 always stay. */
-void sheet_add_column(struct sheet *sheet, const char *heading, enum sheet_role role,
+void table_add_column(struct table *table, const char *heading, enum table_role role,
                       unsigned spare);
 /* Starts a row, whose cells are then added from left to right. */
-void sheet_add_row(struct sheet *sheet, enum style style);
-void sheet_add_text(struct sheet *sheet, const char *text);
-void sheet_add_value(struct sheet *sheet, struct figure value, enum unit unit);
+void table_add_row(struct table *table, enum style style);
+void table_add_text(struct table *table, const char *text);
+void table_add_value(struct table *table, struct figure value, enum unit unit);
 /* Starts a row that stands for `count` others. */
-void sheet_add_more(struct sheet *sheet, size_t count);
+void table_add_more(struct table *table, size_t count);
 /* Of the cell that was added last. */
-void sheet_style_cell(struct sheet *sheet, enum style style);
+void table_style_cell(struct table *table, enum style style);
 /* Prints a blank line and the table, and releases it. */
-void sheet_print(struct sheet *sheet, struct page *page);
-void sheet_release(struct sheet *sheet);
+void table_print(struct table *table, struct page *page);
+void table_release(struct table *table);
 
 /* For other printers: ends the last row. Then each column gives its cells in turn. */
-void sheet_rewind(struct sheet *sheet);
-struct cell sheet_next_cell(struct sheet_column *column);
-bool sheet_column_is_text(const struct sheet_column *column);
+void table_rewind(struct table *table);
+struct cell table_next_cell(struct table_column *column);
+bool table_column_is_text(const struct table_column *column);
 
 #endif

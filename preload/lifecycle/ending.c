@@ -94,14 +94,14 @@ static void end_program(void *argument, struct text *scratch)
     struct balance balance = {0};
     struct value *values = VALUES_ON_STACK(&run.plan);
     bool has_process_values = find_process_values(ending, values);
-    struct tally *tally = ending->continues ? NULL : process.tally;
-    if (tally && attempt_writer)
-        tally = tally_copy(tally);
+    struct exit_totals *totals = ending->continues ? NULL : process.totals;
+    if (totals && attempt_writer)
+        totals = exit_totals_copy(totals);
     if (process.measured) {
         /* These threads have ended, so a failed exec must not take their lines back. */
         thread_line_write_sums(scratch);
         ending_offset = attempt_writer ? record_file_size(&process.record) : 0;
-        write_live_threads(&(struct thread_sink){scratch, &balance, tally});
+        write_live_threads(&(struct thread_sink){scratch, &balance, totals});
         balance.peak_rss_bytes = accounts_peak_memory();
         struct usage now = {0};
         os_read_self(now.of);
@@ -113,10 +113,10 @@ static void end_program(void *argument, struct text *scratch)
         record_file_check_fate(&process.record);
     }
     if (process.speaks && !ending->continues)
-        summary_print(&(struct summary){ending->kind, ending->number, tally, &balance, values},
+        summary_print(&(struct summary){ending->kind, ending->number, totals, &balance, values},
                       scratch);
-    if (tally != process.tally)
-        tally_destroy(tally);
+    if (totals != process.totals)
+        exit_totals_destroy(totals);
 }
 
 static pid_t own_tid(void)

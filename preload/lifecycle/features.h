@@ -9,13 +9,13 @@
 #include "preload/state/accounts.h"
 #include "preload/state/thread.h"
 #include "record/encode.h"
-#include "record/tally.h"
+#include "record/exit_totals.h"
 
 /* Where a thread's last counts go, besides the record. */
 struct thread_sink {
     struct text *scratch;
     struct balance *balance;
-    struct tally *tally; /* may be NULL */
+    struct exit_totals *totals; /* may be NULL */
 };
 
 /*

@@ -73,7 +73,7 @@ static void start_totals(void)
 {
     char main_name[THREAD_NAME_SIZE] = "";
     os_read_name(0, main_name);
-    process.tally = tally_create(&run.plan, main_name);
+    process.totals = exit_totals_create(&run.plan, main_name);
 }
 
 /* Nothing is preloaded then, but the program may be linked with the shim. */

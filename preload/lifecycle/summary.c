@@ -28,7 +28,7 @@ static void add_title(struct text *text, const struct summary *summary)
         return;
     }
     text_add(text, "), ");
-    text_add(text, words_count(tally_total(summary->tally)->threads, "thread").text);
+    text_add(text, words_count(exit_totals_sum(summary->totals)->threads, "thread").text);
     text_add(text, " in ");
     text_add(text, words_time((double)(clock_ns(CLOCK_MONOTONIC) - process.start_ns)).text);
     struct figure peak = figure_whole((int64_t)summary->balance->peak_rss_bytes, 0);
@@ -51,7 +51,7 @@ static void print_tables(struct page *page, const struct summary *summary)
         page_print(page, "\nnothing was counted: the program ended before its `delay` did\n");
         return;
     }
-    struct exit_table source = {&run.plan, &run.settings, summary->tally, summary->balance->of};
+    struct exit_table source = {&run.plan, &run.settings, summary->totals, summary->balance->of};
     exit_table_print_threads(page, &source);
     exit_table_print_regions(page, &source);
     page_print(page, "\n");
@@ -59,7 +59,7 @@ static void print_tables(struct page *page, const struct summary *summary)
     const char *const *warnings = warnings_list(&warning_count);
     for (size_t i = 0; i < warning_count; i++)
         page_print_wrapped(page, STYLE_PLAIN, "! ", warnings[i]);
-    notes_print_doubts(page, &run.plan, summary->tally);
+    notes_print_doubts(page, &run.plan, summary->totals);
 }
 
 /* What the record holds besides this process. */
@@ -191,9 +191,9 @@ void summary_print(const struct summary *summary, struct text *scratch)
     const char *path = run.settings.summary;
     bool to_stderr = strcmp(path, "stderr") == 0;
     struct text text = text_in(scratch->data, scratch->capacity);
-    if (summary->tally)
+    if (summary->totals)
         add_body(&text, summary, to_stderr);
-    if (summary->tally && !to_stderr) {
+    if (summary->totals && !to_stderr) {
         /* If the file cannot be written, the table goes to stderr after all. */
         keeper.borrow_begin();
         int error = write_to_path(path, &text);

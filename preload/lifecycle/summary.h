@@ -3,12 +3,12 @@
 #define THREADSTAT_SUMMARY_H
 
 #include "preload/state/accounts.h"
-#include "record/tally.h"
+#include "record/exit_totals.h"
 
 struct summary {
     enum ending_kind how;
-    int number;          /* the status or the signal */
-    struct tally *tally; /* NULL if no table is wanted */
+    int number;                 /* the status or the signal */
+    struct exit_totals *totals; /* NULL if no table is wanted */
     const struct balance *balance;
     const struct value *process_values;
 };

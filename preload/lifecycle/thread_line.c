@@ -103,8 +103,8 @@ static struct usage write_line(struct thread_line line, const struct reading *co
     reading_values(&run.plan, counts, values);
     line.counts = values;
     room_write_thread(&process.record, &sums, &line, needs_own_line, sink->scratch);
-    if (sink->tally)
-        tally_add_thread(sink->tally, &line);
+    if (sink->totals)
+        exit_totals_add_thread(sink->totals, &line);
     struct usage counted = known_usage(counts->slots, counts->os_failed);
     balance_book(&sink->balance->threads, NULL, counted.of);
     return counted;

@@ -5,7 +5,7 @@
 #include "preload/lifecycle/features.h"
 #include "preload/state/accounts.h"
 #include "preload/state/thread_pool.h"
-#include "record/tally.h"
+#include "record/exit_totals.h"
 
 /* Both use up `thread->latest`, which the caller has just read. */
 void thread_line_write_last(struct thread *thread, const struct thread_sink *sink);

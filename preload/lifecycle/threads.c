@@ -113,7 +113,7 @@ void *thread_run(void *thread)
 static void write_last_line(void *argument, struct text *scratch)
 {
     struct balance balance = {0};
-    thread_line_write_last(argument, &(struct thread_sink){scratch, &balance, process.tally});
+    thread_line_write_last(argument, &(struct thread_sink){scratch, &balance, process.totals});
     accounts_add(&balance);
 }
 

@@ -77,9 +77,9 @@ void region_lines_add(struct region_writer *writer, struct region_line line, con
     line.wait = wait ? wait_values : NULL;
     line.exact_time = line.measured_calls < line.calls;
     add_line(writer, &line);
-    if (writer->sink->tally)
-        tally_add_region(
-            writer->sink->tally,
+    if (writer->sink->totals)
+        exit_totals_add_region(
+            writer->sink->totals,
             &(struct region_share){.name = line.name,
                                    .site = identity,
                                    .tid = line.tid,

@@ -9,7 +9,7 @@ void process_begin(uint64_t start_ns)
     process.self = (struct handover){.owner = {(pid_t)SYSTEM_CALL(SYS_getpid), start_ns}};
     process.start_ns = start_ns;
     process.speaks = false;
-    process.tally = NULL;
+    process.totals = NULL;
     process.record.lost_lines = process.record.bytes_written = 0;
     process.record.size_read_at = 0;
     process.record.error = 0;

@@ -5,8 +5,8 @@
 #include "counters/counter_set.h"
 #include "preload/state/run.h"
 #include "record/command.h"
+#include "record/exit_totals.h"
 #include "record/line.h"
-#include "record/tally.h"
 
 enum process_phase { PHASE_UNSTARTED, PHASE_STARTING, PHASE_RUNNING, PHASE_ENDED };
 
@@ -38,9 +38,9 @@ struct process {
     /* `process_begin` sets these, at the start and again in a forked child. */
     struct handover self;
     uint64_t start_ns;
-    bool speaks;         /* only the first process does, and of an MPI job only rank 0 */
-    bool record_refused; /* its first line failed, and the user has been told */
-    struct tally *tally; /* NULL unless it will print a table */
+    bool speaks;                /* only the first process does, and of an MPI job only rank 0 */
+    bool record_refused;        /* its first line failed, and the user has been told */
+    struct exit_totals *totals; /* NULL unless it will print a table */
 };
 
 extern struct process process;

@@ -77,7 +77,7 @@ static void papi_cannot_take_rdpmc_even_where_it_is_on(void **state)
     touch_pages(5 * PAGES);
     counter_set_read_events(set, reading, false);
     assert_false(has_mapped_counter());
-    /* A sanitizer adds faults of its own for each page, so the kernel's tally is the measure. */
+    /* A sanitizer adds faults of its own for each page, so the kernel's count is the measure. */
     assert_true(faults_of_worker >= PAGES);
     assert_in_range(reading_value(&plan, reading, OS_COLUMN_COUNT).count, faults_of_worker,
                     faults_of_worker + PAGES / 2);

@@ -119,22 +119,22 @@ unsigned scaling_point_marks(const struct scaling_point *point)
 }
 
 void scaling_fill_table(const struct scaling *scaling, const struct scaling_row *row,
-                        struct sheet *sheet)
+                        struct table *table)
 {
-    sheet_add_column(sheet, scaling->variable->name, SHEET_TEXT, 0);
-    sheet_add_column(sheet, "elapsed", SHEET_NAMED, 0);
-    sheet_add_column(sheet, "cpu", SHEET_NUMBER, 0);
-    sheet_add_column(sheet, "speedup", SHEET_NAMED, 0);
-    sheet_add_column(sheet, "noise", SHEET_NUMBER, 0);
-    sheet_add_column(sheet, "efficiency", SHEET_NUMBER, 0);
+    table_add_column(table, scaling->variable->name, TABLE_TEXT, 0);
+    table_add_column(table, "elapsed", TABLE_NAMED, 0);
+    table_add_column(table, "cpu", TABLE_NUMBER, 0);
+    table_add_column(table, "speedup", TABLE_NAMED, 0);
+    table_add_column(table, "noise", TABLE_NUMBER, 0);
+    table_add_column(table, "efficiency", TABLE_NUMBER, 0);
     for (size_t value = 0; value < scaling->variable->value_count; value++) {
         const struct scaling_point *point = &row->points[value];
-        sheet_add_row(sheet, STYLE_PLAIN);
-        sheet_add_text(sheet, scaling->variable->values[value]);
-        sheet_add_value(sheet, point->elapsed.mean, UNIT_TIME);
-        sheet_add_value(sheet, point->cpu_ns, UNIT_TIME);
-        sheet_add_value(sheet, point->speedup.factor, UNIT_RATIO);
-        sheet_add_value(sheet, point->speedup.noise, UNIT_NOISE);
-        sheet_add_value(sheet, point->efficiency, UNIT_PERCENT);
+        table_add_row(table, STYLE_PLAIN);
+        table_add_text(table, scaling->variable->values[value]);
+        table_add_value(table, point->elapsed.mean, UNIT_TIME);
+        table_add_value(table, point->cpu_ns, UNIT_TIME);
+        table_add_value(table, point->speedup.factor, UNIT_RATIO);
+        table_add_value(table, point->speedup.noise, UNIT_NOISE);
+        table_add_value(table, point->efficiency, UNIT_PERCENT);
     }
 }

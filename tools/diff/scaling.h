@@ -46,6 +46,6 @@ unsigned scaling_point_marks(const struct scaling_point *point);
 
 /* The table for people, of the total or of one region. */
 void scaling_fill_table(const struct scaling *scaling, const struct scaling_row *row,
-                        struct sheet *sheet);
+                        struct table *table);
 
 #endif

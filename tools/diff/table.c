@@ -27,42 +27,42 @@ static void print_sides(const struct comparison *comparison, const struct page *
     }
 }
 
-static void start_sheet(struct sheet *sheet, const char *heading)
+static void start_table(struct table *table, const char *heading)
 {
-    sheet_add_column(sheet, heading, SHEET_TEXT, 0);
-    sheet_add_column(sheet, "old", SHEET_NAMED, 0);
-    sheet_add_column(sheet, "new", SHEET_NAMED, 0);
-    sheet_add_column(sheet, "change", SHEET_NUMBER, 0);
-    sheet_add_column(sheet, "noise", SHEET_NUMBER, 0);
-    sheet_add_column(sheet, "", SHEET_TEXT, 0);
+    table_add_column(table, heading, TABLE_TEXT, 0);
+    table_add_column(table, "old", TABLE_NAMED, 0);
+    table_add_column(table, "new", TABLE_NAMED, 0);
+    table_add_column(table, "change", TABLE_NUMBER, 0);
+    table_add_column(table, "noise", TABLE_NUMBER, 0);
+    table_add_column(table, "", TABLE_TEXT, 0);
 }
 
-static void add_change(struct sheet *sheet, const char *label, const struct pair *pair,
+static void add_change(struct table *table, const char *label, const struct pair *pair,
                        const struct quantity *quantity, const struct change *change)
 {
     enum unit unit = unit_of_quantity(quantity);
-    sheet_add_row(sheet, STYLE_PLAIN);
-    sheet_add_text(sheet, label);
-    sheet_add_value(sheet, change->sides[OLD].mean, unit);
-    sheet_add_value(sheet, change->sides[NEW].mean, unit);
-    sheet_add_value(sheet, change->relative, UNIT_CHANGE);
-    sheet_style_cell(sheet, change_style(change, quantity));
-    sheet_add_value(sheet, change->relative_noise, UNIT_NOISE);
-    sheet_add_text(sheet, change_remark(change, pair));
+    table_add_row(table, STYLE_PLAIN);
+    table_add_text(table, label);
+    table_add_value(table, change->sides[OLD].mean, unit);
+    table_add_value(table, change->sides[NEW].mean, unit);
+    table_add_value(table, change->relative, UNIT_CHANGE);
+    table_style_cell(table, change_style(change, quantity));
+    table_add_value(table, change->relative_noise, UNIT_NOISE);
+    table_add_text(table, change_remark(change, pair));
 }
 
 static void print_totals(const struct comparison *comparison, const struct pair *pair,
                          struct page *page)
 {
-    struct sheet sheet = {0};
-    start_sheet(&sheet, pair->label);
+    struct table table = {0};
+    start_table(&table, pair->label);
     for (size_t i = 0; i < comparison->quantity_count; i++) {
         const struct quantity *quantity = &comparison->quantities[i];
         struct change change = comparison_change(comparison, pair, quantity);
         if (comparison_shows_total(comparison, quantity, &change))
-            add_change(&sheet, quantity->heading, pair, quantity, &change);
+            add_change(&table, quantity->heading, pair, quantity, &change);
     }
-    sheet_print(&sheet, page);
+    table_print(&table, page);
 }
 
 static bool is_broken_down(const struct experiment *experiment, const struct comparison *comparison,
@@ -95,19 +95,19 @@ static void print_breakdown(const struct comparison *comparison, enum subject_ki
         free(ranked.items);
         return;
     }
-    struct sheet sheet = {0};
+    struct table table = {0};
     char *heading = must_format("%s by %s", quantity->heading,
                                 pair_kind_name(comparison, ranked.items[0].item));
-    start_sheet(&sheet, heading);
+    start_table(&table, heading);
     free(heading);
     for (size_t i = 0; i < ranked.shown_count; i++) {
         const struct pair *pair = ranked.items[i].item;
         struct change change = comparison_change(comparison, pair, quantity);
-        add_change(&sheet, pair->label, pair, quantity, &change);
+        add_change(&table, pair->label, pair, quantity, &change);
     }
     if (ranked.count > ranked.shown_count)
-        sheet_add_more(&sheet, ranked.count - ranked.shown_count);
-    sheet_print(&sheet, page);
+        table_add_more(&table, ranked.count - ranked.shown_count);
+    table_print(&table, page);
     free(ranked.items);
 }
 
@@ -134,9 +134,9 @@ static void print_scaling_table(const struct scaling *scaling, const struct scal
 {
     page_print_paragraph(page, STYLE_PLAIN, "", heading);
     free(heading);
-    struct sheet sheet = {0};
-    scaling_fill_table(scaling, row, &sheet);
-    sheet_print(&sheet, page);
+    struct table table = {0};
+    scaling_fill_table(scaling, row, &table);
+    table_print(&table, page);
     fputc('\n', page->stream);
 }
 

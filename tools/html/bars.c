@@ -40,10 +40,10 @@ static struct figure rest_of_total(const struct view *view, const struct column 
     struct figure total = view_value(view, &view->total, column);
     uint32_t counted = sums_column(&view->total.sums, column->index).counted;
     for (size_t i = 0; i < count; i++) {
-        struct column_sum tally = sums_column(&rows[i]->sums, column->index);
-        counted -= tally.counted;
+        struct column_sum totals = sums_column(&rows[i]->sums, column->index);
+        counted -= totals.counted;
         total.present =
-            total.present && !__builtin_sub_overflow(total.integer, tally.sum, &total.integer);
+            total.present && !__builtin_sub_overflow(total.integer, totals.sum, &total.integer);
     }
     return counted && total.present ? figure_whole(total.integer, total.marks) : (struct figure){0};
 }

@@ -164,9 +164,9 @@ static void print_comparison(FILE *page, const struct experiment *experiment, si
 static void print_scaling_table(FILE *page, const struct scaling *scaling,
                                 const struct scaling_row *row)
 {
-    struct sheet sheet = {.keeps_values = true};
-    scaling_fill_table(scaling, row, &sheet);
-    html_sheet(page, &sheet, (struct table_order){.body_rows = sheet.row_count});
+    struct table table = {.keeps_values = true};
+    scaling_fill_table(scaling, row, &table);
+    html_table(page, &table, (struct table_order){.body_rows = table.row_count});
 }
 
 static void print_scaling(FILE *page, const struct experiment *experiment,

@@ -127,7 +127,7 @@ static void picture_column(struct pictures *pictures, const struct column *colum
             return;
     }
     if (pictures->column_count < MOST_PICTURED_COLUMNS && column->kind != COLUMN_PEAK &&
-        report_column_has_news(pictures->report, column))
+        report_column_is_worth_drawing(pictures->report, column))
         pictures->columns[pictures->column_count++] = column;
 }
 
@@ -202,13 +202,13 @@ static bool has_table(const struct report *report, const struct view *view)
            (view->row_count && (by == BY_NAME || grouping_breakdown(by) != BREAKDOWN_NONE));
 }
 
-static void print_other_table(struct tabs *tabs, const char *label, struct sheet *sheet)
+static void print_other_table(struct tabs *tabs, const char *label, struct table *table)
 {
-    if (sheet->row_count) {
+    if (table->row_count) {
         tabs_add(tabs, label, false);
-        html_sheet(tabs->page, sheet, (struct table_order){.body_rows = sheet->row_count});
+        html_table(tabs->page, table, (struct table_order){.body_rows = table->row_count});
     }
-    sheet_release(sheet);
+    table_release(table);
 }
 
 /* As fill_rows_table makes them: with a second level, each row is followed by its own. */
@@ -247,9 +247,9 @@ static void print_view_table(FILE *page, const struct report *report, const stru
     html_note_folding(page, view->shown_count, view->shown_count + view->rest_count,
                       "To get them, make the page with --top all, or choose them with --filter, "
                       "or with --by and --sort.");
-    struct sheet sheet = {.keeps_values = true};
-    fill_rows_table(&sheet, report, view, true);
-    html_sheet(page, &sheet, order_of(view));
+    struct table table = {.keeps_values = true};
+    fill_rows_table(&table, report, view, true);
+    html_table(page, &table, order_of(view));
 }
 
 static void print_tables(FILE *page, const struct report *report)
@@ -260,7 +260,7 @@ static void print_tables(FILE *page, const struct report *report)
     const struct page_state *state = report->state;
     html(page, "<section id=table data-search><h2>All counts</h2>\n");
     struct tabs tabs = {page, "table", 0};
-    struct sheet sheet = {.keeps_values = true};
+    struct table table = {.keeps_values = true};
     for (enum grouping by = 0; by <= BY_LIBRARY; by++) {
         const struct view *view = state->views[by];
         if (!has_table(report, view))
@@ -269,11 +269,11 @@ static void print_tables(FILE *page, const struct report *report)
         print_view_table(page, report, view);
     }
     if (view_is_of_whole_run(report->view))
-        fill_process_events_table(&sheet, report);
-    print_other_table(&tabs, "not per thread", &sheet);
+        fill_process_events_table(&table, report);
+    print_other_table(&tabs, "not per thread", &table);
     if (report->repeats.run_count > 1)
-        fill_repeats_table(&sheet, &report->repeats);
-    print_other_table(&tabs, "repeats", &sheet);
+        fill_repeats_table(&table, &report->repeats);
+    print_other_table(&tabs, "repeats", &table);
     tabs_end(&tabs);
     html(page, "</section>\n");
 }

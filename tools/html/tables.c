@@ -5,23 +5,23 @@
 /* A longer text gets a wider column, in which it wraps. */
 enum { SHORT_TEXT_BYTES = 24 };
 
-static const char *class_of_text(const struct sheet_column *column, const char *text)
+static const char *class_of_text(const struct table_column *column, const char *text)
 {
-    if (column->role == SHEET_REMARK)
+    if (column->role == TABLE_REMARK)
         return "text remark";
     return strlen(text) > SHORT_TEXT_BYTES ? "text long" : "text";
 }
 
-static void print_row(FILE *page, struct sheet *sheet, size_t row)
+static void print_row(FILE *page, struct table *table, size_t row)
 {
-    enum style style = sheet->row_styles[row];
+    enum style style = table->row_styles[row];
     html(page, "<tr%s>", style == STYLE_BOLD ? " class=total" : style ? " class=aside" : "");
-    for (size_t i = 0; i < sheet->column_count; i++) {
-        struct sheet_column *column = &sheet->columns[i];
-        struct cell cell = sheet_next_cell(column);
+    for (size_t i = 0; i < table->column_count; i++) {
+        struct table_column *column = &table->columns[i];
+        struct cell cell = table_next_cell(column);
         if (!column->has_value)
             continue;
-        if (sheet_column_is_text(column))
+        if (table_column_is_text(column))
             html(page, "<td class=\"%s\">", class_of_text(column, cell.text));
         else
             html(page, "<td>");
@@ -32,34 +32,34 @@ static void print_row(FILE *page, struct sheet *sheet, size_t row)
     }
 }
 
-static void print_heading(FILE *page, const struct sheet_column *column, struct table_order order)
+static void print_heading(FILE *page, const struct table_column *column, struct table_order order)
 {
     html(page, "<th");
-    if (sheet_column_is_text(column))
+    if (table_column_is_text(column))
         html(page, " class=\"%s\"", class_of_text(column, ""));
     if (order.heading && !order.is_grouped && strcmp(order.heading, column->heading) == 0)
         html(page, " aria-sort=%s", order.is_ascending ? "ascending" : "descending");
     html(page, ">%s", column->heading);
 }
 
-void html_sheet(FILE *page, struct sheet *sheet, struct table_order order)
+void html_table(FILE *page, struct table *table, struct table_order order)
 {
     html(page, "<div class=scroll><table class=\"figures %s\"><thead><tr>",
          order.is_grouped ? "grouped" : "sortable");
-    for (size_t i = 0; i < sheet->column_count; i++) {
-        if (sheet->columns[i].has_value)
-            print_heading(page, &sheet->columns[i], order);
+    for (size_t i = 0; i < table->column_count; i++) {
+        if (table->columns[i].has_value)
+            print_heading(page, &table->columns[i], order);
     }
     html(page, "<tbody>\n");
-    sheet_rewind(sheet);
-    for (size_t row = 0; row < sheet->row_count; row++) {
+    table_rewind(table);
+    for (size_t row = 0; row < table->row_count; row++) {
         if (row == order.body_rows)
             html(page, "<tfoot>\n");
-        print_row(page, sheet, row);
+        print_row(page, table, row);
         html(page, "</tr>\n");
     }
     html(page, "</table></div>\n");
-    sheet_release(sheet);
+    table_release(table);
 }
 
 void html_note_folding(FILE *page, size_t shown, size_t all, const char *remedy)

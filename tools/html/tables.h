@@ -11,8 +11,8 @@ struct table_order {
     bool is_grouped; /* bold rows head groups of others, so there is no sorting */
 };
 
-/* The sheet must keep values. It is released. */
-void html_sheet(FILE *page, struct sheet *sheet, struct table_order order);
+/* The table must keep values. It is released. */
+void html_table(FILE *page, struct table *table, struct table_order order);
 /* Before a table that lacks some rows: says so, and how to get them. */
 void html_note_folding(FILE *page, size_t shown, size_t all, const char *remedy);
 

@@ -230,7 +230,7 @@ int report_build(struct report *report, const struct catalog *catalog)
     return 0;
 }
 
-bool report_column_has_news(const struct report *report, const struct column *column)
+bool report_column_is_worth_drawing(const struct report *report, const struct column *column)
 {
     struct figure total = view_value(report->roles, &report->roles->total, column);
     return total.present && column->kind != COLUMN_PEAK &&

@@ -54,7 +54,7 @@ struct view *report_view_of_run(const struct report *report, const struct run_en
 void report_free_view_of_run(struct view *view);
 void report_release(struct report *report);
 /* Whether the column has a value somewhere and, if it is an OS column, is not zero throughout. */
-bool report_column_has_news(const struct report *report, const struct column *column);
+bool report_column_is_worth_drawing(const struct report *report, const struct column *column);
 /* The mean over the run. Missing if a filter or a window leaves something out. */
 struct figure report_cores_busy(const struct report *report);
 

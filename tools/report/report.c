@@ -107,11 +107,11 @@ static bool read_arguments(int argc, char **argv, struct arguments *arguments)
 
 static int list_runs(const struct catalog *catalog)
 {
-    struct sheet sheet = {0};
-    sheet_add_column(&sheet, "run", SHEET_TEXT, 0);
-    sheet_add_column(&sheet, "started", SHEET_TEXT, 0);
-    sheet_add_column(&sheet, "series", SHEET_TEXT, 0);
-    sheet_add_column(&sheet, "program", SHEET_REMARK, 0);
+    struct table table = {0};
+    table_add_column(&table, "run", TABLE_TEXT, 0);
+    table_add_column(&table, "started", TABLE_TEXT, 0);
+    table_add_column(&table, "series", TABLE_TEXT, 0);
+    table_add_column(&table, "program", TABLE_REMARK, 0);
     for (size_t i = 0; i < catalog->run_count; i++) {
         const struct run_entry *run = catalog->runs[i];
         time_t seconds = (time_t)(run->start_unix_ns / (int64_t)NS_PER_SECOND);
@@ -119,15 +119,15 @@ static int list_runs(const struct catalog *catalog)
         char started[64] = "";
         if (localtime_r(&seconds, &local))
             strftime(started, sizeof(started), "%Y-%m-%d %H:%M:%S", &local);
-        sheet_add_row(&sheet, STYLE_PLAIN);
-        sheet_add_text(&sheet, run->id);
-        sheet_add_text(&sheet, started);
-        sheet_add_text(&sheet, run->series ? run->series : "");
-        sheet_add_text(&sheet, run->program ? run->program : "");
+        table_add_row(&table, STYLE_PLAIN);
+        table_add_text(&table, run->id);
+        table_add_text(&table, started);
+        table_add_text(&table, run->series ? run->series : "");
+        table_add_text(&table, run->program ? run->program : "");
     }
     struct page page = page_on(stdout);
     page_print_line(&page, STYLE_BOLD, catalog->place);
-    sheet_print(&sheet, &page);
+    table_print(&table, &page);
     return 0;
 }
 

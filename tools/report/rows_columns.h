@@ -44,13 +44,13 @@ struct rows_table {
     const struct report *report;
     const struct view *view;
     bool every_column;
-    struct sheet sheet;
+    struct table table;
     struct field *fields;
     size_t field_count;
 };
 
-/* Adds the columns to the sheet, and a field for each but the first, which holds the labels. */
-void rows_choose_columns(struct rows_table *table);
+/* Adds the columns to the table, and a field for each but the first, which holds the labels. */
+void rows_choose_columns(struct rows_table *builder);
 /* Whether the rows of such a grouping have a value for the field. */
 bool field_fits(const struct field *field, enum grouping by);
 

@@ -74,121 +74,121 @@ static bool applies(struct line line, const struct field *field)
 }
 
 /* A terminal has room for few words, and a compiler's first ones are the same for every file. */
-static void add_command(struct rows_table *table, const struct image *image)
+static void add_command(struct rows_table *builder, const struct image *image)
 {
-    const struct command_text *whole = image_command(table->view->model, image);
+    const struct command_text *whole = image_command(builder->view->model, image);
     const char *command = whole->words;
-    bool is_long = !table->every_column && strlen(command) > SHORT_COMMAND;
+    bool is_long = !builder->every_column && strlen(command) > SHORT_COMMAND;
     if (is_long && *command == '/')
         command = (const char *)memrchr(command, '/', strcspn(command, " ")) + 1;
     char *text = is_long && whole->file && strlen(command) > SHORT_COMMAND
                      ? must_format("... %s", path_tail(whole->file))
                      : must_copy(command);
-    sheet_add_text(&table->sheet, text);
+    table_add_text(&builder->table, text);
     free(text);
 }
 
-static void add_file(struct rows_table *table, const struct image *image)
+static void add_file(struct rows_table *builder, const struct image *image)
 {
-    const char *file = image_command(table->view->model, image)->file;
-    sheet_add_text(&table->sheet, file ? path_tail(file) : "");
+    const char *file = image_command(builder->view->model, image)->file;
+    table_add_text(&builder->table, file ? path_tail(file) : "");
 }
 
-void add_library_cell(struct sheet *sheet, const struct row *function, bool in_full)
+void add_library_cell(struct table *table, const struct row *function, bool in_full)
 {
     const char *library = function->part->library;
     char *text = printable_copy(library == function->label ? "" : library);
     if (!in_full)
         cut_to_width(text, SHORT_LIBRARY);
-    sheet_add_text(sheet, text);
+    table_add_text(table, text);
     free(text);
 }
 
-static void add_spread(struct sheet *sheet, const struct row *row, const struct field *field)
+static void add_spread(struct table *table, const struct row *row, const struct field *field)
 {
     struct spread spread = view_spread(row, field->column);
     if (field->content == SHOW_MAX_OVER_MEAN) {
-        sheet_add_value(sheet, spread.max_over_mean, UNIT_RATIO);
+        table_add_value(table, spread.max_over_mean, UNIT_RATIO);
         return;
     }
     const struct figure range[] = {spread.min, spread.mean, spread.max};
-    sheet_add_value(sheet, range[field->content - SHOW_MIN], unit_of_column(field->column));
+    table_add_value(table, range[field->content - SHOW_MIN], unit_of_column(field->column));
 }
 
-static void add_cell(struct rows_table *table, struct line line, const struct field *field)
+static void add_cell(struct rows_table *builder, struct line line, const struct field *field)
 {
-    struct sheet *sheet = &table->sheet;
+    struct table *table = &builder->table;
     const struct row *row = line.row;
     const struct column *column = field->column;
     switch (field->content) {
     case SHOW_COUNT:
-        sheet_add_value(sheet, view_value(line.view, row, column), unit_of_column(column));
+        table_add_value(table, view_value(line.view, row, column), unit_of_column(column));
         break;
     case SHOW_THREADS:
         /* A thread that called exec counts in the row of its last program. */
         if (!row->threads && row->has_main_thread)
-            sheet_add_text(sheet, "exec");
+            table_add_text(table, "exec");
         else
-            sheet_add_value(sheet, figure_whole(row->threads, row->sums.marks), UNIT_COUNT);
+            table_add_value(table, figure_whole(row->threads, row->sums.marks), UNIT_COUNT);
         break;
     case SHOW_CALLS:
     case SHOW_SAMPLES:
-        sheet_add_value(sheet, figure_whole(row->part->calls, row->sums.marks), UNIT_COUNT);
+        table_add_value(table, figure_whole(row->part->calls, row->sums.marks), UNIT_COUNT);
         break;
     case SHOW_ELAPSED:
-        sheet_add_value(sheet,
+        table_add_value(table,
                         row->part ? row->part->elapsed_ns : process_elapsed(row->image->process),
                         UNIT_TIME);
         break;
     case SHOW_SHARE:
-        sheet_add_value(sheet, view_share(line.view, row, column), UNIT_PERCENT);
+        table_add_value(table, view_share(line.view, row, column), UNIT_PERCENT);
         break;
     case SHOW_MIN:
     case SHOW_MEAN:
     case SHOW_MAX:
     case SHOW_MAX_OVER_MEAN:
-        add_spread(sheet, row, field);
+        add_spread(table, row, field);
         break;
     case SHOW_COMPUTE:
-        sheet_add_value(sheet, rank_time(row).compute_ns, UNIT_TIME);
+        table_add_value(table, rank_time(row).compute_ns, UNIT_TIME);
         break;
     case SHOW_MPI:
-        sheet_add_value(sheet, rank_time(row).mpi_ns, UNIT_TIME);
+        table_add_value(table, rank_time(row).mpi_ns, UNIT_TIME);
         break;
     case SHOW_MPI_SHARE:
-        sheet_add_value(sheet, rank_time(row).mpi_share, UNIT_PERCENT);
+        table_add_value(table, rank_time(row).mpi_share, UNIT_PERCENT);
         break;
     case SHOW_WAIT:
-        sheet_add_value(sheet, sums_value(&row->part->wait, OS_WALL_NS), UNIT_TIME);
+        table_add_value(table, sums_value(&row->part->wait, OS_WALL_NS), UNIT_TIME);
         break;
     case SHOW_SAVING:
-        sheet_add_value(sheet, row->part->saving_ns, UNIT_TIME);
+        table_add_value(table, row->part->saving_ns, UNIT_TIME);
         break;
     case SHOW_LIBRARY:
-        add_library_cell(sheet, row, table->every_column);
+        add_library_cell(table, row, builder->every_column);
         break;
     case SHOW_FILE:
-        add_file(table, row->image);
+        add_file(builder, row->image);
         break;
     case SHOW_COMMAND:
-        add_command(table, row->image);
+        add_command(builder, row->image);
         break;
     default:
-        sheet_add_text(sheet, identity_text(row, field->content).text);
+        table_add_text(table, identity_text(row, field->content).text);
     }
 }
 
 /* Takes over the label. A line with no row has only that. */
-static void add_line(struct rows_table *table, char *label, struct line line, enum style style)
+static void add_line(struct rows_table *builder, char *label, struct line line, enum style style)
 {
-    sheet_add_row(&table->sheet, style);
-    sheet_add_text(&table->sheet, label);
+    table_add_row(&builder->table, style);
+    table_add_text(&builder->table, label);
     free(label);
-    for (size_t i = 0; line.row && i < table->field_count; i++) {
-        if (applies(line, &table->fields[i]))
-            add_cell(table, line, &table->fields[i]);
+    for (size_t i = 0; line.row && i < builder->field_count; i++) {
+        if (applies(line, &builder->fields[i]))
+            add_cell(builder, line, &builder->fields[i]);
         else
-            sheet_add_text(&table->sheet, "");
+            table_add_text(&builder->table, "");
     }
 }
 
@@ -206,65 +206,65 @@ static char *label_in_tree(const struct row *row)
     return must_format("%s%s", buffer, row->label);
 }
 
-static void add_rows(struct rows_table *table, const struct view *view, const char *indent)
+static void add_rows(struct rows_table *builder, const struct view *view, const char *indent)
 {
     for (size_t i = 0; i < view->shown_count; i++) {
         const struct row *row = view_row(view, i);
         char *label = row->parent ? label_in_tree(row) : must_format("%s%s", indent, row->label);
-        add_line(table, label, (struct line){view, row, ROW_OWN},
+        add_line(builder, label, (struct line){view, row, ROW_OWN},
                  view->options.has_second ? STYLE_BOLD : STYLE_PLAIN);
         if (row->inner)
-            add_rows(table, row->inner, "  ");
+            add_rows(builder, row->inner, "  ");
     }
     const struct row *rest = grouping_adds_up(view->options.by) ? &view->rest : NULL;
     if (view->rest_count)
-        add_line(table, must_format("%s(%zu more)", indent, view->rest_count),
+        add_line(builder, must_format("%s(%zu more)", indent, view->rest_count),
                  (struct line){view, rest, ROW_SUM}, STYLE_PLAIN);
 }
 
 /* Takes over the label. The line is left out if the table has no column that accounts have. */
-static void add_account(struct rows_table *table, char *label, const struct sums *sums,
+static void add_account(struct rows_table *builder, char *label, const struct sums *sums,
                         enum style style)
 {
-    struct line line = {table->view, &(struct row){.sums = *sums}, ROW_ACCOUNT};
+    struct line line = {builder->view, &(struct row){.sums = *sums}, ROW_ACCOUNT};
     bool has_value = false;
-    for (size_t i = 0; i < table->field_count; i++)
-        has_value = has_value || applies(line, &table->fields[i]);
+    for (size_t i = 0; i < builder->field_count; i++)
+        has_value = has_value || applies(line, &builder->fields[i]);
     if (has_value)
-        add_line(table, label, line, style);
+        add_line(builder, label, line, style);
     else
         free(label);
 }
 
-static void add_accounts(struct rows_table *table)
+static void add_accounts(struct rows_table *builder)
 {
-    const struct model *model = table->view->model;
+    const struct model *model = builder->view->model;
     for (size_t i = 0; i < ACCOUNT_COUNT; i++) {
         /* A program that only the watcher counted has no start-up and no overhead. */
         bool is_void = model->watched_images == model->image_count &&
                        !sums_value(&model->accounts[i], OS_CPU_NS).integer;
         if (model->accounts[i].members && !is_void)
-            add_account(table, must_format("+ %s", account_name(i)), &model->accounts[i],
+            add_account(builder, must_format("+ %s", account_name(i)), &model->accounts[i],
                         STYLE_DIM);
     }
     if (model_whole_command(model)->members)
-        add_account(table, must_copy("whole command"), model_whole_command(model),
-                    table->view->shown_count ? STYLE_DIM : STYLE_PLAIN);
+        add_account(builder, must_copy("whole command"), model_whole_command(model),
+                    builder->view->shown_count ? STYLE_DIM : STYLE_PLAIN);
 }
 
-void fill_rows_table(struct sheet *sheet, const struct report *report, const struct view *view,
+void fill_rows_table(struct table *table, const struct report *report, const struct view *view,
                      bool every_column)
 {
     const struct view_options *options = &view->options;
-    struct rows_table table = {
-        .report = report, .view = view, .every_column = every_column, .sheet = *sheet};
-    rows_choose_columns(&table);
-    add_rows(&table, view, "");
+    struct rows_table builder = {
+        .report = report, .view = view, .every_column = every_column, .table = *table};
+    rows_choose_columns(&builder);
+    add_rows(&builder, view, "");
     if (grouping_adds_up(options->by) && view->shown_count)
-        add_line(&table, must_copy("total"), (struct line){view, &view->total, ROW_SUM},
+        add_line(&builder, must_copy("total"), (struct line){view, &view->total, ROW_SUM},
                  STYLE_BOLD);
     if (!view_breakdown(view) && view_is_of_whole_run(view))
-        add_accounts(&table);
-    *sheet = table.sheet;
-    free(table.fields);
+        add_accounts(&builder);
+    *table = builder.table;
+    free(builder.fields);
 }

@@ -115,53 +115,53 @@ static void print_contrast(const struct report *report, struct page *page)
                              "CPU times do not show balance.");
 }
 
-static void add_process_counts(struct sheet *sheet, const struct model *model,
+static void add_process_counts(struct table *table, const struct model *model,
                                const struct image *image)
 {
     char *label = must_format("%s (pid %" PRId64 "%s%s)", image->program, image->process->pid,
                               model->host_count > 1 ? " on " : "",
                               model->host_count > 1 ? image->process->host : "");
-    sheet_add_row(sheet, STYLE_PLAIN);
-    sheet_add_text(sheet, label);
+    table_add_row(table, STYLE_PLAIN);
+    table_add_text(table, label);
     free(label);
     for (size_t i = 0; i < model->columns.count; i++) {
         const struct column *column = model->columns.items[i];
         if (column->kind == COLUMN_PROCESS_EVENT)
-            sheet_add_value(sheet, count_value(counts_get(&image->process_counts, i)),
+            table_add_value(table, count_value(counts_get(&image->process_counts, i)),
                             unit_of_column(column));
     }
 }
 
-void fill_process_events_table(struct sheet *sheet, const struct report *report)
+void fill_process_events_table(struct table *table, const struct report *report)
 {
     const struct model *model = report->model;
-    sheet_add_column(sheet, "not per thread, so not summed", SHEET_TEXT, 0);
+    table_add_column(table, "not per thread, so not summed", TABLE_TEXT, 0);
     for (size_t i = 0; i < model->columns.count; i++) {
         if (model->columns.items[i]->kind == COLUMN_PROCESS_EVENT)
-            sheet_add_column(sheet, model->columns.items[i]->heading, SHEET_NUMBER, 0);
+            table_add_column(table, model->columns.items[i]->heading, TABLE_NUMBER, 0);
     }
     size_t top = report->view->options.top;
     size_t hidden = 0;
     for (size_t i = 0; i < model->image_count; i++) {
         if (!model->images[i]->process_counts.size)
             continue;
-        if (top && sheet->row_count == top)
+        if (top && table->row_count == top)
             hidden++;
         else
-            add_process_counts(sheet, model, model->images[i]);
+            add_process_counts(table, model, model->images[i]);
     }
     if (hidden)
-        sheet_add_more(sheet, hidden);
+        table_add_more(table, hidden);
 }
 
-void fill_repeats_table(struct sheet *sheet, const struct repeats *repeats)
+void fill_repeats_table(struct table *table, const struct repeats *repeats)
 {
     char *heading = must_format("totals of %zu runs", repeats->run_count);
-    sheet_add_column(sheet, heading, SHEET_TEXT, 0);
+    table_add_column(table, heading, TABLE_TEXT, 0);
     free(heading);
     static const char *const headings[] = {"mean", "std dev", "min", "max"};
     for (size_t i = 0; i < 4; i++)
-        sheet_add_column(sheet, headings[i], SHEET_NUMBER, 0);
+        table_add_column(table, headings[i], TABLE_NUMBER, 0);
     const struct subject *total = repeats_subject(repeats, SUBJECT_TOTAL, "");
     const struct subject *command = repeats_subject(repeats, SUBJECT_COMMAND, "");
     bool has_threads =
@@ -173,12 +173,12 @@ void fill_repeats_table(struct sheet *sheet, const struct repeats *repeats)
         if (!summary.runs || !quantity_is_usual(quantity, &summary))
             continue;
         enum unit unit = unit_named(quantity->name, quantity->is_metric);
-        sheet_add_row(sheet, STYLE_PLAIN);
-        sheet_add_text(sheet, quantity->heading);
-        sheet_add_value(sheet, summary.mean, unit);
-        sheet_add_value(sheet, figure_ratio(summary.deviation, summary.mean), UNIT_NOISE);
-        sheet_add_value(sheet, summary.min, unit);
-        sheet_add_value(sheet, summary.max, unit);
+        table_add_row(table, STYLE_PLAIN);
+        table_add_text(table, quantity->heading);
+        table_add_value(table, summary.mean, unit);
+        table_add_value(table, figure_ratio(summary.deviation, summary.mean), UNIT_NOISE);
+        table_add_value(table, summary.min, unit);
+        table_add_value(table, summary.max, unit);
     }
 }
 
@@ -217,24 +217,24 @@ static void print_footer(const struct report *report, const struct page *page)
 void report_print_page(const struct report *report, struct page *page)
 {
     print_heading(report, page);
-    struct sheet sheet = {0};
-    fill_rows_table(&sheet, report, report->view, false);
-    sheet_print(&sheet, page);
+    struct table table = {0};
+    fill_rows_table(&table, report, report->view, false);
+    table_print(&table, page);
     print_contrast(report, page);
-    fill_waits_table(&sheet, report->view);
-    sheet_print(&sheet, page);
+    fill_waits_table(&table, report->view);
+    table_print(&table, page);
     if (report->view == report->roles)
-        fill_functions_table(&sheet, report);
-    sheet_print(&sheet, page);
+        fill_functions_table(&table, report);
+    table_print(&table, page);
     if (report->view == report->roles && report->regions->row_count)
-        fill_rows_table(&sheet, report, report->regions, false);
-    sheet_print(&sheet, page);
+        fill_rows_table(&table, report, report->regions, false);
+    table_print(&table, page);
     if (view_is_of_whole_run(report->view))
-        fill_process_events_table(&sheet, report);
-    sheet_print(&sheet, page);
+        fill_process_events_table(&table, report);
+    table_print(&table, page);
     if (report->repeats.run_count > 1)
-        fill_repeats_table(&sheet, &report->repeats);
-    sheet_print(&sheet, page);
+        fill_repeats_table(&table, &report->repeats);
+    table_print(&table, page);
     fputc('\n', page->stream);
     findings_print(&report->findings, page);
     page_print_legend(page);

@@ -245,7 +245,7 @@ static void print(const struct report *report, FILE *stream)
                           .rate_names = must_allocate(model->columns.count, sizeof(char *))};
     for (size_t i = 0; i < report->column_count; i++) {
         const struct column *column = report->columns[i];
-        if (column->index != OS_WALL_NS && report_column_has_news(report, column) &&
+        if (column->index != OS_WALL_NS && report_column_is_worth_drawing(report, column) &&
             !trace.rate_names[column->index])
             trace.rate_names[column->index] = rate_name(report, column);
     }

@@ -3,7 +3,8 @@
 #include <stdlib.h>
 
 #include "base/array.h"
-#include "tools/output/sheet.h"
+#include "record/table.h"
+#include "tools/output/words.h"
 #include "tools/timeline/timeline.h"
 #include "tools/top/display.h"
 #include "tools/util/cli.h"
@@ -11,13 +12,13 @@
 /* Headings are padded to this, so that columns do not jump as their numbers change. */
 enum { LEAST_NUMBER_WIDTH = 7 };
 
-struct table {
+struct table_builder {
     const struct display *display;
     const struct view *view;
     const struct column **columns;
     size_t column_count;
     double history_peak; /* what a full block stands for in a row */
-    struct sheet sheet;
+    struct table table;
 };
 
 const struct column **display_columns(const struct display *display, size_t *count)
@@ -68,51 +69,52 @@ static const char *order_mark(const struct display *display, bool is_sorted, boo
     return ascends ? "^" : "v";
 }
 
-static void add_number_heading(struct table *table, const struct column *column, unsigned spare)
+static void add_number_heading(struct table_builder *builder, const struct column *column,
+                               unsigned spare)
 {
-    const struct display *display = table->display;
+    const struct display *display = builder->display;
     bool is_sorted = column == display_sort_column(display);
     bool is_rate = !display->totals && !column->is_time && column->kind != COLUMN_METRIC;
     char *name = must_format("%s%s%s", order_mark(display, is_sorted, false), column->heading,
                              is_rate ? "/s" : "");
     int padding = LEAST_NUMBER_WIDTH - (int)text_columns(name);
     char *heading = must_format("%*s%s", padding > 0 ? padding : 0, "", name);
-    sheet_add_column(&table->sheet, heading, is_sorted ? SHEET_NAMED : SHEET_NUMBER,
+    table_add_column(&builder->table, heading, is_sorted ? TABLE_NAMED : TABLE_NUMBER,
                      is_sorted ? 0 : spare);
     free(heading);
     free(name);
 }
 
-static bool shows_functions(const struct table *table)
+static bool shows_functions(const struct table_builder *builder)
 {
-    return table->view->model->profile_event && table->display->by == BY_THREAD &&
-           !table->display->totals;
+    return builder->view->model->profile_event && builder->display->by == BY_THREAD &&
+           !builder->display->totals;
 }
 
-static void add_headings(struct table *table)
+static void add_headings(struct table_builder *builder)
 {
     enum { ID = 1, CPU, HISTORY, OTHERS };
-    const struct display *display = table->display;
-    struct sheet *sheet = &table->sheet;
+    const struct display *display = builder->display;
+    struct table *table = &builder->table;
     enum grouping by = display->by;
     bool by_name = display->sort && strcmp(display->sort, "name") == 0;
     char *heading = must_format("%s%s", grouping_heading(by), order_mark(display, by_name, true));
-    sheet_add_column(sheet, heading, SHEET_TEXT, 0);
+    table_add_column(table, heading, TABLE_TEXT, 0);
     free(heading);
-    sheet_add_column(sheet, "rank", SHEET_NUMBER, ID);
-    sheet_add_column(sheet, by == BY_THREAD ? "tid" : "pid", SHEET_NUMBER, ID);
-    sheet_add_column(sheet, "threads", SHEET_NUMBER, ID);
-    for (size_t i = 0; i < table->column_count; i++)
-        add_number_heading(table, table->columns[i], i ? OTHERS + (unsigned)i : CPU);
+    table_add_column(table, "rank", TABLE_NUMBER, ID);
+    table_add_column(table, by == BY_THREAD ? "tid" : "pid", TABLE_NUMBER, ID);
+    table_add_column(table, "threads", TABLE_NUMBER, ID);
+    for (size_t i = 0; i < builder->column_count; i++)
+        add_number_heading(builder, builder->columns[i], i ? OTHERS + (unsigned)i : CPU);
     heading = must_format(
         "%s, last %s", display_history_column(display)->heading,
         words_time((double)display->follower->activity.period_ns * HISTORY_PERIODS).text);
     char *padded = must_format("%-*s", HISTORY_PERIODS, heading);
-    sheet_add_column(sheet, padded, SHEET_TEXT, HISTORY);
+    table_add_column(table, padded, TABLE_TEXT, HISTORY);
     free(padded);
     free(heading);
-    if (shows_functions(table))
-        sheet_add_column(sheet, "hottest function", SHEET_REMARK, CPU);
+    if (shows_functions(builder))
+        table_add_column(table, "hottest function", TABLE_REMARK, CPU);
 }
 
 static double history_peak(const struct view *view, const struct row *row)
@@ -134,99 +136,101 @@ static double history_peak_of_rows(const struct view *view)
     return peak;
 }
 
-static void add_history(struct table *table, const struct row *row)
+static void add_history(struct table_builder *builder, const struct row *row)
 {
     static const char *const blocks[] = {" ", "▁", "▂", "▃", "▄", "▅", "▆", "▇", "█"};
     static const char *const ascii[] = {" ", "_", ".", ":", "-", "=", "+", "*", "#"};
-    const struct view *view = table->view;
-    double peak = row == &view->total ? history_peak(view, row) : table->history_peak;
+    const struct view *view = builder->view;
+    double peak = row == &view->total ? history_peak(view, row) : builder->history_peak;
     char buffer[HISTORY_PERIODS * sizeof("█")];
     struct text text = TEXT_IN(buffer);
     for (size_t i = 0; i < HISTORY_PERIODS; i++) {
         double amount = (double)activity_extra(view, row, EXTRA_HISTORY + i);
         size_t level = amount > 0 ? (size_t)fmax(1, round(8 * amount / peak)) : 0;
-        text_add(&text, (table->display->screen->has_unicode ? blocks : ascii)[level]);
+        text_add(&text, (builder->display->screen->has_unicode ? blocks : ascii)[level]);
     }
-    sheet_add_text(&table->sheet, buffer);
+    table_add_text(&builder->table, buffer);
 }
 
-static void add_id(struct sheet *sheet, bool applies, int64_t id)
+static void add_id(struct table *table, bool applies, int64_t id)
 {
     char buffer[24];
     struct text text = TEXT_IN(buffer);
     if (applies)
         text_add_signed(&text, id);
-    sheet_add_text(sheet, buffer);
+    table_add_text(table, buffer);
 }
 
-static void add_number(struct table *table, const struct row *row, const struct column *column)
+static void add_number(struct table_builder *builder, const struct row *row,
+                       const struct column *column)
 {
-    struct figure value = view_value(table->view, row, column);
+    struct figure value = view_value(builder->view, row, column);
     enum unit unit = unit_of_column(column);
-    if (value.present && !table->display->totals && column->kind != COLUMN_METRIC) {
-        double per_ns = value.number / (double)table->display->span_ns;
+    if (value.present && !builder->display->totals && column->kind != COLUMN_METRIC) {
+        double per_ns = value.number / (double)builder->display->span_ns;
         double rate = rate_for_people(column, per_ns);
         value = figure_real(column->is_time || rate < 1 ? rate : round(rate), value.marks);
         unit = column->is_time ? UNIT_PERCENT : UNIT_COUNT;
     }
-    sheet_add_value(&table->sheet, value, unit);
+    table_add_value(&builder->table, value, unit);
 }
 
-static void add_row(struct table *table, const struct row *row)
+static void add_row(struct table_builder *builder, const struct row *row)
 {
-    const struct view *view = table->view;
-    struct sheet *sheet = &table->sheet;
+    const struct view *view = builder->view;
+    struct table *table = &builder->table;
     enum grouping by = view->options.by;
     bool is_total = row == &view->total;
     int64_t threads = activity_threads(view, row);
     int64_t running = activity_extra(view, row, EXTRA_RUNNING);
     bool has_id = !is_total && (by == BY_PROCESS || (by == BY_THREAD && threads == 1));
     const struct process *process = has_id ? row->image->process : NULL;
-    sheet_add_row(sheet, STYLE_PLAIN);
-    bool is_marked = !is_total && !running && !table->display->follower->has_ended;
+    table_add_row(table, STYLE_PLAIN);
+    bool is_marked = !is_total && !running && !builder->display->follower->has_ended;
     char *label = must_format("%s%s", is_total ? "total" : row->label, is_marked ? " (ended)" : "");
-    sheet_add_text(sheet, label);
+    table_add_text(table, label);
     free(label);
-    add_id(sheet, has_id && process->rank != NO_RANK, has_id ? process->rank : 0);
-    add_id(sheet, has_id, by == BY_THREAD || !has_id ? row->tid : process->pid);
-    add_id(sheet, by != BY_THREAD || (!is_total && threads > 1),
-           table->display->totals ? threads : running);
-    for (size_t i = 0; i < table->column_count; i++)
-        add_number(table, row, table->columns[i]);
-    add_history(table, row);
-    if (!shows_functions(table))
+    add_id(table, has_id && process->rank != NO_RANK, has_id ? process->rank : 0);
+    add_id(table, has_id, by == BY_THREAD || !has_id ? row->tid : process->pid);
+    add_id(table, by != BY_THREAD || (!is_total && threads > 1),
+           builder->display->totals ? threads : running);
+    for (size_t i = 0; i < builder->column_count; i++)
+        add_number(builder, row, builder->columns[i]);
+    add_history(builder, row);
+    if (!shows_functions(builder))
         return;
-    bool has_run = process && view_value(view, row, table->columns[0]).number > 0;
+    bool has_run = process && view_value(view, row, builder->columns[0]).number > 0;
     const struct recent_work *work =
-        has_run ? recent_find(&table->display->follower->activity.recent, process, row->tid) : NULL;
-    sheet_add_text(sheet, work && work->function ? work->function : "");
+        has_run ? recent_find(&builder->display->follower->activity.recent, process, row->tid)
+                : NULL;
+    table_add_text(table, work && work->function ? work->function : "");
 }
 
 /* There are nine kinds of wait, and most programs know only a few. */
-static void drop_unseen_waits(struct table *table)
+static void drop_unseen_waits(struct table_builder *builder)
 {
     size_t kept = 0;
-    for (size_t i = 0; i < table->column_count; i++) {
-        const struct column *column = table->columns[i];
+    for (size_t i = 0; i < builder->column_count; i++) {
+        const struct column *column = builder->columns[i];
         if (!os_column_is_wait(os_column_find_optional(column->name)) ||
-            column == display_sort_column(table->display) ||
-            view_value(table->view, &table->view->total, column).number > 0)
-            table->columns[kept++] = column;
+            column == display_sort_column(builder->display) ||
+            view_value(builder->view, &builder->view->total, column).number > 0)
+            builder->columns[kept++] = column;
     }
-    table->column_count = kept;
+    builder->column_count = kept;
 }
 
-/* Of a sheet that needs several blocks on a narrow screen, only the first is shown. */
-static void put_sheet(struct table *table, size_t line)
+/* Of a table that needs several blocks on a narrow screen, only the first is shown. */
+static void put_table(struct table_builder *builder, size_t line)
 {
-    const struct display *display = table->display;
-    const struct view *view = table->view;
+    const struct display *display = builder->display;
+    const struct view *view = builder->view;
     char *text = NULL;
     size_t length = 0;
     struct page page = {.stream = must_exist(open_memstream(&text, &length)),
                         .width = display->screen->columns < 40 ? 40 : display->screen->columns};
-    size_t lines = table->sheet.row_count + 1;
-    sheet_print(&table->sheet, &page);
+    size_t lines = builder->table.row_count + 1;
+    table_print(&builder->table, &page);
     fclose(page.stream);
     char *rest = text + 1;
     for (size_t i = 0; i < lines && rest; i++) {
@@ -252,14 +256,14 @@ void display_draw_table(struct display *display, const struct view *view, size_t
         display->first_row = last_start;
     size_t end = count > room ? display->first_row + room : count;
 
-    struct table table = {.display = display, .view = view};
-    table.columns = display_columns(display, &table.column_count);
-    drop_unseen_waits(&table);
-    table.history_peak = history_peak_of_rows(view);
-    add_headings(&table);
-    add_row(&table, &view->total);
+    struct table_builder builder = {.display = display, .view = view};
+    builder.columns = display_columns(display, &builder.column_count);
+    drop_unseen_waits(&builder);
+    builder.history_peak = history_peak_of_rows(view);
+    add_headings(&builder);
+    add_row(&builder, &view->total);
     for (size_t i = display->first_row; i < end; i++)
-        add_row(&table, view->rows[i]);
-    put_sheet(&table, line);
-    free(table.columns);
+        add_row(&builder, view->rows[i]);
+    put_table(&builder, line);
+    free(builder.columns);
 }

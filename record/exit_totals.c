@@ -1,11 +1,11 @@
-#include "record/tally.h"
+#include "record/exit_totals.h"
 
 #include <pthread.h>
 
 #include "base/hash.h"
 #include "record/role.h"
 
-enum { MOST_THREAD_ROWS = 1 + TALLY_MOST_THREADS + TALLY_MOST_ROLES + 1 };
+enum { MOST_THREAD_ROWS = 1 + TOTALS_MOST_THREADS + TOTALS_MOST_ROLES + 1 };
 enum {
     THREAD_BUCKETS = 64,
     REGION_BUCKETS = 1024,
@@ -22,9 +22,9 @@ struct row_list {
     uint16_t buckets[]; /* indexes plus 1 */
 };
 
-struct tally {
+struct exit_totals {
     char main_name[THREAD_NAME_SIZE];
-    size_t rows_of_kind[TALLY_KIND_COUNT];
+    size_t rows_of_kind[TOTALS_KIND_COUNT];
     struct row_list *threads; /* the total, and the rows of threads and of roles */
     struct row_list *regions; /* NULL until there is one */
     const char *missing[];
@@ -34,7 +34,7 @@ static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 
 static size_t row_size(const struct row_list *list)
 {
-    return sizeof(struct tally_row) + list->columns * sizeof(struct column_sum);
+    return sizeof(struct totals_row) + list->columns * sizeof(struct column_sum);
 }
 
 static size_t list_size(const struct row_list *list, size_t rows)
@@ -42,31 +42,31 @@ static size_t list_size(const struct row_list *list, size_t rows)
     return sizeof(*list) + list->bucket_count * sizeof(*list->buckets) + rows * row_size(list);
 }
 
-static struct tally_row *row_at(const struct row_list *list, size_t index)
+static struct totals_row *row_at(const struct row_list *list, size_t index)
 {
     return (void *)((char *)list + list_size(list, index));
 }
 
-static void attach_columns(struct tally_row *row)
+static void attach_columns(struct totals_row *row)
 {
     row->sums.columns = (void *)(row + 1);
 }
 
-static struct tally_row *append_row(struct row_list *list, enum tally_kind kind, uint64_t key)
+static struct totals_row *append_row(struct row_list *list, enum totals_kind kind, uint64_t key)
 {
     uint16_t *bucket = &list->buckets[key % list->bucket_count];
-    struct tally_row *row = row_at(list, list->count++);
-    *row = (struct tally_row){
+    struct totals_row *row = row_at(list, list->count++);
+    *row = (struct totals_row){
         .kind = kind, .key = key, .next_in_bucket = *bucket, .sums.size = (uint16_t)list->columns};
     attach_columns(row);
     *bucket = (uint16_t)list->count;
     return row;
 }
 
-static struct tally_row *find_row(const struct row_list *list, enum tally_kind kind, uint64_t key)
+static struct totals_row *find_row(const struct row_list *list, enum totals_kind kind, uint64_t key)
 {
     for (size_t number = list->buckets[key % list->bucket_count]; number;) {
-        struct tally_row *row = row_at(list, number - 1);
+        struct totals_row *row = row_at(list, number - 1);
         if (row->key == key && row->kind == kind)
             return row;
         number = row->next_in_bucket;
@@ -86,52 +86,52 @@ static struct row_list *copy_list(void *memory, const struct row_list *list)
     return copy;
 }
 
-/* The list of threads lies behind the tally, so that a small process touches one page. */
+/* The list of threads lies behind the totals, so that a small process touches one page. */
 static size_t list_offset(size_t columns)
 {
-    return sizeof(struct tally) + columns * sizeof(const char *);
+    return sizeof(struct exit_totals) + columns * sizeof(const char *);
 }
 
-static size_t tally_size(const struct row_list *threads)
+static size_t exit_totals_size(const struct row_list *threads)
 {
     return list_offset(threads->columns) + list_size(threads, threads->capacity);
 }
 
-struct tally *tally_create(const struct plan *plan, const char *main_name)
+struct exit_totals *exit_totals_create(const struct plan *plan, const char *main_name)
 {
-    struct row_list shape = {tally_mpi_column(plan) + 1, THREAD_BUCKETS, MOST_THREAD_ROWS, 0};
-    struct tally *tally = pages_map(tally_size(&shape));
-    if (!tally)
+    struct row_list shape = {exit_totals_mpi_column(plan) + 1, THREAD_BUCKETS, MOST_THREAD_ROWS, 0};
+    struct exit_totals *totals = pages_map(exit_totals_size(&shape));
+    if (!totals)
         return NULL;
-    tally->threads = (void *)((char *)tally + list_offset(shape.columns));
-    *tally->threads = shape;
-    struct text name = TEXT_IN(tally->main_name);
+    totals->threads = (void *)((char *)totals + list_offset(shape.columns));
+    *totals->threads = shape;
+    struct text name = TEXT_IN(totals->main_name);
     text_add(&name, main_name);
-    append_row(tally->threads, TALLY_TOTAL, 0);
-    return tally;
+    append_row(totals->threads, TOTALS_SUM, 0);
+    return totals;
 }
 
-struct tally *tally_copy(const struct tally *tally)
+struct exit_totals *exit_totals_copy(const struct exit_totals *totals)
 {
-    struct tally *copy = pages_map(tally_size(tally->threads));
+    struct exit_totals *copy = pages_map(exit_totals_size(totals->threads));
     if (!copy)
         return NULL;
-    size_t offset = list_offset(tally->threads->columns);
-    memcpy(copy, tally, offset);
-    copy->threads = copy_list((char *)copy + offset, tally->threads);
-    const struct row_list *regions = tally->regions;
+    size_t offset = list_offset(totals->threads->columns);
+    memcpy(copy, totals, offset);
+    copy->threads = copy_list((char *)copy + offset, totals->threads);
+    const struct row_list *regions = totals->regions;
     if (regions)
         copy->regions = copy_list(pages_map(list_size(regions, regions->capacity)), regions);
     return copy;
 }
 
-void tally_destroy(struct tally *tally)
+void exit_totals_destroy(struct exit_totals *totals)
 {
-    if (!tally)
+    if (!totals)
         return;
-    if (tally->regions)
-        pages_unmap(tally->regions, list_size(tally->regions, tally->regions->capacity));
-    pages_unmap(tally, tally_size(tally->threads));
+    if (totals->regions)
+        pages_unmap(totals->regions, list_size(totals->regions, totals->regions->capacity));
+    pages_unmap(totals, exit_totals_size(totals->threads));
 }
 
 static struct count count_of(const struct value *value, unsigned marks)
@@ -153,7 +153,7 @@ static uint64_t key_of(uint64_t seed, const char *name)
     return seed;
 }
 
-static void add_thread_to(struct tally_row *row, const struct thread_line *line)
+static void add_thread_to(struct totals_row *row, const struct thread_line *line)
 {
     struct column_sum *columns = row->sums.columns;
     row->tid = line->tid;
@@ -163,38 +163,39 @@ static void add_thread_to(struct tally_row *row, const struct thread_line *line)
         column_sum_add(&columns[column], count_of(&line->counts[column], 0));
     for (size_t i = 0; i < line->extra_count; i++) {
         if (line->extra[i].column == OS_MPI_NS)
-            column_sum_add(&columns[tally_mpi_column(line->plan)],
+            column_sum_add(&columns[exit_totals_mpi_column(line->plan)],
                            count_of(&line->extra[i].value, 0));
     }
 }
 
-static struct tally_row *new_thread_row(struct tally *tally, enum tally_kind kind, uint64_t key,
-                                        const char *name)
+static struct totals_row *new_thread_row(struct exit_totals *totals, enum totals_kind kind,
+                                         uint64_t key, const char *name)
 {
-    struct tally_row *row = append_row(tally->threads, kind, key);
+    struct totals_row *row = append_row(totals->threads, kind, key);
     struct text text = TEXT_IN(row->name);
     text_add(&text, name);
-    tally->rows_of_kind[kind]++;
+    totals->rows_of_kind[kind]++;
     return row;
 }
 
-static struct tally_row *row_of_role(struct tally *tally, const char *role)
+static struct totals_row *row_of_role(struct exit_totals *totals, const char *role)
 {
     uint64_t key = key_of(0, role);
-    struct tally_row *row = find_row(tally->threads, TALLY_ROLE, key);
+    struct totals_row *row = find_row(totals->threads, TOTALS_ROLE, key);
     if (row)
         return row;
-    if (tally->rows_of_kind[TALLY_ROLE] < TALLY_MOST_ROLES)
-        return new_thread_row(tally, TALLY_ROLE, key, role);
-    row = find_row(tally->threads, TALLY_OTHER_ROLES, 0);
-    return row ? row : new_thread_row(tally, TALLY_OTHER_ROLES, 0, "");
+    if (totals->rows_of_kind[TOTALS_ROLE] < TOTALS_MOST_ROLES)
+        return new_thread_row(totals, TOTALS_ROLE, key, role);
+    row = find_row(totals->threads, TOTALS_OTHER_ROLES, 0);
+    return row ? row : new_thread_row(totals, TOTALS_OTHER_ROLES, 0, "");
 }
 
 /* A thread with no name of its own goes by its routine, as in a report that finds no symbol. */
-static void add_role(struct text *role, const struct tally *tally, const struct thread_line *line)
+static void add_role(struct text *role, const struct exit_totals *totals,
+                     const struct thread_line *line)
 {
     const char *module = line->routine.module ? strrchr(line->routine.module, '/') : NULL;
-    if (strcmp(line->name, tally->main_name) != 0) {
+    if (strcmp(line->name, totals->main_name) != 0) {
         role_add_name(role, line->name);
     } else if (!module) {
         text_add(role, line->name);
@@ -205,23 +206,23 @@ static void add_role(struct text *role, const struct tally *tally, const struct 
     }
 }
 
-void tally_add_thread(struct tally *tally, const struct thread_line *line)
+void exit_totals_add_thread(struct exit_totals *totals, const struct thread_line *line)
 {
     const char *name = line->name;
-    char role[TALLY_NAME_SIZE];
+    char role[TOTALS_NAME_SIZE];
     struct text text = TEXT_IN(role);
-    add_role(&text, tally, line);
+    add_role(&text, totals, line);
 
     pthread_mutex_lock(&lock);
-    add_thread_to(row_at(tally->threads, 0), line);
-    struct tally_row *row = row_of_role(tally, role);
+    add_thread_to(row_at(totals->threads, 0), line);
+    struct totals_row *row = row_of_role(totals, role);
     add_thread_to(row, line);
     name_range_widen(&row->names, role, name);
-    if (tally->rows_of_kind[TALLY_THREAD] < TALLY_MOST_THREADS)
-        add_thread_to(new_thread_row(tally, TALLY_THREAD, 0, name), line);
+    if (totals->rows_of_kind[TOTALS_THREAD] < TOTALS_MOST_THREADS)
+        add_thread_to(new_thread_row(totals, TOTALS_THREAD, 0, name), line);
     for (size_t column = 0; column < column_count(line->plan); column++) {
-        if (!tally->missing[column])
-            tally->missing[column] = line->counts[column].missing;
+        if (!totals->missing[column])
+            totals->missing[column] = line->counts[column].missing;
     }
     pthread_mutex_unlock(&lock);
 }
@@ -232,7 +233,7 @@ static bool continues_character(char byte)
 }
 
 /* A long name loses its middle, as it would in a table. */
-static void set_region_name(struct tally_row *row, const char *name)
+static void set_region_name(struct totals_row *row, const char *name)
 {
     struct text text = TEXT_IN(row->name);
     size_t length = strlen(name);
@@ -249,27 +250,28 @@ static void set_region_name(struct tally_row *row, const char *name)
     text_add(&text, name);
 }
 
-static struct tally_row *row_of_region(struct tally *tally, const struct region_share *share)
+static struct totals_row *row_of_region(struct exit_totals *totals,
+                                        const struct region_share *share)
 {
-    if (!tally->regions) {
-        struct row_list shape = {tally->threads->columns - 1, REGION_BUCKETS, TALLY_MOST_REGIONS,
+    if (!totals->regions) {
+        struct row_list shape = {totals->threads->columns - 1, REGION_BUCKETS, TOTALS_MOST_REGIONS,
                                  0};
-        tally->regions = pages_map(list_size(&shape, shape.capacity));
-        if (!tally->regions)
+        totals->regions = pages_map(list_size(&shape, shape.capacity));
+        if (!totals->regions)
             return NULL;
-        *tally->regions = shape;
+        *totals->regions = shape;
     }
     uint64_t key = key_of((uintptr_t)share->site, share->name);
-    struct tally_row *row = find_row(tally->regions, TALLY_REGION, key);
-    if (!row && tally->regions->count < tally->regions->capacity) {
-        row = append_row(tally->regions, TALLY_REGION, key);
+    struct totals_row *row = find_row(totals->regions, TOTALS_REGION, key);
+    if (!row && totals->regions->count < totals->regions->capacity) {
+        row = append_row(totals->regions, TOTALS_REGION, key);
         memset(&row->region, 0, sizeof(row->region));
         set_region_name(row, share->name);
     }
     return row;
 }
 
-static void note_times(struct tally_row *row, const struct region_share *share)
+static void note_times(struct totals_row *row, const struct region_share *share)
 {
     uint64_t wait_ns = share->wait ? share->wait[OS_WALL_NS].count : 0;
     int64_t length_ns = (int64_t)(share->counts[OS_WALL_NS].count + wait_ns);
@@ -284,12 +286,12 @@ static void note_times(struct tally_row *row, const struct region_share *share)
         row->region.first_end_ns = share->thread_end_ns;
 }
 
-void tally_add_region(struct tally *tally, const struct region_share *share)
+void exit_totals_add_region(struct exit_totals *totals, const struct region_share *share)
 {
     unsigned marks = share->sampled ? MARK_ESTIMATED : 0;
     unsigned time_marks = share->exact_time ? 0 : marks;
     pthread_mutex_lock(&lock);
-    struct tally_row *row = row_of_region(tally, share);
+    struct totals_row *row = row_of_region(totals, share);
     if (row) {
         note_times(row, share);
         /* A thread has two parts in `a/b` if it both names it so and nests `b` in `a`. */
@@ -308,15 +310,15 @@ void tally_add_region(struct tally *tally, const struct region_share *share)
     pthread_mutex_unlock(&lock);
 }
 
-const struct tally_row *tally_total(const struct tally *tally)
+const struct totals_row *exit_totals_sum(const struct exit_totals *totals)
 {
-    return row_at(tally->threads, 0);
+    return row_at(totals->threads, 0);
 }
 
-const struct tally_row *tally_next(const struct tally *tally, enum tally_kind kind,
-                                   const struct tally_row *previous)
+const struct totals_row *exit_totals_next(const struct exit_totals *totals, enum totals_kind kind,
+                                          const struct totals_row *previous)
 {
-    const struct row_list *list = kind == TALLY_REGION ? tally->regions : tally->threads;
+    const struct row_list *list = kind == TOTALS_REGION ? totals->regions : totals->threads;
     if (!list)
         return NULL;
     size_t index = 0;
@@ -328,7 +330,7 @@ const struct tally_row *tally_next(const struct tally *tally, enum tally_kind ki
     return index < list->count ? row_at(list, index) : NULL;
 }
 
-const char *tally_missing(const struct tally *tally, size_t column)
+const char *exit_totals_missing(const struct exit_totals *totals, size_t column)
 {
-    return tally->missing[column];
+    return totals->missing[column];
 }

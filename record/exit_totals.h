@@ -3,32 +3,32 @@
  * by one, all of them by role and in total, and their regions. Async-signal-safe, provided that no
  * handler interrupts it.
  */
-#ifndef THREADSTAT_TALLY_H
-#define THREADSTAT_TALLY_H
+#ifndef THREADSTAT_EXIT_TOTALS_H
+#define THREADSTAT_EXIT_TOTALS_H
 
 #include "record/encode.h"
 #include "record/name_range.h"
 #include "record/sums.h"
 
-enum tally_kind {
-    TALLY_TOTAL,
-    TALLY_THREAD,
-    TALLY_ROLE,
-    TALLY_OTHER_ROLES, /* one row, for the roles past TALLY_MOST_ROLES */
-    TALLY_REGION,
-    TALLY_KIND_COUNT
+enum totals_kind {
+    TOTALS_SUM,
+    TOTALS_THREAD,
+    TOTALS_ROLE,
+    TOTALS_OTHER_ROLES, /* one row, for the roles past TOTALS_MOST_ROLES */
+    TOTALS_REGION,
+    TOTALS_KIND_COUNT
 };
 
 enum {
-    TALLY_MOST_THREADS = 20,
-    TALLY_MOST_ROLES = 200,
-    TALLY_MOST_REGIONS = 20000,
-    TALLY_NAME_SIZE = 64
+    TOTALS_MOST_THREADS = 20,
+    TOTALS_MOST_ROLES = 200,
+    TOTALS_MOST_REGIONS = 20000,
+    TOTALS_NAME_SIZE = 64
 };
 
-struct tally_row {
-    enum tally_kind kind;
-    char name[TALLY_NAME_SIZE];
+struct totals_row {
+    enum totals_kind kind;
+    char name[TOTALS_NAME_SIZE];
     uint64_t key;
     uint16_t next_in_bucket; /* as an index plus 1 */
     pid_t tid;               /* of the latest member */
@@ -61,28 +61,28 @@ struct region_share {
     const struct value *wait; /* NULL unless it is an OpenMP region */
 };
 
-struct tally;
+struct exit_totals;
 
 /* A row of threads has the plan's columns, and then this one. */
-static inline size_t tally_mpi_column(const struct plan *plan)
+static inline size_t exit_totals_mpi_column(const struct plan *plan)
 {
     return column_count(plan);
 }
 
 /* `main_name` is the name that threads inherit. */
-struct tally *tally_create(const struct plan *plan, const char *main_name);
+struct exit_totals *exit_totals_create(const struct plan *plan, const char *main_name);
 /* An ending that may be taken back adds its live threads to a copy. Both may return NULL. */
-struct tally *tally_copy(const struct tally *tally);
-void tally_destroy(struct tally *tally);
+struct exit_totals *exit_totals_copy(const struct exit_totals *totals);
+void exit_totals_destroy(struct exit_totals *totals);
 
-void tally_add_thread(struct tally *tally, const struct thread_line *line);
-void tally_add_region(struct tally *tally, const struct region_share *share);
+void exit_totals_add_thread(struct exit_totals *totals, const struct thread_line *line);
+void exit_totals_add_region(struct exit_totals *totals, const struct region_share *share);
 
-const struct tally_row *tally_total(const struct tally *tally);
+const struct totals_row *exit_totals_sum(const struct exit_totals *totals);
 /* The rows of one kind in turn. Pass NULL for the first; NULL follows the last. */
-const struct tally_row *tally_next(const struct tally *tally, enum tally_kind kind,
-                                   const struct tally_row *previous);
+const struct totals_row *exit_totals_next(const struct exit_totals *totals, enum totals_kind kind,
+                                          const struct totals_row *previous);
 /* Why some thread has no value in this column, or NULL. */
-const char *tally_missing(const struct tally *tally, size_t column);
+const char *exit_totals_missing(const struct exit_totals *totals, size_t column);
 
 #endif

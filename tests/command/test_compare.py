@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import shutil
 import signal
 import subprocess
 
@@ -81,8 +82,16 @@ def test_rules_judge_each_later_command_against_the_first(compare):
     compare("-r2", "--fail-if", "minor_faults>20%", LARGE, SMALL)
     table = compare("-r2", "--fail-if", "minor_faults>20%", SMALL, SMALL, LARGE, status=1).stdout
     assert re.findall(r"^(pass|FAIL) ", table, re.M) == ["pass", "FAIL"]
-    done = compare("-r2", "--fail-if", "minor_fault>20%", SMALL, LARGE, status=2)
-    assert "did you mean 'minor_faults'" in done.stderr and "touching" in done.stdout
+    done = compare("-r2", "--fail-if", "minor_faults@nobody>20%", SMALL, LARGE, status=2)
+    assert "neither side has a row" in done.stderr and "touching" in done.stdout
+
+
+@pytest.mark.parametrize("option", ["--fail-if=minor_fault>2%", "--columns=minor_fault",
+                                    "--metric=m=minor_fault"])
+def test_a_mistyped_count_stops_it_after_one_round(compare, tmp_path, option):
+    done = compare("-w0", option, "echo >>log", "echo >>log", status=2)
+    assert "did you mean 'minor_faults'" in done.stderr
+    assert (tmp_path / "log").read_text() == "\n" * 2
 
 
 def test_a_rule_judges_peak_memory(compare):
@@ -135,8 +144,10 @@ def test_a_shell_runs_all_commands_or_none(compare, tmp_path, other, programs):
     assert {os.path.basename(line["command"][0]) for line in lines} == programs
 
 
-def test_two_builds_of_a_program_match_though_their_names_differ(compare):
-    assert "\ntrue -> echo " in compare("-r2", "true", "echo").stdout
+def test_two_builds_of_a_program_match_though_their_names_differ(compare, tmp_path):
+    for name in "app", "app-new":
+        shutil.copy(TOUCHER, tmp_path / name)
+    assert "\napp -> app-new " in compare("-r2", "./app 1", "./app-new 1").stdout
 
 
 def test_a_variable_reaches_the_command_and_its_words(compare):

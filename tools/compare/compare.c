@@ -25,7 +25,9 @@ static char *make_name(const struct compare_arguments *arguments, size_t command
     bool has_twin = false;
     for (size_t i = 0; i < arguments->command_count; i++)
         has_twin = has_twin || (i != command && strcmp(arguments->commands[i], text) == 0);
-    char *name = has_twin ? must_format("command %zu", command + 1) : must_format("'%s'", text);
+    char quote = strchr(text, '\'') ? '"' : '\'';
+    char *name = has_twin ? must_format("command %zu", command + 1)
+                          : must_format("%c%s%c", quote, text, quote);
     if (!variable)
         return name;
     char *with_value = must_format("%s at %s=%s", name, variable, value);
@@ -104,23 +106,45 @@ static size_t whole_rounds(const struct contest *contest)
     return least;
 }
 
+static struct side side_of(const struct candidate *candidate, size_t runs)
+{
+    const struct job *job = &candidate->series.job;
+    return (struct side){.name = candidate->name,
+                         .path = job->directory_as_given,
+                         .wanted_run = "all",
+                         .run_ids = (const char *const *)candidate->run_ids,
+                         .run_id_count = runs,
+                         .typed_command = candidate->command,
+                         .value = candidate->value,
+                         .is_temporary = job->temporary,
+                         .stores_symbols = !job->temporary};
+}
+
+/* Only a record tells which counts there are, so a mistyped name shows after the first round. */
+static bool check_names(void *context)
+{
+    const struct contest *contest = context;
+    const struct experiment *experiment = &contest->arguments.experiment;
+    const struct request *request = &experiment->request;
+    struct side sides[SIDES] = {side_of(&contest->candidates[0], 1),
+                                side_of(&contest->candidates[1], 1)};
+    struct comparison comparison = {0};
+    bool good = side_load(&sides[OLD], request) == 0 && side_load(&sides[NEW], request) == 0 &&
+                comparison_build(&comparison, request, &sides[OLD], &sides[NEW]) == 0;
+    for (size_t i = 0; i < experiment->rule_count && good; i++)
+        good = comparison_require(&comparison, experiment->rules[i].quantity_name, "--fail-if");
+    comparison_release(&comparison);
+    side_release(&sides[OLD]);
+    side_release(&sides[NEW]);
+    return good;
+}
+
 static int conclude(struct contest *contest, size_t rounds, experiment_printer *print)
 {
     struct experiment *experiment = &contest->arguments.experiment;
-    for (size_t i = 0; i < contest->count; i++) {
-        const struct candidate *candidate = &contest->candidates[i];
-        const struct job *job = &candidate->series.job;
+    for (size_t i = 0; i < contest->count; i++)
         *APPEND(experiment->sides, experiment->side_count) =
-            (struct side){.name = candidate->name,
-                          .path = job->directory_as_given,
-                          .wanted_run = "all",
-                          .run_ids = (const char *const *)candidate->run_ids,
-                          .run_id_count = rounds,
-                          .typed_command = candidate->command,
-                          .value = candidate->value,
-                          .is_temporary = job->temporary,
-                          .stores_symbols = !job->temporary};
-    }
+            side_of(&contest->candidates[i], rounds);
     if (experiment_build(experiment) != 0)
         return EXIT_ERROR;
     /* The runs took long, so their result is shown even if a rule cannot be judged. */
@@ -131,8 +155,12 @@ static int conclude(struct contest *contest, size_t rounds, experiment_printer *
 
 static int compare(struct contest *contest, experiment_printer *print_page)
 {
-    const struct compare_arguments *arguments = &contest->arguments;
+    struct compare_arguments *arguments = &contest->arguments;
     const struct request *request = &arguments->experiment.request;
+    if (arguments->experiment.rule_count || request->column_count || request->metric_count) {
+        arguments->rounds.check = check_names;
+        arguments->rounds.context = contest;
+    }
     experiment_printer *print = diff_check_request(request, print_page);
     if (!print || !can_write_result(request->output) || !prepare(contest) ||
         !rounds_run(&arguments->rounds, contest->candidates, contest->count))

@@ -67,8 +67,13 @@ bool rounds_run(const struct rounds *rounds, struct candidate *candidates, size_
     long round_count = rounds->warm_ups + rounds->repeats;
     struct progress progress = progress_start(round_count * (long)count);
     bool good = true;
-    for (long round = 0; round < round_count && good && !should_stop(); round++)
+    for (long round = 0; round < round_count && good && !should_stop(); round++) {
         good = run_round(rounds, round, candidates, count, &streams, &progress);
+        if (good && round == rounds->warm_ups && rounds->check && !should_stop()) {
+            progress_clear(&progress);
+            good = rounds->check(rounds->context);
+        }
+    }
     progress_clear(&progress);
     streams_close(&streams);
     return good;

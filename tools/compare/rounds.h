@@ -11,6 +11,9 @@ struct rounds {
     long warm_ups, repeats;
     bool shows_output;
     bool ignores_failure;
+    /* Optional: called after the first timed round. It returns false after a message. */
+    bool (*check)(void *context);
+    void *context;
 };
 
 /* Returns false after a message. A request to end only stops it early. */

@@ -85,7 +85,8 @@ static void match_by_function(struct comparison *comparison, bool *const paired[
 /* The row that is named after a side's program, unless the other side has that row too. */
 static const struct subject *own_program_row(const struct comparison *comparison, size_t side)
 {
-    const char *program = comparison->sides[side]->catalog.chosen[0]->program;
+    const char *path = comparison->sides[side]->catalog.chosen[0]->program;
+    const char *program = path ? basename(path) : NULL;
     if (!program || repeats_subject(&comparison->sides[1 - side]->repeats, SUBJECT_ROW, program))
         return NULL;
     return repeats_subject(&comparison->sides[side]->repeats, SUBJECT_ROW, program);

@@ -1,39 +1,46 @@
-"""The manual's examples run, and its links lead somewhere."""
+"""The manual's examples run, the guide shows what they print, and links lead somewhere."""
 
-import os
 import re
 
 import pytest
 
-from harness import BUILD, ROOT, SHIM, clean_environment, execute
+from harness import ROOT
+from manual import FENCED, GUIDE, WITH_OUTPUT, examples, run_examples
 
 PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")])
-FENCED = re.compile(r"^```(\w*)\n(.*?)^```$", re.M | re.S)
+# These depend on the machine, or give way to hardware counters and long values.
+OPTIONAL_HEADINGS = {"min", "mean", "max", "wall", "elapsed", "user", "system", "queued", "faults",
+                     "major", "sleeps", "preempts", "peak memory", "cpus", "condition", "other",
+                     "unknown"}
+# These come and go with the machine's cores and its load.
+PASSING_FINDINGS = "Threads waited", "One thread does", "Most of the CPU", "# threads", "# busy"
 
 
-def examples(page):
-    """The page's `sh` blocks as one script, less any line that would run these tests again."""
-    blocks = [text for language, text in FENCED.findall(page.read_text()) if language == "sh"]
-    return re.sub(r"^tests/run\b.*\n", "", "".join(blocks), flags=re.M)
+def headings(output):
+    """Those of each table, under the first of them."""
+    lines = re.findall(r"(?<=\n\n)[a-z]\D*?  \D*?(?=\n)", output)
+    tables = {}
+    for first, *others in (re.split("  +", line) for line in lines):
+        tables.setdefault(first, set()).update(others)
+    return tables
+
+
+def findings(output):
+    """How each starts, with no numbers."""
+    starts = [" ".join(re.sub(r"\d[\d.]*", "#", line).split()[:4])
+              for line in re.findall(r"^> (.*)", output, re.M)]
+    return {start for start in starts if not start.startswith(PASSING_FINDINGS)}
 
 
 @pytest.mark.parametrize("page", filter(examples, PAGES), ids=lambda page: page.name)
 def test_examples_run(page, installed, tmp_path):
-    (tmp_path / "big.file").write_text("".join(f"{number}\n" for number in range(1_000_000)))
-    if page.parent == ROOT:
-        # The README's reader stands in a checkout.
-        for directory in (ROOT / "tools", ROOT / "config"):
-            (tmp_path / directory.name).symlink_to(directory)
-        (tmp_path / "build").symlink_to(BUILD)
-    environment = clean_environment(
-        PATH=f"{installed / 'bin'}:{os.environ['PATH']}",
-        LD_LIBRARY_PATH=installed / SHIM.parent.relative_to(BUILD),
-        CPATH=installed / "include",
-        OMPI_ALLOW_RUN_AS_ROOT=1, OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1,
-        OMPI_MCA_rmaps_base_oversubscribe=1)
-    done = execute(["bash", "-exc", examples(page)], environment, timeout=300, cwd=tmp_path)
-    assert done.returncode == 0, done.stderr[-3000:]
-    assert "cannot be preloaded" not in done.stderr
+    printed = dict(zip(examples(page), run_examples(page, installed, tmp_path)))
+    assert "cannot be preloaded" not in "".join(printed.values())
+    for example, shown in WITH_OUTPUT.findall(page.read_text()) if page == GUIDE else ():
+        real = printed[example]
+        assert headings(shown) and findings(shown) <= findings(real), real
+        for first, others in headings(shown).items():
+            assert others - OPTIONAL_HEADINGS <= headings(real).get(first, set()), real
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

@@ -12,6 +12,7 @@ import pytest
 from harness import THREADSTAT, Record, clean_environment, execute, program
 from records import MS, SECOND, Run, threadstat
 from timed_records import crowd, phases
+from watching import started
 
 pytestmark = pytest.mark.needs_commands("tmux")
 
@@ -66,11 +67,11 @@ class Terminal:
 def terminal(tmp_path):
     # A socket's path must be short.
     with tempfile.TemporaryDirectory(dir="/tmp") as private:
-        started = Terminal(Path(private) / "socket", tmp_path)
-        yield started
-        started.step("thread", "process", "end")
-        if started.socket.exists():
-            started.tmux("kill-server")
+        opened = Terminal(Path(private) / "socket", tmp_path)
+        yield opened
+        opened.step("thread", "process", "end")
+        if opened.socket.exists():
+            opened.tmux("kill-server")
 
 
 def running(directory, threads, **fields):
@@ -329,3 +330,41 @@ def test_usage_errors(tmp_path, arguments, message):
 def test_ncurses_is_not_loaded_for_other_subcommands():
     loaded = execute([THREADSTAT, "--version"], clean_environment(LD_DEBUG="libs")).stderr
     assert "libc.so" in loaded and "curses" not in loaded and "tinfo" not in loaded
+
+
+def test_a_failed_exec_counts_nothing_twice(terminal, pool):
+    last = sample("io", 102, {"cpu_ns": INTERVAL // 8}) | {"type": "thread"}
+    ending = {"type": "exit", "pid": 10, "key": "10-a", "time_ns": INTERVAL + SECOND, "how": "exec"}
+    append(pool, last)
+    append(pool, ending)
+    terminal.wait_for(r"^io \(ended\)")
+    taken_back = pool.read_bytes().replace(b'"thread"', b'"sample"').replace(b'"exit"', b'"undo"')
+    with pool.open("r+b") as file:
+        file.write(taken_back)
+    append(pool, sample("renamed", 102, {"cpu_ns": INTERVAL // 8}))
+    assert "3 threads" in terminal.wait_for("^renamed ", without="(ended)")
+
+
+def test_it_attaches_and_shows_waits(terminal):
+    with started(program("waiters"), "convoy", 120_000) as app:
+        terminal.top("--pid", app.pid, "-g", "waits", "--by", "name")
+        terminal.wait_for(r"^db-worker +8 .* ~\d\d\d\.\d%")
+        terminal.press("q")
+        terminal.wait_for("detached after(.|\n)*status 0")
+        assert app.poll() is None
+
+
+@pytest.mark.needs_perf_events
+def test_it_shows_the_hottest_function_of_a_program_counted_from_outside(terminal):
+    terminal.top("--collector", "outside", "--profile", "cpu", "-e", "task-clock", "--",
+                 program("watched"), f"instructions={10 ** 12}")
+    terminal.wait_for(r"^watched +\d+ +\d+\.\d% +\d+\.\d%.* (step|run)_instructions")
+    terminal.press("C-c")
+    terminal.wait_for("status 130")
+
+
+def test_it_waits_for_the_commands_children(terminal):
+    terminal.top("-o", "record", "--", "sh", "-c", "sleep 0.15 & sleep 0.1")
+    terminal.wait_for("status 0")
+    lines = Record.read(terminal.directory / "record").lines
+    assert lines[-1]["type"] == "command"

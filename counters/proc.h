@@ -1,5 +1,5 @@
 /*
- * Reading /proc and /sys. Async-signal-safe. Files are opened through the keeper, so the shim calls
+ * Reading /proc. Async-signal-safe. Files are opened through the keeper, so the shim calls
  * all of this under its state lock.
  */
 #ifndef THREADSTAT_PROC_H
@@ -86,8 +86,5 @@ bool proc_read_title(const struct proc_task *task, const char *first_word,
 uint64_t proc_field(const char *text, unsigned index);
 /* Finds the number after `label`. Leaves `number` alone if there is no such label. */
 bool proc_status_number(const char *status, const char *label, uint64_t *number);
-/* Gets each entry that does not start with a dot. */
-void proc_visit_directory(const char *path, void (*visit)(void *context, const char *name),
-                          void *context);
 
 #endif

@@ -85,10 +85,12 @@ def test_ten_thousand_threads_under_a_low_descriptor_limit(tmp_path):
     with started(WATCHED, "crowd=10000", "meet") as app:
         meet(app)
         threadstat("attach", "--for", "100ms", "-o", tmp_path / "record", *FAULTS, app.pid,
+                   "-e", "page-faults:u",
                    preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_NOFILE, (limit, limit)))
     threads = Record.read(tmp_path / "record").threads(name="crowd")
     assert len(threads) == 10000 and all(t["counts"]["minor_faults"] == 0 for t in threads)
-    assert {t.get("missing", {}).get("page-faults", "counted")[-12:] for t in threads} == {
+    assert all(thread["counts"]["page-faults"] == 0 for thread in threads)
+    assert {t.get("missing", {}).get("page-faults:u", "counted")[-12:] for t in threads} == {
         "counted", "`ulimit -Hn`"}
 
 

@@ -126,7 +126,8 @@ def test_a_full_ring_marks_the_totals(tmp_path, static):
         let_go(watcher)
         assert watcher.wait() == 0
     assert Record.read(tmp_path / "record").of_type("exit")[0]["lost_lines"] > 0
-    assert "incomplete" in str(as_json("report", tmp_path / "record")["total"])
+    report = as_json("report", tmp_path / "record")
+    assert "incomplete" in str(report["total"]) and "overflowed" in str(report["findings"])
 
 
 @pytest.mark.parametrize("steps", [["exec"], ["thread-exec"], ["fork", "exec"]], ids=" ".join)

@@ -17,6 +17,27 @@ static bool needs_major_faults(const struct plan *plan)
     return false;
 }
 
+/* Each inherited counter costs a new thread some microseconds, so the plan's serve if they can. */
+static bool find_base_group(struct counting *counting)
+{
+    for (size_t i = 0; i < counting->group_count; i++) {
+        const struct plan_group *group = &counting->groups[i];
+        for (size_t member = 0; member < group->counter_count; member++) {
+            const struct counter_spec *spec = &group->counters[member];
+            if (counting_class_of(group) != CLASS_SOFTWARE || spec->exclude_user ||
+                !counter_spec_is_software(spec, PERF_COUNT_SW_PAGE_FAULTS) ||
+                needs_major_faults(&counting->plan))
+                continue;
+            /* That count also holds the major faults, which are few. */
+            counting->base = group;
+            counting->first_fault_slot = group->first_slot + GROUP_FIRST_COUNT + member;
+            counting->fault_counters = 1;
+            return true;
+        }
+    }
+    return false;
+}
+
 /*
  * A thread's files in /proc vanish with it. The time for which this group ran is then the only word
  * on its CPU time, and the counter that the group needs may as well count its faults.
@@ -34,6 +55,8 @@ static bool add_base_group(struct watch *watch)
     specs[1] = specs[0];
     specs[1].config = PERF_COUNT_SW_PAGE_FAULTS_MAJ;
     size_t count = counting->fault_counters = 1 + needs_major_faults(&counting->plan);
+    counting->base = &counting->groups[counting->group_count];
+    counting->first_fault_slot = counting->slot_count + GROUP_FIRST_COUNT;
     counting->groups[counting->group_count++] =
         (struct plan_group){.counters = specs,
                             .counter_count = count,
@@ -59,7 +82,7 @@ void counting_prepare(struct watch *watch)
         counting->groups[counting->group_count++] = plan->groups[i];
     counting->slot_count = plan->slot_count;
     counting->descriptor_count = plan->descriptor_count;
-    if (!add_base_group(watch))
+    if (!find_base_group(counting) && !add_base_group(watch))
         counting->group_count = 0;
     for (size_t i = 0; i < counting->group_count; i++)
         counting->has_class[counting_class_of(&counting->groups[i])] = true;
@@ -72,7 +95,7 @@ enum counter_class counting_class_of(const struct plan_group *group)
 
 const uint64_t *counting_base_slots(const struct counting *counting, const uint64_t *slots)
 {
-    return slots + counting->groups[counting->group_count - 1].first_slot;
+    return slots + counting->base->first_slot;
 }
 
 static size_t descriptors_of(const struct counting *counting, enum counter_class kind)

@@ -8,7 +8,7 @@
 void counting_prepare(struct watch *watch);
 
 enum counter_class counting_class_of(const struct plan_group *group);
-/* The slots of our own group, in a reading of a `counting` that has groups. */
+/* The slots of the base group, in a reading of a `counting` that has groups. */
 const uint64_t *counting_base_slots(const struct counting *counting, const uint64_t *slots);
 
 /* With `at_exec`, they start at the thread's next exec. A failure stays in `thread->own`. */

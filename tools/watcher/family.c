@@ -212,7 +212,7 @@ void family_fill_slots(const struct watched_thread *thread, uint64_t *slots)
 {
     const struct counting *counting = &thread->process->watch->counting;
     memcpy(slots, thread->inherited, counting->slot_count * sizeof(*slots));
-    /* Our own group ran whenever the thread did, on one CPU or another. */
+    /* The base group ran whenever the thread did, on one CPU or another. */
     uint64_t cpu_ns = counting_base_slots(counting, slots)[GROUP_RUNNING_NS];
     for (size_t i = 0; i < counting->group_count; i++) {
         const struct plan_group *group = &counting->groups[i];

@@ -11,6 +11,12 @@ static const char polled_only[] =
     "perf_event is denied here, so threads and processes that began and ended between two looks "
     "at /proc have no row";
 
+static const char partly_polled[] =
+    "there were too many threads to follow what each one starts, so threads that began and ended "
+    "between two looks at /proc may have no row";
+static const char overflowed[] =
+    "the kernel's buffers overflowed before the watcher could empty them, so threads are missing";
+
 static const char *program_of(const struct watched_process *process)
 {
     bool is_title = process->words && process->title && strchr(process->words, ' ');
@@ -139,7 +145,14 @@ void lines_write_exit(struct watched_process *process)
     struct usage total = {0};
     struct usage accounts[ACCOUNT_COUNT] = {0};
     bool is_balanced = balance(process, &total, accounts);
-    const char *warning = polled_only;
+    const char *warnings[2];
+    size_t warning_count = 0;
+    if (process->first && !watch->counting.group_count)
+        warnings[warning_count++] = polled_only;
+    else if (process->first && watch->lacks_families)
+        warnings[warning_count++] = partly_polled;
+    if (watch->lost_records)
+        warnings[warning_count++] = overflowed;
     uint64_t lost_lines = watch->lost_records + atomic_exchange(&watch->file.lost_lines, 0);
     watch->lost_records = 0;
     struct exit_line line = {
@@ -149,8 +162,8 @@ void lines_write_exit(struct watched_process *process)
         .number = process->number,
         .lost_lines = lost_lines,
         .plan = &watch->counting.plan,
-        .warnings = &warning,
-        .warning_count = process->first && !watch->counting.group_count,
+        .warnings = warnings,
+        .warning_count = warning_count,
         .columns = OS_BIT(OS_CPU_NS) | OS_BIT(OS_MINOR_FAULTS) | OS_BIT(OS_MAJOR_FAULTS),
         .total = is_balanced ? &total : NULL,
         .accounts = is_balanced ? accounts : NULL,

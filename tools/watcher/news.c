@@ -147,10 +147,11 @@ void news_settle(struct watched_thread *thread)
 static void take_one(struct watch *watch, const struct kernel_report *report)
 {
     struct watched_thread *thread = watch_find_thread(watch, report->tid);
-    struct watched_process *process = watch_find_process(watch, report->pid);
+    struct watched_process *process =
+        report->kind == REPORT_EXEC ? watch_find_process(watch, report->pid) : NULL;
     if (report->kind == REPORT_BIRTH) {
         take_birth(watch, report);
-    } else if (report->kind == REPORT_EXEC && process && process->is_counted) {
+    } else if (process && process->is_counted) {
         take_exec(process, report);
     } else if (!thread || !thread->family) {
         return;
@@ -160,7 +161,8 @@ static void take_one(struct watch *watch, const struct kernel_report *report)
         take_end(thread, report);
     } else if (report->kind == REPORT_COUNT) {
         family_take_count(thread, report->counter, report->count);
-        news_settle(thread);
+        if (family_has_delivered(thread))
+            news_settle(thread);
     }
 }
 
@@ -172,19 +174,22 @@ static void follow_up(struct watch *watch, const struct kernel_report *report)
         return;
     if (report->kind == REPORT_EXEC)
         poll_words(thread->process);
-    if (report->kind == REPORT_BIRTH && reports_are_urgent(watch) && poll_thread(thread))
+    if (report->kind == REPORT_BIRTH && reports_are_urgent(watch))
         tree_open_counters(thread, false);
 }
 
-bool news_take(struct watch *watch)
+enum news_kind news_take(struct watch *watch)
 {
     size_t count = 0;
     const struct kernel_report *reports = reports_read(watch, &count);
     for (size_t i = 0; i < count; i++)
         take_one(watch, &reports[i]);
+    enum news_kind news = count ? NEWS_OF_THREADS : NEWS_NONE;
     for (size_t i = 0; i < count; i++) {
+        if (reports[i].kind == REPORT_EXEC)
+            news = NEWS_OF_PROGRAMS;
         if (reports[i].kind == REPORT_BIRTH || reports[i].kind == REPORT_EXEC)
             follow_up(watch, &reports[i]);
     }
-    return count > 0;
+    return news;
 }

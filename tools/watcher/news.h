@@ -4,8 +4,9 @@
 
 #include "tools/watcher/watch.h"
 
-/* Returns whether there was any. */
-bool news_take(struct watch *watch);
+enum news_kind { NEWS_NONE, NEWS_OF_THREADS, NEWS_OF_PROGRAMS };
+
+enum news_kind news_take(struct watch *watch);
 
 /* Reads what a main thread has left in /proc. Returns false if it is in fact alive. */
 bool news_read_remains(struct watched_thread *thread);

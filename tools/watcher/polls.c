@@ -103,6 +103,23 @@ static void poll_totals(struct watched_process *process)
     process->total.of[OS_MAJOR_FAULTS] = stat.major_faults;
 }
 
+/* A title often ends in what the process is doing, and its role is the words that stay. */
+static void keep_steady_words(char *title, const char *before)
+{
+    size_t steady = 0;
+    size_t words = 0;
+    for (size_t at = 0;; at++) {
+        if ((title[at] == ' ' || !title[at]) && (before[at] == ' ' || !before[at])) {
+            steady = at;
+            words++;
+        }
+        if (!title[at] || title[at] != before[at])
+            break;
+    }
+    if (words > 1)
+        title[steady] = '\0';
+}
+
 void poll_process(struct watched_process *process)
 {
     poll_words(process);
@@ -116,6 +133,8 @@ void poll_process(struct watched_process *process)
     bool has_words = process->words && !process->words_are_stale;
     if ((has_words && proc_read_title(&task, process->words, title)) ||
         proc_read_title(&task, NULL, title)) {
+        if (process->title)
+            keep_steady_words(title, process->title);
         free(process->title);
         process->title = must_copy(title);
     }

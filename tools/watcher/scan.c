@@ -75,8 +75,6 @@ void scan_count_late(struct watched_process *process)
             tree_restart_process(process);
             process->start_ns = thread->start_ns;
             thread->own.is_late = true;
-        } else {
-            poll_thread(thread);
         }
         tree_open_counters(thread, false);
     }

@@ -42,7 +42,7 @@ static void read_events(struct sources *sources)
             continue;
         if (thread->own.failure || !is_inherited)
             sources->failure[kind] = thread->own.failure ? thread->own.failure : ended_unpolled;
-        else if (thread->gone_ns && !family_has_root(thread->family, thread))
+        else if ((thread->gone_ns || thread->end_ns) && !family_has_root(thread->family, thread))
             sources->failure[kind] = record_lost;
         else
             sources->failure[kind] = still_running;
@@ -73,11 +73,17 @@ static void finish_clocks(struct sources *sources, struct thread_values *values)
     slots[OS_CPU_NS] = later(slots[OS_CPU_NS], missed_ns + base[GROUP_ENABLED_NS]);
     sources->reading->os_failed &= ~OS_CLOCKS;
     values->time_ns = thread->end_ns ? thread->end_ns : (values->time_ns + thread->gone_ns) / 2;
-    for (size_t i = 0; i < sources->counting->fault_counters && !missed_ns; i++) {
+    if (sources->is_own[CLASS_SOFTWARE] && thread->own.is_late) {
+        /* What it had used when its counters opened is known only to within a tick. */
+        sources->stale |= OS_BIT(OS_CPU_NS);
+        sources->seen_cpu_ns[OS_CPU_NS] = slots[OS_CPU_NS];
+        return;
+    }
+    for (size_t i = 0; i < sources->counting->fault_counters; i++) {
         size_t column = OS_MINOR_FAULTS + i;
-        slots[column] = later(slots[column], base[GROUP_FIRST_COUNT + i]);
+        slots[column] = later(slots[column], slots[sources->counting->first_fault_slot + i]);
         sources->reading->os_failed &= ~OS_BIT(column);
-        /* A count that lacks the faults within system calls is marked, but needs no scaling. */
+        /* A count that is not quite the column's is marked, but needs no scaling. */
         sources->seen_cpu_ns[column] = slots[OS_CPU_NS];
         sources->stale |= OS_BIT(column);
         if (sources->counting->counts_all_faults)
@@ -154,11 +160,11 @@ static unsigned os_inputs(const struct plan *plan, size_t column)
     return inputs;
 }
 
-static struct value os_value(const struct sources *sources, size_t column, unsigned inputs)
+/* Marks a value that comes from these OS columns, if any of them is stale. */
+static struct value mark_os_value(const struct sources *sources, struct value value,
+                                  unsigned inputs)
 {
-    const struct plan *plan = &sources->counting->plan;
     const struct watched_thread *thread = sources->thread;
-    struct value value = reading_value(plan, sources->reading, column);
     if (value.state == VALUE_MISSING && (thread->end_ns || thread->gone_ns))
         value.missing = ended_unpolled;
     if (value.state != VALUE_EXACT || !(inputs & sources->stale))
@@ -170,19 +176,39 @@ static struct value os_value(const struct sources *sources, size_t column, unsig
     return value;
 }
 
+/* The OS columns cover a thread's whole life, and some hold the same as a software event. */
+static bool take_os_twin(const struct sources *sources, const struct plan_event *event,
+                         struct value *value)
+{
+    const struct plan *plan = &sources->counting->plan;
+    uint8_t columns[EVENT_MAX_TERMS];
+    unsigned inputs = 0;
+    for (size_t i = event_os_twins(plan, event, columns); i--;)
+        inputs |= OS_BIT(columns[i]);
+    if (!inputs || inputs & (sources->reading->os_failed | sources->reading->os_unread))
+        return false;
+    struct value twin = reading_value_from_os(plan, event, sources->reading, NULL);
+    twin.count = later(twin.count, value->count);
+    *value = mark_os_value(sources, twin, inputs);
+    return true;
+}
+
 static struct value event_value(const struct sources *sources, size_t column, bool is_sample,
                                 bool *is_late)
 {
     const struct plan *plan = &sources->counting->plan;
     const struct plan_event *event = &plan->events[column - OS_COLUMN_COUNT];
-    if (event->source == SOURCE_KERNEL) {
-        enum counter_class kind = counting_class_of(&plan->groups[event->group]);
-        if (is_sample && sources->failure[kind] == still_running)
-            return (struct value){.state = VALUE_UNREAD};
-        sources->reading->failure = sources->failure[kind];
-        *is_late |= sources->is_own[kind] && sources->thread->own.is_late;
-    }
-    return reading_value(plan, sources->reading, column);
+    if (event->source != SOURCE_KERNEL)
+        return reading_value(plan, sources->reading, column);
+    enum counter_class kind = counting_class_of(&plan->groups[event->group]);
+    const char *failure = sources->reading->failure = sources->failure[kind];
+    bool began_late = sources->is_own[kind] && sources->thread->own.is_late;
+    struct value value = reading_value(plan, sources->reading, column);
+    /* Samples keep to the counter, so that their differences hold. */
+    if ((failure || (began_late && !is_sample)) && take_os_twin(sources, event, &value))
+        return value;
+    *is_late |= began_late;
+    return is_sample && failure == still_running ? (struct value){.state = VALUE_UNREAD} : value;
 }
 
 void thread_values_get(struct watched_thread *thread, bool is_sample, struct thread_values *values)
@@ -195,9 +221,10 @@ void thread_values_get(struct watched_thread *thread, bool is_sample, struct thr
     read_os_columns(&sources, is_sample, values);
     for (size_t column = 0; column < column_count(&counting->plan); column++) {
         unsigned inputs = os_inputs(&counting->plan, column);
-        values->counts[column] = inputs
-                                     ? os_value(&sources, column, inputs)
-                                     : event_value(&sources, column, is_sample, &values->is_late);
+        values->counts[column] =
+            inputs ? mark_os_value(&sources,
+                                   reading_value(&counting->plan, sources.reading, column), inputs)
+                   : event_value(&sources, column, is_sample, &values->is_late);
     }
     /* Nothing told us when it ended, so that was taken to be halfway between two polls. */
     struct value *wall = &values->counts[OS_WALL_NS];

@@ -141,32 +141,37 @@ void tree_restart_process(struct watched_process *process)
 
 void tree_open_counters(struct watched_thread *thread, bool at_exec)
 {
-    if (thread->process->watch->is_warming_up)
-        return;
     struct own_counters *own = &thread->own;
-    if (!own->is_open[CLASS_SOFTWARE]) {
+    if (thread->process->watch->is_warming_up || own->is_open[CLASS_SOFTWARE])
+        return;
+    own->waits_for_exec = at_exec;
+    own_counters_open(thread, CLASS_SOFTWARE, at_exec);
+    if (!own->is_open[CLASS_SOFTWARE])
+        return;
+    if (!family_counts(thread->family, CLASS_HARDWARE))
+        own_counters_open(thread, CLASS_HARDWARE, at_exec);
+    if (at_exec || thread->is_restarted) {
         own->opened_at_cpu_ns = thread->polled.slots[OS_CPU_NS];
-        own->waits_for_exec = at_exec;
+        own->is_late |= own->opened_at_cpu_ns > thread->baseline[OS_CPU_NS];
+        return;
     }
     /* A thread on a core shows no CPU time until the next tick, but it shows that it has run. */
-    own->is_late |= thread->is_restarted
-                        ? thread->polled.slots[OS_CPU_NS] > thread->baseline[OS_CPU_NS]
-                        : (thread->polled.known & OS_BIT(OS_RUN_QUEUE_NS)) != 0;
-    own_counters_open(thread, CLASS_SOFTWARE, at_exec);
-    if (!family_counts(thread->family, CLASS_HARDWARE) && own->is_open[CLASS_SOFTWARE])
-        own_counters_open(thread, CLASS_HARDWARE, at_exec);
+    own->is_late = !poll_thread(thread) || thread->polled.known & OS_BIT(OS_RUN_QUEUE_NS) ||
+                   thread->polled.slots[OS_CPU_NS];
+    own->opened_at_cpu_ns = thread->polled.slots[OS_CPU_NS];
 }
 
-void tree_found_families(struct watch *watch, size_t first)
+void tree_found_families(struct watch *watch)
 {
     size_t count = 0;
-    for (size_t i = first; i < watch->process_count; i++)
+    for (size_t i = 0; i < watch->process_count; i++)
         count += watch->processes[i]->thread_count;
+    size_t all_count = count;
     count = earlier(count, MOST_FAMILIES_AT_ONCE);
     /* Main threads and other early ones are the likeliest to start threads, so they go first. */
     size_t made = 0;
     for (size_t place = 0; place < count; place++) {
-        for (size_t i = first; i < watch->process_count && made < count; i++) {
+        for (size_t i = 0; i < watch->process_count && made < count; i++) {
             if (place >= watch->processes[i]->thread_count)
                 continue;
             struct watched_thread *thread = watch->processes[i]->threads[place];
@@ -176,6 +181,7 @@ void tree_found_families(struct watch *watch, size_t first)
             made++;
         }
     }
+    watch->lacks_families |= watch->counting.group_count && watch->family_count < all_count;
 }
 
 void tree_drop_thread(struct watched_thread *thread)

@@ -24,8 +24,8 @@ void tree_restart_thread(struct watched_thread *thread);
 void tree_restart_process(struct watched_process *process);
 /* Opens those counters on it that it does not inherit, and software ones in any case. */
 void tree_open_counters(struct watched_thread *thread, bool at_exec);
-/* Makes each thread of the counted processes from index `first` on the root of a family. */
-void tree_found_families(struct watch *watch, size_t first);
+/* At an attach: makes each thread the root of a family, as far as the descriptors go. */
+void tree_found_families(struct watch *watch);
 
 /* Writes its line if it is counted, and frees it. Its process stays. */
 void tree_end_thread(struct watched_thread *thread);

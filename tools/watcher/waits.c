@@ -13,7 +13,7 @@ enum {
     IDLE_AFTER = 12,
     MOST_STRIDE = 16,
     /* The whole watcher rests this many times as long as it works... */
-    REST = 115,
+    REST = 130,
     /* ...but its other work may not crowd out the polls. */
     MOST_REST = 400,
 };

@@ -107,7 +107,7 @@ struct watched_process {
     struct usage excluded;              /* by `delay` */
 };
 
-/* The plan's groups, and behind them one of our own that gives a thread's time and page faults. */
+/* The plan's groups, and behind them one of our own if none of those can serve as the base. */
 struct counting {
     bool is_ready;
     struct plan plan;
@@ -116,8 +116,10 @@ struct counting {
     size_t slot_count;
     size_t descriptor_count;
     bool has_class[CLASS_COUNT];
-    size_t fault_counters;  /* in our group: for minor faults, and perhaps for major ones */
-    bool counts_all_faults; /* also those within system calls */
+    const struct plan_group *base; /* gives the CPU time and the faults of a thread that is gone */
+    size_t first_fault_slot;
+    size_t fault_counters;  /* for minor faults, and perhaps for major ones */
+    bool counts_all_faults; /* exactly, as the OS columns do */
 };
 
 /* All times are on the monotonic clock. */
@@ -142,6 +144,7 @@ struct watch {
 
     struct family **families;
     size_t family_count;
+    bool lacks_families; /* some thread that was there before us has none */
     struct reports *reports;
     void **feature_states;
     long descriptor_limit;

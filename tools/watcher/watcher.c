@@ -32,6 +32,7 @@ enum { ROUND_REST = 300, SCAN_REST = 2000, EAGER_SCAN_REST = 600 };
 #define LONGEST_SCAN_NS (5 * NS_PER_SECOND)
 /* While news keeps coming we fetch it by the clock, since each wake-up costs the program. */
 #define SHORTEST_NAP_NS (2 * NS_PER_MS)
+#define BUSY_NAP_NS (8 * NS_PER_MS)
 #define LONGEST_NAP_NS (64 * NS_PER_MS)
 
 struct watcher {
@@ -52,6 +53,7 @@ struct watcher {
     bool has_started;
     bool has_thread;
     bool must_stop;
+    atomic_bool has_run_out; /* of processes */
     int stop_event;
     struct pollfd *sleep_on;
 };
@@ -158,7 +160,7 @@ static void run_scan(struct watcher *watcher, uint64_t now_ns)
 static uint64_t work(struct watcher *watcher)
 {
     struct watch *watch = &watcher->watch;
-    bool had_news = news_take(watch);
+    enum news_kind news = news_take(watch);
     notices_take(&watcher->notices, watch);
     uint64_t now_ns = clock_ns(CLOCK_MONOTONIC);
     uint64_t warm_ns = watch->origin_ns + watch->settings->delay_ns;
@@ -168,10 +170,16 @@ static uint64_t work(struct watcher *watcher)
         run_scan(watcher, now_ns);
     if (watch->counted_count && now_ns >= round_due_ns(watcher))
         run_round(watcher, now_ns);
+    /* A feature may take a while to load symbols. */
+    watch_flush(watch);
     uint64_t due_ns = earlier(watcher->scan_due_ns, watch_features_work(watch, now_ns));
     watch_flush(watch);
 
-    watcher->nap_ns = had_news ? SHORTEST_NAP_NS : earlier(2 * watcher->nap_ns, LONGEST_NAP_NS);
+    /* A new program's arguments can be read only while it lives, but threads can wait. */
+    uint64_t longest_ns = news == NEWS_OF_PROGRAMS  ? SHORTEST_NAP_NS
+                          : news == NEWS_OF_THREADS ? BUSY_NAP_NS
+                                                    : LONGEST_NAP_NS;
+    watcher->nap_ns = earlier(2 * watcher->nap_ns, longest_ns);
     if (watch->family_count)
         due_ns = earlier(due_ns, now_ns + watcher->nap_ns);
     if (watch->counted_count)
@@ -185,7 +193,7 @@ static void sleep_until(struct watcher *watcher, uint64_t due_ns)
     struct watch *watch = &watcher->watch;
     size_t ring_count = 0;
     const struct pollfd *rings = reports_wakers(watch, &ring_count);
-    bool wakes_for_news = watcher->nap_ns > SHORTEST_NAP_NS || reports_are_urgent(watch);
+    bool wakes_for_news = watcher->nap_ns >= LONGEST_NAP_NS / 2 || reports_are_urgent(watch);
     size_t count = watch->waker_count + (wakes_for_news ? ring_count : 0);
     watcher->sleep_on = must_exist(reallocarray(watcher->sleep_on, count, sizeof(*rings)));
     for (size_t i = 0; i < count; i++)
@@ -223,6 +231,7 @@ static void *run_thread(void *argument)
     while (!watcher->must_stop) {
         uint64_t due_ns = work(watcher);
         if (watcher->watch.is_attached && !watcher->watch.process_count) {
+            watcher->has_run_out = true;
             kill(getpid(), SIGCHLD);
             break;
         }
@@ -376,7 +385,7 @@ struct watcher *watcher_attach(const struct watch_options *options, const pid_t 
     }
     /* All are listed before any gets counters, so none of them has inherited any. */
     scan_run(&watcher->scan, watch);
-    tree_found_families(watch, 0);
+    tree_found_families(watch);
     for (size_t i = 0; i < watch->process_count; i++) {
         struct watched_process *process = watch->processes[i];
         tree_restart_process(process);
@@ -390,12 +399,9 @@ struct watcher *watcher_attach(const struct watch_options *options, const pid_t 
     return watcher;
 }
 
-bool watcher_has_processes(struct watcher *watcher)
+bool watcher_has_processes(const struct watcher *watcher)
 {
-    pthread_mutex_lock(&watcher->lock);
-    bool has_processes = watcher->has_thread && watcher->watch.process_count;
-    pthread_mutex_unlock(&watcher->lock);
-    return has_processes;
+    return watcher->has_thread && !watcher->has_run_out;
 }
 
 static void stop_thread(struct watcher *watcher)

@@ -34,7 +34,7 @@ void watcher_see_command_end(struct watcher *watcher, int wait_status, const str
 /* In place of the above. We get a SIGCHLD when all of the processes have ended. */
 struct watcher *watcher_attach(const struct watch_options *options, const pid_t *pids,
                                size_t count);
-bool watcher_has_processes(struct watcher *watcher);
+bool watcher_has_processes(const struct watcher *watcher);
 
 /*
  * Gives counted processes until `deadline_ns` to end, writes the last lines and frees the watcher.

@@ -39,6 +39,15 @@ def test_the_help_names_every_flag_of_the_code():
     assert {"--" + key.replace("_", "-") for key in setting_keys()} <= flags_of("run")
 
 
+def test_the_manual_names_every_subcommand_and_flag():
+    manual = "".join(page.read_text() for page in ROOT.glob("docs/*.md"))
+    settings = {"--" + key.replace("_", "-") for key in setting_keys()}
+    for subcommand in subcommands():
+        assert f"threadstat {subcommand}" in manual
+        assert [flag for flag in flags_of(subcommand) - settings - {"--help"}
+                if flag not in manual] == []
+
+
 @pytest.mark.needs_commands("scdoc", "groff")
 def test_man_pages_hold_every_subcommand_flag_and_setting(installed):
     def page(name):

@@ -11,22 +11,6 @@ void count_mark_scaled(struct count *count, double running_ns, double enabled_ns
         count->uncovered = (uint16_t)(WHOLE_TIME - (int)(WHOLE_TIME * running_ns / enabled_ns));
 }
 
-void column_sum_merge(struct column_sum *sum, const struct column_sum *other)
-{
-    sum->marks |= other->marks;
-    if (!other->counted)
-        return;
-    if (!sum->counted || other->min < sum->min)
-        sum->min = other->min;
-    if (!sum->counted || other->max > sum->max)
-        sum->max = other->max;
-    if (other->uncovered > sum->uncovered)
-        sum->uncovered = other->uncovered;
-    if (__builtin_add_overflow(sum->sum, other->sum, &sum->sum) || other->overflowed)
-        sum->overflowed = true;
-    sum->counted += other->counted;
-}
-
 struct column_sum sums_column(const struct sums *sums, size_t column)
 {
     return column < sums->size ? sums->columns[column] : (struct column_sum){0};

@@ -45,7 +45,22 @@ struct column_sum {
     bool overflowed;
 };
 
-void column_sum_merge(struct column_sum *sum, const struct column_sum *other);
+/* Inline, since a report calls it for each count of each thread. */
+static inline void column_sum_merge(struct column_sum *sum, const struct column_sum *other)
+{
+    sum->marks |= other->marks;
+    if (!other->counted)
+        return;
+    if (!sum->counted || other->min < sum->min)
+        sum->min = other->min;
+    if (!sum->counted || other->max > sum->max)
+        sum->max = other->max;
+    if (other->uncovered > sum->uncovered)
+        sum->uncovered = other->uncovered;
+    if (__builtin_add_overflow(sum->sum, other->sum, &sum->sum) || other->overflowed)
+        sum->overflowed = true;
+    sum->counted += other->counted;
+}
 
 static inline void column_sum_add(struct column_sum *sum, struct count count)
 {

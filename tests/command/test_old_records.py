@@ -111,7 +111,7 @@ def test_csv_rows_add_up(sample, by):
     rows = [row for row in as_csv("report", sample, "--by", by) if row.get("run") in (None, last)]
     for name, total in summed(threads_of(runs_of(sample)[-1])).items():
         assert sum(int(row[name] or 0) for row in rows) == total
-    assert rows or sample.name == "static"
+    assert rows or as_json("report", sample, "--by", by)["rows"] == []
 
 
 @every_sample

@@ -163,7 +163,8 @@ def test_runs_whose_lines_are_mixed_stay_whole(tmp_path):
 
 def test_a_parent_is_on_the_same_host(tmp_path):
     (tmp_path / "all.jsonl").write_text(on_host("a").text() + on_host("b", 11, ppid=10).text())
-    assert "└" not in threadstat("report", tmp_path, "--by", "process").stdout
+    table = threadstat("report", tmp_path, "--by", "process").stdout
+    assert "2 processes" in table and "└" not in table
 
 
 @pytest.mark.parametrize("before", ["\ufeff", "  ", '{"type":"thread","pi', "x" * 200_000 + "\r\n"],

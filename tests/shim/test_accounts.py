@@ -148,7 +148,7 @@ def test_bytes_are_the_threads_own(tmp_path):
     run = measure(tmp_path, command, events="read_bytes written_bytes", env={"LC_ALL": "C"})
     (counts,) = (thread["counts"] for thread in run.record.threads())
     assert counts["written_bytes"] == 3_000_000 and "3.00MB" in run.stderr
-    assert 3_000_000 <= counts["read_bytes"] < 3_001_000
+    assert counts["read_bytes"] == 3_000_000
 
 
 def test_a_daemon_left_by_a_program_without_the_shim_marks_the_totals(tmp_path):

@@ -4,7 +4,7 @@ import sys
 
 import pytest
 
-from harness import SHIM, THREADSTAT, clean_environment, execute, measure, program
+from harness import SHIM, THREADSTAT, Record, clean_environment, execute, measure, program
 
 CREW = program("crew")
 
@@ -139,6 +139,7 @@ def test_default_events_that_cannot_be_counted_get_one_quiet_note(tmp_path, way,
     done = execute([program("without_perf_events"), "deny", *launcher, CREW, "w"],
                    clean_environment(THREADSTAT_SUMMARY=summary), cwd=tmp_path)
     assert done.returncode == 0 and bool(done.stderr) == bool(notes)
+    assert Record.read(tmp_path).thread("w")["counts"]["PAPI_TOT_CYC"] is None
     assert [line[0] for line in done.stderr.splitlines() if "PAPI_TOT_CYC" in line] == ["-"] * notes
 
 

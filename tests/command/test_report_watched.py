@@ -175,3 +175,11 @@ def test_the_usual_gaps_of_polling_are_only_notes(tmp_path):
     assert {(each["kind"], each["level"]) for each in as_json("report", record)["findings"]} == {
         ("missing", "note"), ("polled", "note")}
     assert "+ startup" not in threadstat("report", record).stdout
+
+
+def test_counts_that_end_at_the_last_look_are_incomplete(tmp_path):
+    run = Run()
+    run.process(collector="outside").main(cpu(9), cut_short=True).exit(how="gone")
+    document = as_json("report", run.write(tmp_path))
+    assert document["total"]["marks"] == {"cpu_ns": ["incomplete"]}
+    assert "1 thread" in findings(document, "cut_short")[0]

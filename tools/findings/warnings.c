@@ -132,6 +132,10 @@ static void find_coarse_counts(struct findings *findings, const struct model *mo
         findings_add(findings, FINDING_WARNING, "late_threads",
                      "The events of %s were counted only from when the watcher noticed them.",
                      words_count(model->late_threads, "thread").text);
+    if (model->cut_threads)
+        findings_add(findings, FINDING_WARNING, "cut_short",
+                     "The counts of %s end at the watcher's last look, and lack what came after.",
+                     words_count(model->cut_threads, "thread").text);
     if (model->lost_samples)
         findings_add(findings, FINDING_WARNING, "lost_samples",
                      "The profile is incomplete: the kernel dropped or throttled %s.",

@@ -189,6 +189,7 @@ struct model {
     struct messages unmeasured, warnings, lost_programs;
     uint64_t summed_threads; /* that have no line of their own */
     uint64_t late_threads;   /* whose events were counted only from when they were noticed */
+    uint64_t cut_threads;    /* whose counts are as of the watcher's last look */
     uint64_t lost_samples;   /* of the profile */
     uint64_t sample_count;
     uint64_t damaged_lines;

@@ -131,7 +131,8 @@ static const char *read_fields(struct model *model, struct image *image, const s
     thread->place = read_place(model, line);
     if (json_flag(line, FIELD_LATE))
         mark_late_events(model, &thread->counts);
-    for (size_t i = 0; json_flag(line, FIELD_CUT_SHORT) && i < thread->counts.size; i++)
+    bool is_cut_short = json_flag(line, FIELD_CUT_SHORT);
+    for (size_t i = 0; is_cut_short && i < thread->counts.size; i++)
         thread->counts.items[i].marks |= MARK_INCOMPLETE;
     if (thread->tid == image->process->pid)
         read_title(model, image, line, thread);
@@ -225,6 +226,7 @@ static const char *read_reading(struct model *model, struct image *image, const 
 const char *read_thread(struct model *model, struct image *image, const struct json *line)
 {
     model->late_threads += json_flag(line, FIELD_LATE);
+    model->cut_threads += json_flag(line, FIELD_CUT_SHORT);
     return read_reading(model, image, line, end_thread);
 }
 

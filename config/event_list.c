@@ -55,7 +55,9 @@ static void add_event(struct reader *reader, const char *name, unsigned together
         name = label;
     }
     /* A wildcard that matches nothing stays, so that the plan can give the reason. */
-    struct string_list names = tracepoints_matching(selection->arena, name);
+    struct string_list names = {0};
+    if (!selection->events_overflowed)
+        names = tracepoints_matching(selection->arena, name);
     if (!names.count)
         names = (struct string_list){&name, 1};
     for (size_t i = 0; i < names.count; i++)

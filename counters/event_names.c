@@ -35,6 +35,8 @@ static const char *explain_other_tool(const char *name)
     if (strstr(name, ":PAPI_") || (colon && strstr(name, "TIME") && skip_prefix(name, "PAPI_")))
         return "this is a list as in TAU_METRICS; put commas between the events in place of the "
                "colons, and write wall_ns for TIME";
+    if (skip_prefix(name, "L2-"))
+        return "to perf, L2 is the last level; write LLC in its place, or use the group `cache`";
     return NULL;
 }
 

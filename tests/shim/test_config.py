@@ -31,4 +31,5 @@ def test_the_shipped_file_is_sound_with_every_example_in_force(tmp_path):
 
 def test_none_of_inihs_options_is_shared_with_the_program():
     symbols = execute(["nm", "-D", SHIM], check=True).stdout
-    assert set(re.findall(r"\bini_\w+", symbols)) <= {"ini_parse_string"}
+    assert "pthread_create" in symbols
+    assert set(re.findall(r"\bini_\w+", symbols)) <= {"ini_parse_stream"}

@@ -64,6 +64,7 @@ def test_a_definition_that_cannot_be_counted_says_why(tmp_path, definitions, rea
     ("-e", "TIME:PAPI_TOT_INS:PAPI_L1_DCM", "TAU_METRICS; put commas"),
     ("-e", "PAPI_TOT_INS:PAPI_NATIVE_INST_RETIRED", "TAU_METRICS; put commas"),
     ("-e", "L1D_REPLACEMENT:PMC0", "LIKWID's EVENT:COUNTER"),
+    ("-e", "L2-load-misses", "write LLC"),
     ("-e", "cycles:x", "its modifiers are wrong"),
     ("-e", "mem:0x10/8:q", "a breakpoint is mem:ADDRESS"),
     ("--profile", "cylces", "did you mean cycles?"),

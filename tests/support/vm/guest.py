@@ -13,6 +13,7 @@ import shlex
 import subprocess
 import tarfile
 import tempfile
+import warnings
 from pathlib import Path
 
 from harness import BUILD, Measured, Record
@@ -23,6 +24,7 @@ from vm.board import succeed
 SHIM = BUILD / "lib/libthreadstat.so"
 READY = b"guest-is-ready"
 TIMEOUT_SECONDS = 300
+BOOT_TIMEOUT_SECONDS = 120
 
 
 def board_of(cpu):
@@ -54,13 +56,21 @@ class Guest:
         self.stop()
 
     def start(self):
+        """On a very busy host a boot with two CPUs can stall, before any program of ours runs."""
+        try:
+            self.boot()
+        except RuntimeError as error:
+            warnings.warn(f"booting again, since {error}")
+            self.boot()
+
+    def boot(self):
         self.qemu = subprocess.Popen(
             [*self.board.qemu_command(), "-serial", "stdio",
              "-drive", "file=disk,format=raw,if=none,id=jobs",
              "-device", "nvme,drive=jobs,serial=jobs"],
             cwd=self.directory, stdin=subprocess.PIPE, stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT, bufsize=0)
-        self.wait_until_ready()
+        self.wait_until_ready(BOOT_TIMEOUT_SECONDS)
 
     def stop(self):
         self.qemu.kill()
@@ -73,13 +83,13 @@ class Guest:
         finally:
             self.stop()
 
-    def wait_until_ready(self):
+    def wait_until_ready(self, seconds):
         console = b""
         while READY not in console:
-            ready, _, _ = select.select([self.qemu.stdout], [], [], TIMEOUT_SECONDS)
+            ready, _, _ = select.select([self.qemu.stdout], [], [], seconds)
             more = os.read(self.qemu.stdout.fileno(), 4096) if ready else b""
             if not more:
-                self.qemu.kill()
+                self.stop()
                 raise RuntimeError(f"the guest hung or died: {console.decode(errors='replace')}")
             console += more
 
@@ -109,7 +119,7 @@ class Guest:
             size = disk.tell() + 2 * tarfile.BLOCKSIZE
         self.outbox.clear()
         self.qemu.stdin.write(b"%d\n" % size)
-        self.wait_until_ready()
+        self.wait_until_ready(TIMEOUT_SECONDS)
 
         result = Path(tempfile.mkdtemp(dir=self.directory))
         succeed(["tar", "-C", result, "-xmf", self.disk, "--no-same-owner"])

@@ -130,7 +130,8 @@ bool units_is_bytes(const char *name)
 
 bool units_is_time(const char *name)
 {
-    static const char *const clocks[] = {"task-clock", "cpu-clock", "task_clock", "cpu_clock"};
+    static const char *const clocks[] = {"task-clock",    "cpu-clock", "task_clock", "cpu_clock",
+                                         "duration_time", "user_time", "system_time"};
     if (ends_in(name, "_ns"))
         return true;
     for (const char *rest = name; *rest; rest++) {

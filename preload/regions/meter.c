@@ -10,12 +10,16 @@ enum {
     EARNING_READS = 512, /* a sample is earned in so much time */
 };
 enum { MOST_SAVED_SAMPLES = 512, MOST_OWED_SAMPLES = 8192 };
-enum { CALIBRATION_ROUNDS = 5, LEAD_INS_REMEMBERED = 16 };
+enum { UNUSUAL_FACTOR = 8 }; /* times the mean length */
+enum { CALIBRATION_ROUNDS = 5, LEAD_INS_REMEMBERED = 64 };
 
-/* Keeps the rate at which the thread counts just before intervals start. */
+/*
+ * Keeps the rate at which the thread counts between a read and the start of an interval. Only
+ * samples may add to it, since other reads at a start favour whatever takes long.
+ */
 static void note_lead_in(struct sampling *sampling, uint64_t ticks)
 {
-    if (ticks < sampling->tiny_ticks || ticks > 2 * sampling->long_ticks)
+    if (ticks < sampling->tiny_ticks || ticks >= sampling->long_ticks)
         return;
     unsigned halve = sampling->lead_in_ticks > LEAD_INS_REMEMBERED * sampling->long_ticks;
     uint64_t *sum = sampling->lead_in->slots;
@@ -48,7 +52,7 @@ static void estimate_since(struct meter *meter, uint64_t now)
 }
 
 /* Brings `sampling->latest` up to now, and gives each open interval its `since`. */
-static uint64_t read_counters(struct sampling *sampling, uint64_t now, enum edge edge)
+static uint64_t read_counters(struct sampling *sampling, uint64_t now)
 {
     struct counter_view *view = sampling->view;
     view_read_inline(view, sampling->now, view->region_columns, EDGE_END);
@@ -58,8 +62,6 @@ static uint64_t read_counters(struct sampling *sampling, uint64_t now, enum edge
         meter->is_listed = false;
     }
     sampling->started = NULL;
-    if (edge == EDGE_BEGIN && sampling->latest_ticks)
-        note_lead_in(sampling, now - sampling->latest_ticks);
     readings_copy(sampling->latest, sampling->now);
     sampling->latest_ticks = view_ticks(view);
     sampling->read_due = sampling->latest_ticks + sampling->long_ticks;
@@ -83,9 +85,12 @@ uint64_t meter_start_slowly(struct meter *meter, uint64_t now)
         return now;
     }
     /* A sample always has a read of its own, as the calibration had. */
-    now = read_counters(meter->sampling, now, EDGE_BEGIN);
-    if (!meter_start_quickly(meter, now))
+    uint64_t lead_in_ticks = now - meter->sampling->latest_ticks;
+    now = read_counters(meter->sampling, now);
+    if (!meter_start_quickly(meter, now)) {
+        note_lead_in(meter->sampling, lead_in_ticks);
         start_sample(meter, now);
+    }
     return now;
 }
 
@@ -119,7 +124,7 @@ static void add_interval(struct meter *meter, const struct reading *counts, uint
                          uint64_t weight)
 {
     totals_add(&meter->totals, ticks, counts, meter->sampling->zero);
-    struct total *samples = &meter->unread[ticks >= meter->sampling->tiny_ticks].samples;
+    struct total *samples = &meter->unread[meter_length_of(meter, ticks)].samples;
     for (size_t slot = 0; weight && slot < run.plan.slot_count; slot++)
         samples->counts->slots[slot] += weight * counts->slots[slot];
     samples->intervals += weight;
@@ -141,19 +146,29 @@ static uint64_t spend_budget(struct sampling *sampling, uint64_t now)
     return owed + sampling->random % (owed + 1);
 }
 
-/* Picks the next sample. Returns how many intervals the one that is ending stands for, or 0. */
-static uint64_t end_sample(struct meter *meter, uint64_t ticks, uint64_t now)
+static void update_unusual_ticks(struct meter *meter)
 {
-    struct sampling *sampling = meter->sampling;
-    if (!meter->is_sample)
-        return 0;
+    const struct unread *tiny = &meter->unread[LENGTH_TINY];
+    const struct unread *others = &meter->unread[LENGTH_SHORT];
+    uint64_t intervals = tiny->intervals + others->intervals;
+    if (!intervals)
+        return;
+    uint64_t ticks = scaled(tiny->ticks + others->ticks, UNUSUAL_FACTOR, intervals);
+    uint64_t least = meter->sampling->tiny_ticks;
+    meter->unusual_ticks = smaller(ticks > least ? ticks : least, meter->sampling->long_ticks);
+}
+
+/* Picks the next sample. Returns how many intervals the one that is ending stands for. */
+static uint64_t end_sample(struct meter *meter, uint64_t now)
+{
     uint64_t weight = meter_unread_intervals(meter) - meter->unread_at_sample + 1;
-    uint64_t rest = spend_budget(sampling, now);
+    uint64_t rest = spend_budget(meter->sampling, now);
     meter->skips_left = scaled(rest, weight, now - meter->sampled_at);
-    meter->sample_due = now + 4 * rest + sampling->long_ticks;
+    meter->sample_due = now + 4 * rest + meter->sampling->long_ticks;
     meter->sampled_at = now;
     meter->unread_at_sample += weight - 1;
-    return ticks < sampling->long_ticks ? weight : 0;
+    update_unusual_ticks(meter);
+    return weight;
 }
 
 static uint64_t stop(struct meter *meter, uint64_t end, struct meter *after, uint64_t now)
@@ -166,14 +181,20 @@ static uint64_t stop(struct meter *meter, uint64_t end, struct meter *after, uin
         owned_set(&totals->start, 0);
         return now;
     }
-    uint64_t later = read_counters(sampling, now, EDGE_END);
+    uint64_t later = read_counters(sampling, now);
     const struct reading *since = totals->since;
     if (owned_get(&totals->since_start) != start) {
         since = view->warm;
         start = view->warm_ticks;
     }
     uint64_t ticks = excess(now, start);
-    uint64_t weight = end_sample(meter, ticks, now);
+    uint64_t weight = meter->is_sample ? end_sample(meter, now) : 0;
+    if (ticks >= sampling->long_ticks) {
+        weight = 0;
+    } else if (ticks >= meter->unusual_ticks) {
+        weight = 1;
+        sampling->unusual_due = later + sampling->long_ticks;
+    }
     find_span(sampling, sampling->span, sampling->latest, since, ticks);
     if (after) {
         uint64_t first_ticks = excess(end, start);
@@ -212,7 +233,9 @@ static void add_estimate(const struct meter *meter, enum length length, struct r
     const struct total *guide = &unread->samples;
     bool by_number = length == LENGTH_TINY && guide->intervals;
     if (!guide->ticks)
-        guide = &meter->unread[!length].samples;
+        guide = &meter->unread[LENGTH_SHORT].samples;
+    if (!guide->ticks)
+        guide = &meter->unread[LENGTH_TINY].samples;
     if (!guide->ticks)
         guide = totals_standing(&meter->totals);
     for (size_t slot = 0; slot < run.plan.slot_count; slot++) {
@@ -280,7 +303,8 @@ static void find_time_slots(bool *is_time)
 
 static void restart_sampling(struct sampling *sampling)
 {
-    sampling->read_due = sampling->latest_ticks = sampling->budget_spent_until = 0;
+    sampling->read_due = sampling->unusual_due = sampling->latest_ticks =
+        sampling->budget_spent_until = 0;
     readings_clear(sampling->latest);
 }
 
@@ -311,9 +335,9 @@ static void calibrate(struct meter *meter)
     memset(least->slots, 0xff, run.plan.slot_count * sizeof(*least->slots));
     uint64_t read_ticks = UINT64_MAX;
     for (int round = 0; round < CALIBRATION_ROUNDS; round++) {
-        start_sample(meter, read_counters(sampling, view_ticks(&running), EDGE_BEGIN));
+        start_sample(meter, read_counters(sampling, view_ticks(&running)));
         uint64_t now = view_ticks(&running);
-        read_ticks = smaller(read_ticks, read_counters(sampling, now, EDGE_END) - now);
+        read_ticks = smaller(read_ticks, read_counters(sampling, now) - now);
         readings_span(sampling->span, sampling->latest, meter->totals.since);
         for (size_t slot = 0; slot < run.plan.slot_count; slot++)
             least->slots[slot] = smaller(least->slots[slot], sampling->span->slots[slot]);
@@ -357,5 +381,6 @@ bool meter_create(struct meter *meter, struct counter_view *view)
     if (!view->sampling)
         calibrate(meter);
     view->sampling = meter->sampling;
+    meter->unusual_ticks = meter->sampling->long_ticks;
     return true;
 }

@@ -5,7 +5,9 @@
  *
  * - An interval that turns out long reads them at its end. No interval begins without a recent read
  *   behind it, so little has to be estimated: only what came between that read and its start.
- * - Of the short ones, as many read them at both ends as the overhead budget allows. These samples
+ * - So does one that is short, but far longer than is usual for its meter, unless such intervals
+ *   come too often. Then those that are read stand for the rest.
+ * - Of the others, as many read them at both ends as the overhead budget allows. These samples
  *   are picked by counting, since a clock would favour those that follow a long gap. They stand for
  *   the others of about their length.
  *
@@ -24,6 +26,7 @@ struct sampling {
     uint64_t long_ticks;         /* an interval of this length is long */
     uint64_t tiny_ticks;         /* and one below this is tiny */
     uint64_t read_due;           /* an interval that starts from then on needs a new read */
+    uint64_t unusual_due;        /* an unusual interval that ends from then on is read */
     struct meter *started;       /* a list of those that have started since the latest read */
     struct reading *latest;      /* the view at the latest read */
     uint64_t latest_ticks;       /* and its time, just after it */
@@ -39,7 +42,7 @@ struct sampling {
     struct reading *part;
 };
 
-enum length { LENGTH_TINY, LENGTH_SHORT, LENGTH_COUNT };
+enum length { LENGTH_TINY, LENGTH_SHORT, LENGTH_UNUSUAL, LENGTH_COUNT };
 
 /* The intervals of one length that were not read, and the samples that stand for them. */
 struct unread {
@@ -50,10 +53,11 @@ struct unread {
 
 struct meter {
     struct sampling *sampling;
-    uint64_t skips_left; /* intervals until the next sample */
-    uint64_t sample_due; /* its latest time, in case they have become rarer */
-    bool is_sample;      /* the open interval is one */
-    bool is_listed;      /* in `sampling->started` */
+    uint64_t unusual_ticks; /* an interval of this length is unusual; at most `long_ticks` */
+    uint64_t skips_left;    /* intervals until the next sample */
+    uint64_t sample_due;    /* its latest time, in case they have become rarer */
+    bool is_sample;         /* the open interval is one */
+    bool is_listed;         /* in `sampling->started` */
     struct meter *next_started;
     struct unread unread[LENGTH_COUNT];
     struct totals totals; /* of the intervals that were read; `start` is a time */
@@ -69,7 +73,8 @@ void meter_restart(struct meter *meter);
 static inline uint64_t meter_unread_intervals(const struct meter *meter)
 {
     return owned_get(&meter->unread[LENGTH_TINY].intervals) +
-           owned_get(&meter->unread[LENGTH_SHORT].intervals);
+           owned_get(&meter->unread[LENGTH_SHORT].intervals) +
+           owned_get(&meter->unread[LENGTH_UNUSUAL].intervals);
 }
 
 /* The `_quickly` functions use no vector register. They return false if the slow one is needed. */
@@ -89,17 +94,27 @@ static inline bool meter_start_quickly(struct meter *meter, uint64_t now)
     return true;
 }
 
+static inline enum length meter_length_of(const struct meter *meter, uint64_t ticks)
+{
+    if (ticks < meter->sampling->tiny_ticks)
+        return LENGTH_TINY;
+    return ticks < meter->unusual_ticks ? LENGTH_SHORT : LENGTH_UNUSUAL;
+}
+
 static inline void meter_add_unread(struct meter *meter, uint64_t ticks)
 {
-    struct unread *unread = &meter->unread[ticks >= meter->sampling->tiny_ticks];
+    struct unread *unread = &meter->unread[meter_length_of(meter, ticks)];
     owned_add(&unread->intervals, 1);
     owned_add(&unread->ticks, ticks);
 }
 
 static inline bool meter_stops_unread(const struct meter *meter, uint64_t now)
 {
-    return !meter->is_sample && !meter->sampling->view->paused &&
-           now - owned_get(&meter->totals.start) < meter->sampling->long_ticks;
+    const struct sampling *sampling = meter->sampling;
+    uint64_t ticks = now - owned_get(&meter->totals.start);
+    return !meter->is_sample && !sampling->view->paused &&
+           (ticks < meter->unusual_ticks ||
+            (ticks < sampling->long_ticks && now < sampling->unusual_due));
 }
 
 static inline bool meter_stop_quickly(struct meter *meter, uint64_t now)

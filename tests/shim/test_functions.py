@@ -107,6 +107,11 @@ def test_long_calls_among_tiny_ones_have_their_own_counts(build, tmp_path, engin
     assert 200 * MS < line["counts"]["cpu_ns"] < 300 * MS
 
 
+def test_what_only_rare_short_calls_cause_is_not_missed(build, tmp_path, engine):
+    line = by_name(run(tmp_path, [build(), "rare_faults"], **engine.settings))["lib_work"]
+    assert line["counts"][engine.faults] == pytest.approx(6000, rel=0.1)
+
+
 def test_a_longjmp_ends_the_calls_that_it_leaves(build, tmp_path):
     result = run(tmp_path, [build(), "jumps"])
     assert calls(result) == {"lib_call": 101, "lib_work": 102}

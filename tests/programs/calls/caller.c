@@ -97,6 +97,13 @@ static void mixed(void)
     }
 }
 
+/* The calls that fault are too rare to be sampled, and too short to count as long. */
+static void rare_faults(void)
+{
+    for (int call = 1; call <= 3000000; call++)
+        lib_work(call % 5000 ? 0 : 10, 200);
+}
+
 /* Each of four sizes has a quarter of the instructions, and as much again lies between the calls.
  */
 static void every_size(void)
@@ -286,6 +293,7 @@ int main(int argc, char **argv)
                                                 SCENARIO(forked),
                                                 SCENARIO(warms_up),
                                                 SCENARIO(plugins),
+                                                SCENARIO(rare_faults),
                                                 SCENARIO(plugin_without_dlsym),
                                                 SCENARIO(moves_between_threads)};
     return run_scenario(scenarios, ARRAY_LENGTH(scenarios), argc, argv);

@@ -8,6 +8,8 @@ list(REMOVE_ITEM sources ${guard_sources})
 add_library(threadstat_shim MODULE feature_table.c ${sources})
 set_source_files_properties(api/api.c PROPERTIES COMPILE_OPTIONS -fno-semantic-interposition)
 target_link_libraries(threadstat_shim PRIVATE threadstat_record threadstat_guard)
+# arm64's PLT has no unwinding information, and a profiler's signal may find a thread in our code.
+target_compile_options(threadstat_shim PRIVATE -fno-plt)
 # Bound at load, since lazy binding needs kilobytes of stack and is unsafe in a signal handler.
 target_link_options(threadstat_shim PRIVATE
   LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/versions.map LINKER:--exclude-libs,ALL

@@ -142,6 +142,10 @@ static void redirect_entry(struct importer *importer, const Elf64_Rela *entry)
         patterns_note_import(name, false);
         is_counted = false;
     }
+    /* A rank that has no MPI, or none yet, has no call that a jump could leave. */
+    if ((import.kind == IMPORT_CATCH || import.kind == IMPORT_LONGJMP) && !has_mpi &&
+        !run.settings.functions.count)
+        return;
     const struct reference reference = {importer->segments, &importer->module, index, name};
     if ((!is_counted && import.kind == IMPORT_COUNTED) ||
         !is_writable(importer->segments, entry->r_offset) || trampoline_is_stub(*slot) ||

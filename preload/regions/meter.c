@@ -106,8 +106,7 @@ static void find_span(const struct sampling *sampling, struct reading *span,
     }
 }
 
-/* Moves what was counted in the first `ticks` from `span` to `first`. The thread ran those first.
- */
+/* Moves the counts of the first `ticks` from `span` to `first`. Any sleep is taken to come last. */
 static void split_span(struct reading *span, uint64_t ticks, struct reading *first)
 {
     uint64_t cpu_ns = span->slots[OS_CPU_NS];

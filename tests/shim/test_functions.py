@@ -48,7 +48,7 @@ def build(tmp_path_factory):
 
 def run(directory, command, **settings):
     result = measure(directory, command, **({"functions": "lib_*", "events": "cpu_ns"} | settings))
-    assert result.status == 0, result.stderr
+    assert result.status == 0 and result.record.threads(), result.stderr
     return result
 
 

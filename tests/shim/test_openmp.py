@@ -45,7 +45,7 @@ def parallel(build, compiler, tmp_path):
 
 def run(directory, command, env=PASSIVE, **settings):
     result = measure(directory, command, env, **({"events": "cpu_ns"} | settings))
-    assert result.status == 0, result.stderr
+    assert result.status == 0 and result.record.threads(), result.stderr
     return result
 
 
@@ -137,7 +137,8 @@ def test_long_calls_after_tiny_ones_are_not_taken_for_tiny(parallel):
 def test_a_long_call_among_thousands_of_tiny_ones_is_never_missed(parallel, engine):
     result = parallel("mixed", **engine.settings)
     assert per_thread(result, "calls") == [10_005, 10_005]
-    assert per_thread(result, "cpu_ns") == pytest.approx([200 * MS, 200 * MS], rel=0.1)
+    # The tiny calls take some too, and so may the host of a virtual machine.
+    assert all(190 * MS < cpu_ns < 260 * MS for cpu_ns in per_thread(result, "cpu_ns"))
     assert per_thread(result, engine.faults) == pytest.approx([5000, 5000], rel=0.1)
 
 

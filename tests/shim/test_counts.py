@@ -153,7 +153,9 @@ def test_a_time_namespace_adds_no_time(tmp_path):
 def test_waiting_for_a_core_is_measured(tmp_path):
     one_core = {"preexec_fn": lambda: os.sched_setaffinity(0, {min(os.sched_getaffinity(0))})}
     run = measure(tmp_path, [CREW, "3+rival,cpu=100"], options=one_core)
-    for thread in run.record.threads(name="rival"):
+    rivals = run.record.threads(name="rival")
+    assert len(rivals) == 3
+    for thread in rivals:
         counts = thread["counts"]
         assert counts["run_queue_ns"] > 100e6
         assert counts["run_queue_ns"] + counts["cpu_ns"] <= counts["wall_ns"]

@@ -40,7 +40,7 @@ struct totals_row {
             uint64_t calls;
             struct column_sum wait_ns; /* with no members, unless it is an OpenMP region */
             int64_t longest_ns;        /* of any thread, work and waiting */
-            int64_t latest_ns;         /* the same of the latest thread */
+            int64_t latest_ns;         /* the same for the thread that came last */
             uint64_t last_start_ns, first_end_ns; /* of its threads */
             bool unclosed;
         } region;
@@ -55,7 +55,7 @@ struct region_share {
     uint64_t thread_start_ns, thread_end_ns;
     uint64_t calls;
     bool sampled;    /* the counts are estimates */
-    bool exact_time; /* even so, real time is not */
+    bool exact_time; /* real time is exact, even if `sampled` */
     bool unclosed;
     const struct value *counts;
     const struct value *wait; /* NULL unless it is an OpenMP region */

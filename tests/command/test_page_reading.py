@@ -94,6 +94,7 @@ def test_commands_that_are_alike_show_what_differs_and_open_whole(page):
 def test_on_a_phone_labels_stand_above_their_bands(page):
     with page.width(390):
         page.report(phases())
+        assert len(page.each(".lane")) == 2
         for label, band in zip(page.each(".lane > span", BOX), page.each(".lane .plot", BOX),
                                strict=True):
             assert label["bottom"] <= band["top"] and band["right"] - band["left"] > 340

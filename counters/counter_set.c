@@ -43,13 +43,6 @@ void counter_set_open(struct counter_set *set, const struct plan *plan, pid_t ti
         open_groups(set, &(struct counter_target){.cpu = -1, .user_mode_only = true});
 }
 
-void counter_set_open_outside(struct counter_set *set, const struct plan *plan, pid_t tid)
-{
-    set->plan = plan;
-    set->tid = tid;
-    open_groups(set, &(struct counter_target){.tid = tid, .cpu = -1});
-}
-
 void counter_set_close(struct counter_set *set)
 {
     if (set->papi)

@@ -33,8 +33,6 @@ size_t counter_set_size(const struct plan *plan);
 
 /* Starts counting on the calling thread. A failure shows in the readings. */
 void counter_set_open(struct counter_set *set, const struct plan *plan, pid_t tid, pid_t pid);
-/* On a thread of any process, with a PLAN_FOR_WATCHER. Read it with `counter_set_read_events`. */
-void counter_set_open_outside(struct counter_set *set, const struct plan *plan, pid_t tid);
 void counter_set_close(struct counter_set *set);
 
 /*

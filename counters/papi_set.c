@@ -27,7 +27,7 @@ static struct {
     size_t native_count;
 } * pattern;
 
-/* Both are taken only under the state lock, so fork finds them free. */
+/* The caller keeps fork out while it takes or gives back a set, so a child finds both free. */
 static pthread_mutex_t building_lock = PTHREAD_MUTEX_INITIALIZER;
 static pthread_mutex_t idle_lock = PTHREAD_MUTEX_INITIALIZER;
 static struct arena set_memory;

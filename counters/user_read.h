@@ -7,8 +7,8 @@
 struct user_pages;
 
 /*
- * Under the state lock, with the events as just read. NULL if the kernel allows it for no group. A
- * child of fork must map its own.
+ * Verifies the descriptors. `latest` has the events as just read. NULL if the kernel allows it for
+ * no group. A child of fork must map its own.
  */
 struct user_pages *user_pages_map(struct counter_set *set, const struct reading *latest);
 void user_pages_unmap(struct user_pages *pages, const struct plan *plan);

@@ -5,6 +5,7 @@
 #include <execinfo.h>
 #include <setjmp.h>
 #include <signal.h>
+#include <sys/auxv.h>
 #include <sys/time.h>
 #include <sys/wait.h>
 #include <ucontext.h>
@@ -174,6 +175,11 @@ static void look_for_caller(void)
 {
     void *frames[32];
     int count = backtrace(frames, ARRAY_LENGTH(frames));
+    /* The kernel's clock functions have no unwinding information on arm64. */
+    Dl_info last = {0};
+    if (count > 2 && dladdr(frames[count - 1], &last) &&
+        (uintptr_t)last.dli_fbase == getauxval(AT_SYSINFO_EHDR))
+        return;
     while (count && frames[count - 1] != expected_caller)
         count--;
     CHECK(count);

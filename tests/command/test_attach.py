@@ -98,6 +98,7 @@ def test_a_killed_watcher_harms_nothing(tmp_path):
     with started(WATCHED, "meet", "touch=100") as app:
         meet(app)
         with attached(tmp_path, app.pid, *FAULTS, "-g", "waits") as watcher:
+            assert watcher.poll() is None
             assert "TracerPid:\t0" in open(f"/proc/{app.pid}/status").read()
             watcher.kill()
         let_go(app)

@@ -328,8 +328,10 @@ def test_usage_errors(tmp_path, arguments, message):
 
 
 def test_ncurses_is_not_loaded_for_other_subcommands():
-    loaded = execute([THREADSTAT, "--version"], clean_environment(LD_DEBUG="libs")).stderr
-    assert "libc.so" in loaded and "curses" not in loaded and "tinfo" not in loaded
+    done = execute([THREADSTAT, "report", "--help"], clean_environment(LD_DEBUG="files"))
+    assert "threadstat report" in done.stdout
+    assert "libc.so" in done.stderr and "curses" not in done.stderr
+    assert "tinfo" not in done.stderr
 
 
 def test_a_failed_exec_counts_nothing_twice(terminal, pool):

@@ -90,3 +90,39 @@ def test_a_hybrid_cpu(boot):
                      events="cycles")
         assert_exact(record.thread("watched"), 10 * MILLION, 3 * MILLION, "cycles")
         assert_later_thread(record.thread("counted"), "cycles", MILLION)
+
+
+def test_a_cgroup_quota_is_in_the_record(guest):
+    """This and the next test change the kernel's settings, so they too need a guest."""
+    command = shlex.join(map(guest.translate, [THREADSTAT, "run", "-o", "record", "--", WATCHED,
+                                               "burn=150"]))
+    result = guest.run_script(f"""
+        mount -t cgroup2 none /sys/fs/cgroup
+        echo +cpu > /sys/fs/cgroup/cgroup.subtree_control
+        mkdir -p /sys/fs/cgroup/slow/inner
+        echo 20000 100000 > /sys/fs/cgroup/slow/cpu.max
+        sh -c 'echo $$ > /sys/fs/cgroup/slow/inner/cgroup.procs; exec {command}'""")
+    assert result.record.of_type("command")[0]["throttled_ns"] > 400 * MILLION
+    assert "quota" in result.stderr
+
+
+def test_waits_say_what_yama_withholds(guest):
+    threadstat, waiters = guest.translate(THREADSTAT), guest.translate(program("waiters"))
+    guest.run_script("echo 1 > /proc/sys/kernel/yama/ptrace_scope")
+    try:
+        attached = guest.execute(["sh", "-c", f"{waiters} kinds 1500 & sleep 0.2; "
+                                  f"{threadstat} attach -g waits -o record $!; wait"],
+                                 root=False)
+        ran = guest.execute([THREADSTAT, "run", "-g", "waits", "-o", "record", "--",
+                             program("waiters"), "kinds", "1000"], root=False)
+    finally:
+        guest.run_script("echo 0 > /proc/sys/kernel/yama/ptrace_scope")
+
+    def kinds(result, name):
+        line, = result.record.of_type("waits", tid=result.record.thread(name)["tid"])
+        return max(line["polls"], key=line["polls"].get)
+
+    assert "Yama" in attached.stderr and "Yama" not in ran.stderr
+    for name in ("socket", "pipe", "poll", "sleep", "child"):
+        assert kinds(attached, name) == kinds(ran, name) == f"wait_{name}_ns"
+    assert (kinds(attached, "mutex"), kinds(ran, "mutex")) == ("wait_other_ns", "wait_mutex_ns")

@@ -125,7 +125,7 @@ static void add_waiter(struct map *locks, const struct waiter *waiter)
         const struct lock_polls *polls = &waiter->locks[i];
         double wait_ns = waiter->mutex_ns * polls->polls / waiter->mutex_polls;
         /* A bystander would water down the share of the threads that suffer. */
-        if (wait_ns < waiter->wall_ns / 20)
+        if (wait_ns < waiter->wall_ns / 10)
             continue;
         int64_t key[] = {polls->key.kind == LOCK_FILE ? 0 : (intptr_t)waiter->process,
                          polls->key.kind, polls->key.address};

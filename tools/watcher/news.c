@@ -34,7 +34,8 @@ static void take_birth(struct watch *watch, const struct kernel_report *report)
         return;
     /* A poll may have found it just before the report came. */
     struct watched_thread *thread = watch_find_thread(watch, report->tid);
-    bool is_known = thread && !thread->family && !thread->end_ns && !thread->gone_ns;
+    bool is_known = thread && thread->process->is_counted && !thread->family && !thread->end_ns &&
+                    !thread->gone_ns;
     if (!is_known) {
         struct watched_process *process = report->pid == creator->task.pid
                                               ? creator->process

@@ -1,5 +1,6 @@
 #include "tools/watcher/watcher.h"
 
+#include <malloc.h>
 #include <pthread.h>
 #include <signal.h>
 #include <stdlib.h>
@@ -249,6 +250,8 @@ static void start_thread(struct watcher *watcher, pid_t pid)
     watcher->nap_ns = SHORTEST_NAP_NS;
     watcher->sample_due_ns = watch->settings->interval_ns ? 0 : NEVER;
     watcher->scan_due_ns = watch->origin_ns + (must_scan_eagerly(watch) ? EAGER_SCAN_NS : SCAN_NS);
+    /* A heap of its own would cost the thread more than all else that it does for a short run. */
+    mallopt(M_ARENA_MAX, 1);
     int error = pthread_create(&watcher->thread, NULL, run_thread, watcher);
     watcher->has_thread = !error;
     if (error) {

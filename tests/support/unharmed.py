@@ -131,6 +131,7 @@ def compare(tmp_path, engine, command, *, env=None, before="", after="", options
     assert len(re.findall(r"^threadstat: .* \(pid", table, re.MULTILINE)) <= 1, table
 
     record = Record.read(output)
+    assert record.lines or table or MESSAGE.search(rest), "the shim left no trace"
     audit(record, unfinished)
     check_known_counts(record, engine, may_miss, stray)
     if not orphans:

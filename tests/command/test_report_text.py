@@ -33,5 +33,7 @@ def test_numbers_are_written_with_15_digits(tmp_path):
     chance = random.Random(5)
     counts = [chance.randrange(10 ** chance.randrange(1, 18)) for _ in range(500)]
     record_of(tmp_path, *(("w", {"cpu_ns": count}) for count in counts))
-    for row in as_csv("report", tmp_path, "--by", "thread", "--metric", "us = cpu_ns / 1000"):
+    rows = as_csv("report", tmp_path, "--by", "thread", "--metric", "us = cpu_ns / 1000")
+    assert len(rows) == len(counts)
+    for row in rows:
         assert row["us"] == f"{float(row['cpu_ns']) / 1000:.15g}"

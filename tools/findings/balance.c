@@ -114,8 +114,9 @@ static void find_uneven_threads(struct findings *findings, const struct evidence
 {
     (void)state;
     const struct view *roles = evidence->roles;
-    /* Serial code in an OpenMP program has been found already, and is the cause. */
-    if (findings_have(findings, "serial_openmp") || find_dominant_thread(findings, roles))
+    /* In an OpenMP program, these two findings have already named the cause. */
+    if (findings_have(findings, "serial_openmp") || findings_have(findings, "uneven_region") ||
+        find_dominant_thread(findings, roles))
         return;
     for (size_t i = 0; i < roles->row_count; i++)
         find_uneven_role(findings, roles, roles->rows[i]);

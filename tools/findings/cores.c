@@ -175,6 +175,18 @@ static bool find_throttling(struct findings *findings, const struct model *model
     return true;
 }
 
+/* Being queued matters little to threads that are blocked nearly all the time anyway. */
+static double queued_where_it_matters(const struct view *roles)
+{
+    double sum_ns = 0;
+    for (size_t i = 0; i < roles->row_count; i++) {
+        double queued_ns = sums_value(&roles->rows[i]->sums, OS_RUN_QUEUE_NS).number;
+        if (queued_ns >= sums_value(&roles->rows[i]->sums, OS_WALL_NS).number / 10)
+            sum_ns += queued_ns;
+    }
+    return sum_ns;
+}
+
 static void find_waits_for_cores(struct findings *findings, const struct evidence *evidence,
                                  void *state)
 {
@@ -186,7 +198,8 @@ static void find_waits_for_cores(struct findings *findings, const struct evidenc
         if (found < MOST_FINDINGS)
             found += find_crowding(findings, map_entry_value(entry));
     }
-    if (!found && (!is_solid(cpu) || !is_much_queued(queued.number, cpu.number)))
+    if (!found &&
+        (!is_solid(cpu) || !is_much_queued(queued_where_it_matters(evidence->roles), cpu.number)))
         return;
     findings_cite(findings, evidence->model->columns.items[OS_RUN_QUEUE_NS]);
     if (!found)

@@ -8,6 +8,7 @@
 
 #include "record/fields.h"
 #include "record/profile.h"
+#include "record/waits.h"
 #include "tools/util/cli.h"
 
 struct side_key {
@@ -24,7 +25,6 @@ struct side_line {
     int64_t unix_ns; /* of its first poll or sample */
     enum line_type type;
     double polls[OS_WAIT_COUNT];
-    const char *unseen; /* why there are no polls, or NULL */
     struct function_samples *functions;
     size_t function_count;
     bool user_only, lacks_samples;
@@ -39,7 +39,6 @@ struct side_lines {
     /* The sum of the polls of the lines from `first` to `polled`, so that a sample costs little. */
     size_t polled;
     double polls[OS_WAIT_COUNT];
-    const char *unseen;
 };
 
 static void free_side_lines(void *value)
@@ -56,22 +55,21 @@ static const char *intern(struct model *model, const char *string)
     return map_intern(&model->state->strings, string);
 }
 
-static void read_polls(struct model *model, const struct json *line, struct side_line *side)
+static void read_polls(const struct json *line, struct side_line *side)
 {
-    JSON_FOR_EACH (polls, json_member(line, "polls")) {
+    JSON_FOR_EACH (polls, json_member(line, FIELD_WAITS_POLLS)) {
         int column = os_column_find_optional(polls->key);
         if (polls->kind == JSON_KIND_INTEGER && polls->integer > 0)
             side->polls[(os_column_is_wait(column) ? column : OS_WAIT_OTHER_NS) - OS_FIRST_WAIT] +=
                 (double)polls->integer;
     }
-    if (json_text(line, "unseen", NULL))
-        side->unseen = intern(model, json_text(line, "unseen", NULL));
 }
 
 static void read_functions(struct model *model, const struct json *line, struct side_line *side)
 {
     if (!model->profile_event)
-        model->profile_event = intern(model, json_text(line, FIELD_PROFILE_EVENT, "cpu_ns"));
+        model->profile_event =
+            intern(model, json_text(line, FIELD_PROFILE_EVENT, os_columns[OS_CPU_NS].name));
     int64_t lost = json_whole(line, FIELD_PROFILE_LOST, 0);
     side->lacks_samples = lost > 0;
     side->user_only = json_flag(line, FIELD_PROFILE_USER_ONLY);
@@ -92,11 +90,11 @@ const char *read_side_line(struct model *model, enum line_type type, const struc
         return NULL;
     struct side_key key = {intern(model, json_text(line, FIELD_HOST, "?")),
                            json_whole(line, FIELD_PID, -1), json_whole(line, FIELD_TID, -1)};
-    struct side_line side = {.unix_ns = json_whole(line, "unix_ns", 0), .type = type};
+    struct side_line side = {.unix_ns = json_whole(line, FIELD_WAITS_UNIX_NS, 0), .type = type};
     if (key.pid < 0 || key.tid < 0 || side.unix_ns < 0)
         return "it has no pid, tid or time";
     if (type == LINE_WAITS)
-        read_polls(model, line, &side);
+        read_polls(line, &side);
     else
         read_functions(model, line, &side);
     void **slot = map_slot(&model->state->side_lines, &key, sizeof(key));
@@ -127,7 +125,6 @@ static struct side_lines *lines_until(struct model *model, const struct thread *
             break;
         for (size_t i = 0; i < OS_WAIT_COUNT; i++)
             kept->polls[i] += side->polls[i];
-        kept->unseen = side->unseen ? side->unseen : kept->unseen;
     }
     return kept;
 }
@@ -195,8 +192,7 @@ void side_lines_add_waits(struct model *model, struct thread *thread)
         /* No poll is likely to meet a thread that hardly blocks, and none is needed. */
         split_blocked_time(columns, blocked, only_other, 1, counts);
     } else if (!thread->incomplete) {
-        const char *reason =
-            kept && kept->unseen ? kept->unseen : "too few polls found them blocked";
+        const char *reason = "too few polls found them blocked";
         for (size_t i = 0; i < OS_WAIT_COUNT; i++) {
             if (columns->optional[OS_FIRST_WAIT + i])
                 columns_add_reason(columns, columns->optional[OS_FIRST_WAIT + i], reason);

@@ -65,6 +65,9 @@ static bool applies(struct line line, const struct field *field)
     case SHOW_MAX:
     case SHOW_MAX_OVER_MEAN:
         return line.kind == ROW_OWN && line.row->threads > 1 && row_peers(line.row)->members > 1;
+    case SHOW_SAMPLES:
+        /* A row such as [kernel] may be what the samples left over, and have none of its own. */
+        return line.kind == ROW_OWN && line.row->part->calls;
     case SHOW_WAIT:
     case SHOW_SAVING:
         return line.row->part && line.row->part->is_openmp;

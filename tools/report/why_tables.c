@@ -67,7 +67,10 @@ static void add_functions(struct table *table, const struct row *role, const str
         table_add_text(table, label);
         free(label);
         add_library_cell(table, function, false);
-        table_add_value(table, figure_whole(function->part->calls, 0), UNIT_COUNT);
+        if (function->part->calls)
+            table_add_value(table, figure_whole(function->part->calls, 0), UNIT_COUNT);
+        else
+            table_add_text(table, "");
         table_add_value(table, view_value(functions, function, column), unit_of_column(column));
         table_add_value(table, view_share(functions, function, column), UNIT_PERCENT);
     }

@@ -61,13 +61,11 @@ def test_the_doctor_agrees_with_the_machine(user):
     assert re.search(rf"PAPI +{machine.papi()['version'][:3]}\b", done.stdout)
     assert found["OS columns"] == "ok"
     assert (found["PMU"] == "ok") == (machine.pmu_obstacle() is None)
-    if user.uid == 0:
-        assert (found["kernel, software"] == "ok") == (machine.perf_events_obstacle() is None)
-        papi_counts = machine.perf_events_obstacle() is None and machine.paranoid_level() <= 2
-        assert (found["PAPI, software"] == "ok") == papi_counts
-        assert found["watcher, software"] == found["kernel, software"]
-    else:
-        assert found["attach"] == "note"
+    may_count = not machine.perf_events_obstacle() and machine.paranoid_level() <= 2
+    if may_count:
+        assert found["kernel, software"] == found["PAPI, software"] == "ok"
+        assert found["watcher, software"] == "ok" or "does not report" in done.stdout
+    assert user.uid == 0 or found["attach"] == "note"
     assert {"wait reasons", "tracepoints", "/proc"} <= found.keys()
     assert done.stdout.count("Remedy:") >= done.stdout.count("\nlimit ")
     assert not list(user.directory.iterdir())

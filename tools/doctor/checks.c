@@ -181,20 +181,20 @@ static void check_descriptors(struct checkup *checkup)
 
 static void check_components(struct checkup *checkup)
 {
-    char buffer[1024];
-    struct text working = TEXT_IN(buffer);
+    char working_names[1024];
+    char other_names[1024];
+    struct text working = TEXT_IN(working_names);
+    struct text off = TEXT_IN(other_names);
     for (int i = 0; i < papi.PAPI_num_components(); i++) {
         const PAPI_component_info_t *component = papi.PAPI_get_component_info(i);
-        if (component && !component->disabled)
-            TEXT_ADD(&working, working.length ? ", " : "", component->name);
+        struct text *names = component && component->disabled ? &off : &working;
+        if (component)
+            TEXT_ADD(names, names->length ? ", " : "", component->name);
     }
-    checkup_say(checkup, VERDICT_OK, "PAPI's components", "%s", buffer[0] ? buffer : "none works");
-    for (int i = 0; i < papi.PAPI_num_components(); i++) {
-        const PAPI_component_info_t *component = papi.PAPI_get_component_info(i);
-        if (component && component->disabled)
-            checkup_say(checkup, VERDICT_NOTE, "", "%s is off: %.*s", component->name,
-                        (int)strcspn(component->disabled_reason, "\n"), component->disabled_reason);
-    }
+    if (off.length)
+        TEXT_ADD(&working, working.length ? "; " : "", "off: ", other_names,
+                 " (`papi_component_avail` says why)");
+    checkup_say(checkup, VERDICT_OK, "PAPI's components", "%s", working_names);
 }
 
 static void check_papi(struct checkup *checkup, const struct trials *trials)

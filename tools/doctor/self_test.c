@@ -27,14 +27,15 @@ struct probe {
     int64_t slack; /* for starting the thread, and for the loop that touches the pages */
 };
 
+/* Faults in user mode, since any user may count those. */
 static const struct probe probes[] = {
     {"OS columns", "inside", "auto", "minor_faults", "os", PAGES, PAGES / 20},
-    {"kernel, software", "inside", "kernel", "page-faults", "kernel", PAGES, PAGES / 20},
+    {"kernel, software", "inside", "kernel", "page-faults:u", "kernel", PAGES, PAGES / 20},
     {"kernel, hardware", "inside", "kernel", "instructions", "kernel", INSTRUCTIONS,
      INSTRUCTIONS / 200},
-    {"PAPI, software", "inside", "papi", "page-faults", "papi", PAGES, PAGES / 20},
+    {"PAPI, software", "inside", "papi", "page-faults:u", "papi", PAGES, PAGES / 20},
     {"PAPI, hardware", "inside", "papi", "PAPI_TOT_INS", "papi", INSTRUCTIONS, INSTRUCTIONS / 200},
-    {"watcher, software", "outside", "kernel", "page-faults", "kernel", PAGES, PAGES / 20},
+    {"watcher, software", "outside", "kernel", "page-faults:u", "kernel", PAGES, PAGES / 20},
     {"watcher, hardware", "outside", "kernel", "instructions", "kernel", INSTRUCTIONS,
      INSTRUCTIONS / 200},
 };
@@ -78,7 +79,7 @@ static const char *note_line(void *context, const struct input_file *file, const
     const char *obstacle = NULL;
     JSON_FOR_EACH (event, json_member(line, "events")) {
         if (strcmp(json_text(event, "source", ""), probe->source) != 0)
-            obstacle = json_text(event, "missing", "it cannot count here, so another source does");
+            obstacle = json_text(event, "missing", "another source counts this event here");
     }
     if (strcmp(json_text(line, "name", ""), thread_name) == 0) {
         result->count = json_whole(json_member(line, "counts"), probe->event, -1);

@@ -46,8 +46,7 @@ static size_t preload_entry_size(char *const *environment)
     return sizeof(PRELOAD_VARIABLE "=") + (preloads ? strlen(preloads) : 0);
 }
 
-/* Room for a changed environment. In a child of vfork, any but the stack would leak into the
- * parent. */
+/* Room for a changed environment. In a child of vfork, other memory would leak into the parent. */
 #define ENVIRONMENT_ON_STACK(given) alloca(entries_size(given) + preload_entry_size(given))
 
 static void copy_except(char **entries, char *const *given, const char *name)
@@ -59,8 +58,7 @@ static void copy_except(char **entries, char *const *given, const char *name)
     *entries = NULL;
 }
 
-/* Writes the entry without the shim, in `preload_entry_size` bytes. Returns whether it names any.
- */
+/* Writes LD_PRELOAD without the shim. Returns whether any library is left in it. */
 static bool write_other_preloads(char *room, char *const *given)
 {
     struct text entry = text_in(room, preload_entry_size(given));

@@ -175,9 +175,11 @@ static void start_afresh(void)
 {
     process.warming_up =
         process.measured && run.settings.delay_ns && clock_ns(CLOCK_MONOTONIC) < warm_up_end_ns();
+    /* Also if this child needs none: the parent's may have outlasted the warm-up. */
+    if (task_exists())
+        task_forget_parents();
     if (!is_wanted())
         return;
-    task_forget_parents();
     due_ns = next_deadline_ns();
     start_or_warn();
 }

@@ -356,6 +356,15 @@ def test_delay_leaves_the_warm_up_out(tmp_path, engine):
     assert 3700 <= run.record.of_type("exit")[0]["excluded"]["minor_faults"] < 3800
 
 
+@pytest.mark.needs_commands("strace")
+def test_a_child_forked_after_the_warm_up_leaves_its_parents_sampler_alone(tmp_path):
+    variables = [f"-E{name}={value}" for name, value in shim_environment(
+        delay="1ms", output=tmp_path).items() if name.startswith(("LD_PRELOAD", "THREADSTAT_"))]
+    done = execute(["strace", "-f", "-qq", "-e", "trace=kill", "-e", "signal=none", *variables,
+                    *python("time.sleep(0.1); os.wait() if os.fork() else os._exit(0)")])
+    assert len(Record.read(tmp_path).of_type("exit")) == 2 and done.stderr.count("kill(") <= 1
+
+
 def test_a_program_that_ends_in_its_warm_up_says_so(tmp_path):
     run = measure(tmp_path, [CREW, "w,pages=1000"], delay="1h")
     assert run.record.threads() == [] and "ended before its `delay`" in run.stderr

@@ -162,7 +162,10 @@ static void write_if_foreign(void *sink, const char *entry)
     struct thread_line line = new_line(tid, name, start_ns, counts->slots[OS_WALL_NS]);
     line.foreign = line.alive = true;
     counts->slots[OS_WALL_NS] -= start_ns;
-    write_line(line, counts, true, sink);
+    struct usage counted = write_line(line, counts, true, sink);
+    /* /proc rounds a thread's start to a tick. */
+    if (start_ns <= process.start_ns + 10 * NS_PER_MS)
+        balance_book(&((const struct thread_sink *)sink)->balance->early_threads, NULL, counted.of);
 }
 
 void thread_line_write_foreign(const struct thread_sink *sink)

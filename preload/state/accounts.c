@@ -58,6 +58,11 @@ static uint64_t excess(uint64_t amount, uint64_t over)
     return amount > over ? amount - over : 0;
 }
 
+static uint64_t smaller(uint64_t a, uint64_t b)
+{
+    return a < b ? a : b;
+}
+
 void accounts_take_over(const struct usage *earlier)
 {
     used_earlier = *earlier;
@@ -118,6 +123,10 @@ void accounts_close(struct balance *balance)
         uint64_t sampler = booked_to_sampler[column];
         uint64_t total = span(used_earlier.of, at_close.of, column) + sampler;
         balance->total.of[column] = total;
+        /* What such a thread did before the shim started is both in its row and in the start-up. */
+        uint64_t twice = smaller(excess(explained, total), balance->early_threads.of[column]);
+        uint64_t *startup = &balance->of[ACCOUNT_STARTUP].of[column];
+        *startup = excess(*startup, twice);
         balance->of[ACCOUNT_UNATTRIBUTED].of[column] = excess(total, explained);
         balance->children.of[column] =
             excess(span(children_earlier.of, children.of, column), sampler);

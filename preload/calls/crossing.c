@@ -205,6 +205,12 @@ static void before_dlopen(void *argument)
         crossing->thunk = find_thunk(crossing->return_address);
 }
 
+static void after_dlopen(void *unused)
+{
+    (void)unused;
+    redirect_after_dlopen();
+}
+
 static void catch_up(void *unused)
 {
     (void)unused;
@@ -263,6 +269,6 @@ void crossing_leave(const struct crossing *crossing)
         take_slot_back();
     if (__builtin_expect(dlopen_stack == (uintptr_t)(crossing + 1), false)) {
         dlopen_stack = 0;
-        trampoline_call_out(catch_up, NULL);
+        trampoline_call_out(after_dlopen, NULL);
     }
 }

@@ -94,8 +94,8 @@ static void end_process(void)
     struct lock_scope scope;
     state_lock_shared(&scope);
     if (redirect_is_behind())
-        warnings_note("calls from the library that was loaded last are not counted, since no dlsym "
-                      "followed its dlopen");
+        warnings_note("no dlsym followed the last dlopen, so calls from any library that it loaded "
+                      "are not counted");
     /* Under `threadstat run` the report does this, as it knows all the programs of the run. */
     if (process.speaks && !run.started_by_command)
         patterns_say_unmatched();

@@ -66,17 +66,17 @@ static bool any_is_below(enum pattern_match match)
     return false;
 }
 
-static bool note_definition(void *path, const char *name)
+static bool note_definition(void *module, const char *name)
 {
     for (size_t i = 0; i < pattern_count; i++)
-        note(&patterns[i], MATCH_DEFINITION, name, path);
+        note(&patterns[i], MATCH_DEFINITION, name, module);
     return !any_is_below(MATCH_DEFINITION);
 }
 
-void patterns_note_definitions(const char *path)
+void patterns_note_definitions(const char *path, const char *module)
 {
     if (any_is_below(MATCH_DEFINITION))
-        symbols_find_function(path, note_definition, (void *)path);
+        symbols_find_function(path, note_definition, (void *)module);
 }
 
 void patterns_write(struct text *scratch)

@@ -14,7 +14,7 @@ bool patterns_match(const char *name);
 /* An import of this name has been redirected, or else refused. */
 void patterns_note_import(const char *name, bool redirected);
 /* Looks in a module's file for what the patterns that have matched nothing may mean. */
-void patterns_note_definitions(const char *path);
+void patterns_note_definitions(const char *path, const char *module);
 
 /* Writes a line for each pattern that has news. */
 void patterns_write(struct text *scratch);

@@ -21,9 +21,11 @@ enum { CALL = R_AARCH64_JUMP_SLOT, ADDRESS = R_AARCH64_GLOB_DAT, POINTER = R_AAR
 enum { OWN_CONVENTION = 0x80 }; /* STO_AARCH64_VARIANT_PCS */
 #endif
 
+#define OWN_FILE "/proc/thread-self/exe"
+
 /* These change only inside dl_iterate_phdr, which lets one thread in at a time. */
-static size_t first_count;       /* of the modules that the program began with */
-static unsigned long long loads; /* the loader's count at the latest look */
+static size_t first_count;  /* of the modules that the program began with */
+static atomic_ullong loads; /* the loader's count at the latest look */
 static bool has_mpi;
 static atomic_bool has_static_mpi;
 static atomic_bool imports_mpi_init;
@@ -39,6 +41,7 @@ struct look {
     unsigned long long loads; /* as when no dlopen was half done */
     size_t first_new;
     size_t position;
+    const struct dl_phdr_info *program;
     bool is_done;
     struct text *scratch;
 };
@@ -207,18 +210,13 @@ static int redirect_module(struct dl_phdr_info *segments, size_t size, void *con
     return 0;
 }
 
-static const char *path_of(const struct dl_phdr_info *segments)
-{
-    return segments->dlpi_name[0] ? segments->dlpi_name
-                                  : modules_locate(segments->dlpi_phdr).module;
-}
-
 static int look_for_definitions(struct dl_phdr_info *segments, size_t size, void *context)
 {
     (void)size;
     struct look *look = context;
-    if (look->position++ >= look->first_new && is_the_programs(segments) && path_of(segments))
-        patterns_note_definitions(path_of(segments));
+    if (look->position++ >= look->first_new && is_the_programs(segments))
+        patterns_note_definitions(segments->dlpi_name[0] ? segments->dlpi_name : OWN_FILE,
+                                  segments->dlpi_name[0] ? segments->dlpi_name : process.program);
     return 0;
 }
 
@@ -231,6 +229,27 @@ static int look_for_search_paths(struct dl_phdr_info *segments, size_t size, voi
     struct loaded module = loaded_from_segments(segments);
     return loaded_dynamic_value(&module, DT_RPATH) || loaded_dynamic_value(&module, DT_RUNPATH) ||
            (loaded_dynamic_value(&module, DT_FLAGS_1) & DF_1_NODEFLIB);
+}
+
+/*
+ * Our own thread may be in the middle of a dlopen, if an interposer that the loader calls uses
+ * dlsym. Until the loader has bound a module, its call slots hold offsets into it, and not
+ * addresses.
+ */
+static int look_for_unbound(struct dl_phdr_info *segments, size_t size, void *context)
+{
+    (void)size;
+    struct look *look = context;
+    if (look->position++ < look->first_new || !segments->dlpi_addr)
+        return 0;
+    struct loaded module = loaded_from_segments(segments);
+    const Elf64_Rela *first = loaded_dynamic_pointer(&module, DT_JMPREL);
+    if (!first || !loaded_dynamic_value(&module, DT_PLTRELSZ) ||
+        ELF64_R_TYPE(first->r_info) != CALL)
+        return 0;
+    const char *value = *(const char **)(module.base + first->r_offset);
+    return value && loaded_contains(segments, value + module.base) &&
+           !loaded_contains(look->program, value);
 }
 
 static int count_module(struct dl_phdr_info *segments, size_t size, void *context)
@@ -268,6 +287,11 @@ static int look_at_all(struct dl_phdr_info *segments, size_t size, void *context
     size_t count = 0;
     dl_iterate_phdr(count_module, &count);
     look->first_new = excess(count, look->loads - loads);
+    look->program = segments;
+    if (loads && visit_new(look_for_unbound, look)) {
+        any_has_opened = has_opened = true;
+        return 1;
+    }
     if (!loads)
         first_count = count;
     loads = look->loads;
@@ -323,8 +347,20 @@ void redirect_catch_up(void)
     if ((!has_opened && !any_has_opened) || !process_is_running() ||
         state_lock_held() != LOCK_NOT_HELD)
         return;
-    any_has_opened = has_opened = false;
+    any_has_opened = false;
+    struct look look = {0};
+    dl_iterate_phdr(read_loads, &look);
+    /* With nothing new, this thread's dlopen may not have got that far yet. */
+    if (look.loads == loads)
+        return;
+    has_opened = false;
     look_at_new_modules();
+}
+
+void redirect_after_dlopen(void)
+{
+    redirect_catch_up();
+    has_opened = false;
 }
 
 bool redirect_is_behind(void)
@@ -353,7 +389,7 @@ static bool is_mpi_init(void *unused, const char *name)
 static void look_for_static_mpi(void *unused, struct text *scratch)
 {
     (void)unused, (void)scratch;
-    has_static_mpi = symbols_find_function("/proc/thread-self/exe", is_mpi_init, NULL);
+    has_static_mpi = symbols_find_function(OWN_FILE, is_mpi_init, NULL);
 }
 
 void redirect_start(void)

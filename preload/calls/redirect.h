@@ -12,7 +12,8 @@ void redirect_start(void);
  * see it return. We may not if the file would be sought in the paths of the caller.
  */
 bool redirect_before_dlopen(const char *file, int flags);
-/* After a dlopen, and before any dlsym or dlclose: takes in the modules that have come. */
+/* Each takes in the modules that have come. The second is for just before dlsym and dlclose. */
+void redirect_after_dlopen(void);
 void redirect_catch_up(void);
 /* Whether there has been a dlopen since. */
 bool redirect_is_behind(void);

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import ROOT, THREADSTAT, execute, measure
+from harness import ROOT, SHIM, THREADSTAT, execute, measure
 
 MS = MILLION = 1_000_000
 SOURCES = ROOT / "tests/programs/calls"
@@ -168,12 +168,22 @@ def test_libraries_loaded_later_are_found_and_bound_as_without_us(build, tmp_pat
     assert_faults(result, {"lib_work": 900})
 
 
+def test_a_dlsym_in_the_middle_of_a_dlopen_leaves_the_new_library_alone(build, tmp_path):
+    built = execute(["gcc", "-D_GNU_SOURCE", "-shared", "-fPIC", SOURCES / "curious_allocator.c",
+                     "-o", "curious.so", "-ldl"], cwd=tmp_path)
+    assert built.returncode == 0, built.stderr
+    result = run(tmp_path, [build(), "plugin_without_dlsym"], functions="lib_work",
+                 env={"LD_PRELOAD": f"{SHIM}:{tmp_path}/curious.so",
+                      "PLUGIN": f"{build().parent}/lib/libplugin.so"})
+    assert calls(result) == {"lib_work": 3}
+
+
 def test_a_plugin_that_is_never_searched_is_counted_or_else_reported(build, tmp_path):
     command = [build(), "plugin_without_dlsym"]
     by_path = run(tmp_path / "path", command, env={"PLUGIN": f"{build().parent}/lib/libplugin.so"})
-    assert calls(by_path) == {"lib_work": 3} and "loaded last" not in by_path.stderr
+    assert calls(by_path) == {"lib_work": 3} and "no dlsym" not in by_path.stderr
     for number, name in enumerate(["libplugin.so", "$ORIGIN/lib/libplugin.so"]):
-        assert "loaded last" in run(tmp_path / str(number), command, env={"PLUGIN": name}).stderr
+        assert "no dlsym" in run(tmp_path / str(number), command, env={"PLUGIN": name}).stderr
 
 
 UNMATCHED = {"nowhere*": "no such import", "only_inside*": "only called inside its own module",

@@ -18,7 +18,7 @@ def benchmark(*sections):
 @pytest.mark.needs_commands("xz", "make")
 def test_every_section_gives_a_table():
     tables = re.findall(r"^## (\w+): .*\n\n\|.*\n\|---.*\n\|.*\d", benchmark(), re.M)
-    assert tables == ("threads waiters first children forks scaling memory calls sampler running "
+    assert tables == ("threads waiters first children forks scaling memory hooks sampler running "
                       "build").split()
 
 

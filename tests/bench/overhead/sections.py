@@ -88,7 +88,7 @@ def memory(tools, size):
                f"{(after[tool] - base[tool]) / finished:.1f}")
 
 
-def calls(tools, size):
+def hooks(tools, size):
     """Interposed calls that are not ours to handle"""
     tool = KERNEL if KERNEL in tools else OS_ONLY
     yield "Call", "Added ns", "Goal"
@@ -174,5 +174,5 @@ def build(tools, size):
 
 
 SECTIONS = {section.__name__: section for section in
-            (threads, waiters, first, children, forks, scaling, memory, calls, sampler, running,
+            (threads, waiters, first, children, forks, scaling, memory, hooks, sampler, running,
              build)}

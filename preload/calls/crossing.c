@@ -105,8 +105,7 @@ ALWAYS_INLINE void close_mpi_call(struct calls_thread *thread, struct function_c
     owned_add(&thread->mpi_ticks, ticks);
 }
 
-/* Closes the calls that were made at `stack` or deeper. Those below `unseen` ended some time ago.
- */
+/* Closes the calls made at `stack` or deeper. Those below `unseen` had ended some time before. */
 ALWAYS_INLINE void close_calls(struct calls_thread *thread, uintptr_t stack, uintptr_t unseen)
 {
     while (thread->depth && thread->open[thread->depth - 1].stack <= stack) {

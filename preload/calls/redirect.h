@@ -1,4 +1,4 @@
-/* Finding the imports that are to be counted or watched, and leading them to the trampoline. */
+/* Following the program's modules as they are loaded, to redirect the imports of each. */
 #ifndef THREADSTAT_REDIRECT_H
 #define THREADSTAT_REDIRECT_H
 

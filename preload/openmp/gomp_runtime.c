@@ -28,8 +28,7 @@ struct known_runtime {
 
 static _Atomic(const struct known_runtime *) known_runtimes;
 
-/* Sought only now, as few programs need it. It takes the loader's lock and clears `dlerror` anyway.
- */
+/* dlsym is harmless here, since dlclose takes the loader's lock and clears `dlerror` anyway. */
 static int real_dlclose(void *handle)
 {
     static _Atomic(int (*)(void *)) next;

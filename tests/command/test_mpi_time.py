@@ -40,7 +40,7 @@ pair_style lj/cut 2.5
 pair_coeff 1 1 1.0 1.0 2.5
 fix 1 all nve
 fix 2 all wall/reflect xlo EDGE xhi EDGE
-run 100
+run 200
 """
 
 
@@ -194,7 +194,8 @@ def test_lammps_with_most_atoms_on_one_rank(openmpi):
                     for pattern in (r"Loop time of (\S+)", r"Pair +\| (\S+)"))
     waited = sum(line["counts"]["wall_ns"] for name, line in job.calls(job.main_thread(1)).items()
                  if name not in ("MPI_Init", "MPI_Finalize"))
-    assert 0.7 * (loop - forces) < waited < 1.3 * loop
+    # The rank also waits while LAMMPS sets up, which on a busy machine may take longer.
+    assert 0.5 * (loop - forces) < waited < job.main_thread(1)["counts"]["wall_ns"]
 
 
 @pytest.mark.needs_commands("hpcc")

@@ -163,9 +163,7 @@ static void write_if_foreign(void *sink, const char *entry)
     line.foreign = line.alive = true;
     counts->slots[OS_WALL_NS] -= start_ns;
     struct usage counted = write_line(line, counts, true, sink);
-    /* /proc rounds a thread's start to a tick. */
-    if (start_ns <= process.start_ns + 10 * NS_PER_MS)
-        balance_book(&((const struct thread_sink *)sink)->balance->early_threads, NULL, counted.of);
+    balance_book(&((const struct thread_sink *)sink)->balance->foreign_threads, NULL, counted.of);
 }
 
 void thread_line_write_foreign(const struct thread_sink *sink)

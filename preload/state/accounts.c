@@ -123,8 +123,8 @@ void accounts_close(struct balance *balance)
         uint64_t sampler = booked_to_sampler[column];
         uint64_t total = span(used_earlier.of, at_close.of, column) + sampler;
         balance->total.of[column] = total;
-        /* What such a thread did before the shim started is both in its row and in the start-up. */
-        uint64_t twice = smaller(excess(explained, total), balance->early_threads.of[column]);
+        /* What a foreign thread did before the shim started is also in the start-up. */
+        uint64_t twice = smaller(excess(explained, total), balance->foreign_threads.of[column]);
         uint64_t *startup = &balance->of[ACCOUNT_STARTUP].of[column];
         *startup = excess(*startup, twice);
         balance->of[ACCOUNT_UNATTRIBUTED].of[column] = excess(total, explained);

@@ -7,7 +7,7 @@
 
 struct balance {
     struct usage threads;
-    struct usage early_threads; /* the part of `threads` whose threads are older than the shim */
+    struct usage foreign_threads; /* a part of `threads`, counted over their whole lives */
     struct usage of[ACCOUNT_COUNT];
     /* These two are the kernel's own figures. */
     struct usage total;

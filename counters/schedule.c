@@ -17,6 +17,26 @@ struct party {
     size_t count;
 };
 
+/* A defined event may mix the two, and then its hardware counters decide where it can run. */
+static const struct counter_spec *deciding_counter(const struct counter_spec *specs, size_t count)
+{
+    for (size_t i = 0; i < count; i++) {
+        if (counter_spec_is_hardware(&specs[i]))
+            return &specs[i];
+    }
+    return specs;
+}
+
+static const struct counter_spec *counter_of_part(const struct schedule_part *part)
+{
+    return deciding_counter(part->recipe->terms, part->recipe->term_count);
+}
+
+static const struct counter_spec *counter_of_group(const struct plan_group *group)
+{
+    return deciding_counter(group->counters, group->counter_count);
+}
+
 static unsigned core_kind(const struct schedule *schedule, const struct counter_spec *spec)
 {
     return counter_spec_is_hardware(spec) ? machine_core_kind(schedule->pmu, counter_spec_pmu(spec))
@@ -131,7 +151,7 @@ static bool join(struct schedule *schedule, size_t index, const struct party *pa
     struct plan_group grown = is_new ? (struct plan_group){.counters = group->counters} : *group;
     if (!grown.counters || grown.through_papi || !add_party(&grown, party))
         return false;
-    grown.core_kind = core_kind(schedule, &grown.counters[0]);
+    grown.core_kind = core_kind(schedule, counter_of_group(&grown));
     bool has_grown = is_new || grown.counter_count > group->counter_count;
     if (has_grown && !can_run(schedule, &grown, is_new && party->count == 1))
         return false;
@@ -148,9 +168,9 @@ static bool join(struct schedule *schedule, size_t index, const struct party *pa
 static void join_any(struct schedule *schedule, const struct party *party)
 {
     const struct plan *plan = schedule->plan;
-    const struct counter_spec *first = &party->parts[0]->recipe->terms[0];
+    const struct counter_spec *first = counter_of_part(party->parts[0]);
     for (size_t index = 0; index < plan->group_count; index++) {
-        if (!may_share_group(schedule, &plan->groups[index].counters[0], first))
+        if (!may_share_group(schedule, counter_of_group(&plan->groups[index]), first))
             continue;
         /* Breakpoints cannot take turns, so a second group of them would not open. */
         if (join(schedule, index, party) || first->bp_type)
@@ -201,7 +221,7 @@ static void place_chosen_like(struct schedule *schedule, const struct counter_sp
     const struct plan_event *companion = NULL;
     for (size_t i = 0; i < schedule->part_count; i++) {
         struct schedule_part *part = &schedule->parts[i];
-        if (!part->chosen || !may_share_group(schedule, model, &part->recipe->terms[0]))
+        if (!part->chosen || !may_share_group(schedule, model, counter_of_part(part)))
             continue;
         part->chosen = false;
         if (part->placed)
@@ -217,7 +237,7 @@ static void place_chosen(struct schedule *schedule)
 {
     for (size_t i = 0; i < schedule->part_count; i++) {
         if (schedule->parts[i].chosen)
-            place_chosen_like(schedule, &schedule->parts[i].recipe->terms[0]);
+            place_chosen_like(schedule, counter_of_part(&schedule->parts[i]));
     }
 }
 

@@ -132,7 +132,8 @@ static int try_beside_watchdog(const struct plan_group *group)
     memcpy(counters, group->counters, group->counter_count * sizeof(*counters));
     if (larger.counter_count < GROUP_MAX_COUNTERS && machine_has_watchdog())
         counters[larger.counter_count++] = counter_spec_generic(
-            PERF_COUNT_HW_CPU_CYCLES, group->core_kind ? counter_spec_pmu(&counters[0]) : 0);
+            PERF_COUNT_HW_CPU_CYCLES,
+            group->core_kind ? machine_pmu()->core_types[group->core_kind - 1] : 0);
     int error = kernel_try_group(&larger);
     return error && error != -EBUSY ? -EBUSY : 0;
 }
@@ -142,6 +143,6 @@ int trial_of_group(const struct plan_group *group)
     int error = kernel_try_group(group);
     if (error && error != -EBUSY)
         return error;
-    bool is_hardware = counter_spec_is_hardware(&group->counters[0]);
+    bool is_hardware = group_any_counter(group, counter_spec_is_hardware);
     return is_hardware && machine_pmu()->core_type_count ? try_beside_watchdog(group) : error;
 }

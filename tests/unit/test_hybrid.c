@@ -140,6 +140,17 @@ static void parts_on_one_kind_are_scaled_apart(void **state)
                      VALUE_MISSING);
 }
 
+static void a_part_that_starts_with_a_software_counter_keeps_its_kind(void **state)
+{
+    (void)state;
+    struct event_recipe mixed = {{{.type = PERF_TYPE_SOFTWARE}, {.type = P_CORES, .config = 1}},
+                                 .term_count = 2};
+    struct plan plan =
+        schedule((struct event_recipe[]){mixed, native(PERF_TYPE_SOFTWARE, 2, false)}, 2);
+    assert_int_equal(plan.groups[plan.events[0].group].core_kind, P_KIND);
+    assert_int_equal(plan.groups[plan.events[1].group].core_kind, 0);
+}
+
 static void add_pmu(const char *directory, const char *name, int type, const char *cpus_file)
 {
     assert_int_equal(
@@ -174,6 +185,7 @@ int main(void)
         cmocka_unit_test(an_event_that_one_kind_lacks_shows_its_coverage),
         cmocka_unit_test(an_event_of_one_kind_counts_only_there),
         cmocka_unit_test(parts_on_one_kind_are_scaled_apart),
+        cmocka_unit_test(a_part_that_starts_with_a_software_counter_keeps_its_kind),
         cmocka_unit_test(kinds_of_core_are_found_in_sysfs),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

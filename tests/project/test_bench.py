@@ -15,11 +15,11 @@ def benchmark(*sections):
     return done.stdout
 
 
-@pytest.mark.needs_commands("xz", "make")
+@pytest.mark.needs_commands("xz", "make", "valgrind")
 def test_every_section_gives_a_table():
     tables = re.findall(r"^## (\w+): .*\n\n\|.*\n\|---.*\n\|.*\d", benchmark(), re.M)
     assert tables == ("threads waiters first children forks scaling memory hooks sampler running "
-                      "build").split()
+                      "instructions build").split()
 
 
 @pytest.mark.needs_commands("time")

@@ -2,6 +2,7 @@
 
 import math
 import random
+import re
 import shutil
 import statistics
 import tempfile
@@ -157,15 +158,33 @@ def running(tools, size):
     yield SLOWDOWN_HEADING
     with tempfile.TemporaryDirectory() as directory:
         for title, command in real_programs(directory, size):
-            yield from slowdowns(title, tools, size(101, 1),
+            yield from slowdowns(title, tools, size(31, 1),
                                  lambda tool: tool.run(command, directory)[1] - start_up[tool], 0.5)
 
 
+def instructions(tools, size):
+    """Instructions in user mode, by callgrind, which show what the clock's noise hides"""
+    def count(tool, command):
+        Tool(tool.name, tool.variables | {"THREADSTAT_INCLUDE": command[0]}).run(
+            ["valgrind", "--tool=callgrind", "--callgrind-out-file=counts", *command], directory)
+        return int(re.search(r"^summary: (\d+)", Path(directory, "counts").read_text(), re.M)[1])
+
+    yield "Program", "Bare", "Tool", "Added", "Share"
+    with tempfile.TemporaryDirectory() as directory:
+        Path(directory, "text").write_text("".join(f"{n}\n" for n in range(size(500_000, 900))))
+        for command in (["xz", "-T2", "-1", "--block-size=1MiB", "--keep", "--force", "text"],
+                        ["sort", "--parallel=2", "--output=sorted", "text"]):
+            bare = count(BARE, command)
+            for tool in (tool for tool in (PAPI, USUAL) if tool in tools):
+                more = count(tool, command) - bare
+                yield command[0], f"{bare:,}", tool.name, f"{more:,}", f"{more / bare:.3%}"
+
+
 def build(tools, size):
-    """Building this project, start-up included"""
+    """Building a part of this project, start-up included"""
     def elapsed_ns(tool):
         BARE.run(["make", "clean"], directory)
-        return tool.run(["make", "-j2", size("all", "threadstat_base")], directory)[1]
+        return tool.run(["make", "-j2", size("threadstat_config", "threadstat_base")], directory)[1]
 
     yield SLOWDOWN_HEADING
     with tempfile.TemporaryDirectory() as directory:
@@ -175,4 +194,4 @@ def build(tools, size):
 
 SECTIONS = {section.__name__: section for section in
             (threads, waiters, first, children, forks, scaling, memory, hooks, sampler, running,
-             build)}
+             instructions, build)}

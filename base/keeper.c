@@ -2,6 +2,8 @@
 
 #include <fcntl.h>
 
+THREAD_LOCAL uint64_t *bytes_read_for_us;
+
 static void do_nothing(void)
 {
 }
@@ -58,7 +60,7 @@ long read_small_file(const char *path, char *buffer, size_t size)
 {
     keeper.borrow_begin();
     long fd = SYSTEM_CALL(SYS_openat, AT_FDCWD, path, O_RDONLY | O_CLOEXEC);
-    long length = fd < 0 ? fd : SYSTEM_CALL(SYS_read, fd, buffer, size - 1);
+    long length = fd < 0 ? fd : read_for_us(fd, buffer, size - 1);
     if (fd >= 0)
         SYSTEM_CALL(SYS_close, fd);
     keeper.borrow_end();

@@ -61,12 +61,23 @@ struct keeper {
 /* The plain keeper, until another is assigned. That must happen before anything is opened. */
 extern struct keeper keeper;
 
+/* NULL, or where this thread adds up what it reads for us. The kernel counts that as its input. */
+extern THREAD_LOCAL uint64_t *bytes_read_for_us;
+
+static inline long read_for_us(long fd, void *buffer, size_t size)
+{
+    long length = SYSTEM_CALL(SYS_read, fd, buffer, size);
+    if (bytes_read_for_us && length > 0)
+        *bytes_read_for_us += (uint64_t)length;
+    return length;
+}
+
 /* Does not verify. A keeper that moves the descriptor waits for the readers. */
 static inline long descriptor_read(struct descriptor *descriptor, void *buffer, size_t size)
 {
     descriptor->readers++;
     int fd = descriptor->fd;
-    long length = fd ? SYSTEM_CALL(SYS_read, fd, buffer, size) : -EBADF;
+    long length = fd ? read_for_us(fd, buffer, size) : -EBADF;
     descriptor->readers--;
     return length;
 }

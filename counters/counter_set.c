@@ -41,10 +41,13 @@ void counter_set_open(struct counter_set *set, const struct plan *plan, pid_t ti
     set->user_mode_only = kernel_is_denial(open_groups(set, TARGET_THIS_THREAD));
     if (set->user_mode_only)
         open_groups(set, &(struct counter_target){.cpu = -1, .user_mode_only = true});
+    bytes_read_for_us = plan->reads_io ? &set->own_read_bytes : NULL;
 }
 
 void counter_set_close(struct counter_set *set)
 {
+    if (bytes_read_for_us == &set->own_read_bytes)
+        bytes_read_for_us = NULL;
     if (set->papi)
         papi_set_stop(set->papi);
     set->papi = NULL;
@@ -103,18 +106,13 @@ void run_queue_refresh(struct run_queue *known, const struct counter_set *set,
     remember_run_queue(known, reading);
 }
 
-/*
- * Our own reads of counters and of /proc count as input, so this is the innermost of all. What a
- * thread reads here shows only in its next reading. `tid` is 0 for the caller.
- */
-static void read_io(struct counter_set *set, pid_t tid, struct reading *reading)
+/* `tid` is 0 for the caller. This read itself shows only in the next reading. */
+static void read_io(const struct counter_set *set, pid_t tid, struct reading *reading)
 {
-    size_t length = os_read_io(&(struct proc_task){.tid = tid}, reading->slots);
-    if (!length)
+    uint64_t ours = set->own_read_bytes;
+    if (!os_read_io(&(struct proc_task){.tid = tid}, reading->slots))
         reading->os_failed |= OS_IO;
-    reading->slots[OS_READ_BYTES] -= set->own_read_bytes;
-    if (!tid)
-        set->own_read_bytes += length;
+    reading->slots[OS_READ_BYTES] -= ours;
 }
 
 /* Real time is the outer clock at both ends, so that it is never less than CPU time. */

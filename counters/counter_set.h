@@ -25,7 +25,7 @@ struct counter_set {
     bool user_mode_only;           /* as in struct reading */
     struct papi_set *papi;
     struct run_queue run_queue;
-    uint64_t own_read_bytes; /* that the thread has read of its own `io` file */
+    uint64_t own_read_bytes; /* that the thread has read for us, of counters and /proc */
     struct descriptor descriptors[];
 };
 

@@ -65,6 +65,10 @@ static struct value os_value(const struct reading *reading, size_t column)
     case OS_RUN_QUEUE_NS:
         /* The kernel's figure may hold a short wait from before the thread's start. */
         return exact(clamp(slots[OS_RUN_QUEUE_NS], slots[OS_WALL_NS] - slots[OS_CPU_NS]));
+    case OS_READ_BYTES:
+        /* Our own share is taken out, and another thread may see that a moment before the kernel's.
+         */
+        return exact(clamp(slots[column], INT64_MAX));
     default:
         return exact(slots[column]);
     }

@@ -144,6 +144,13 @@ def test_our_own_reads_are_not_the_threads_input(tmp_path, engine):
     assert counts["idle"]["read_bytes"] == counts["stays"]["read_bytes"] == 0
 
 
+def test_reading_counters_for_regions_is_not_the_threads_input(tmp_path, engine):
+    run = measure(tmp_path, [program("regions"), "nested"], groups="io", **engine.settings)
+    tids = {line["tid"] for line in run.record.of_type("region")}
+    assert {thread["counts"]["read_bytes"] for thread in run.record.threads()
+            if thread["tid"] in tids} == {0}
+
+
 def test_a_time_namespace_adds_no_time(tmp_path):
     run = measure(tmp_path, [*in_namespaces("--time", "--monotonic=100000", "--fork"), "true"])
     assert len(run.record.threads()) == 3

@@ -77,3 +77,10 @@ def test_the_range_that_a_finding_quotes_is_in_the_table(tmp_path):
     table = threadstat("report", run.write(tmp_path), "--by", "region").stdout
     assert "work from 100ms to 700ms" in " ".join(table.split())
     assert {"min", "max"} <= set(table.splitlines()[3].split())
+
+
+def test_the_pools_of_two_processes_are_not_compared(tmp_path):
+    run = Run()
+    for pid, ms in (10, 100), (11, 900):
+        run.process("xz", pid=pid).thread("w1", cpu(ms)).thread("w2", cpu(ms)).exit()
+    assert not findings(as_json("report", run.write(tmp_path)), "uneven_role")

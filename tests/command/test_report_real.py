@@ -54,9 +54,9 @@ def test_the_process_tree(tmp_path):
 
 def test_a_process_has_its_peak_memory_and_its_threads_their_cpus(tmp_path):
     cpu = min(os.sched_getaffinity(0))
-    measure(tmp_path, ["taskset", "-c", cpu, program("roles"), 10 * PAGES])
+    measure(tmp_path, ["taskset", "-c", cpu, program("roles"), 2 * PAGES])
     [process] = as_json("report", "--by", "process", cwd=tmp_path)["rows"]
-    assert process["counts"]["peak_rss_bytes"] > 50 * PAGES * os.sysconf("SC_PAGE_SIZE")
+    assert process["counts"]["peak_rss_bytes"] > 15 * PAGES * os.sysconf("SC_PAGE_SIZE")
     sweep = by_name(as_json("report", "--by", "thread", cwd=tmp_path)["rows"])["sweep"]
     assert (sweep["cpus"], sweep["last_cpu"]) == (str(cpu), cpu)
 

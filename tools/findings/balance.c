@@ -88,9 +88,9 @@ static void find_uneven_role(struct findings *findings, const struct view *roles
                              const struct row *role)
 {
     struct figure most = sums_spread(&role->sums, OS_CPU_NS).max;
-    /* Main threads are different processes, which have no reason to be alike. */
-    if (role->has_main_thread || role->has_summed_threads || !is_solid(most) ||
-        most.number < LEAST_CPU_NS ||
+    /* Different processes have no reason to be alike, even if they run one program. */
+    if (role->group->spans_processes || role->has_main_thread || role->has_summed_threads ||
+        !is_solid(most) || most.number < LEAST_CPU_NS ||
         safe_share(roles, sums_value(&role->sums, OS_CPU_NS)).number < 1.0 / 3 ||
         !live_side_by_side(role))
         return;

@@ -247,6 +247,21 @@ def test_a_gate_sees_growth_outside_the_threads_that_is_too_small_for_a_warning(
                "--fail-if", "INS>5%")
 
 
+def test_a_longer_exit_does_not_keep_events_from_being_judged(tmp_path):
+    def side(name, threads_ms, whole_ms):
+        run = Run(name)
+        run.process(events=["INS"]).main({"cpu_ns": threads_ms * MS, "INS": 5}).exit()
+        run.command({"wall_ns": SECOND, "cpu_ns": whole_ms * MS})
+        return run.write(tmp_path / name)
+
+    threadstat("diff", side("old", 20, 21), side("new", 40, 50), "--fail-if", "INS>5%")
+
+
+def test_totals_that_hold_the_warm_up_do_not_stand_in_for_the_threads(tmp_path):
+    pair = [side_with(tmp_path / name, 100 * MS, delay_ns=MS) for name in ("old", "new")]
+    assert "name a role" in threadstat("diff", *pair, "--fail-if", "cpu_ns>5%", status=2).stderr
+
+
 def test_a_filter_that_matches_nothing_is_said_to(tmp_path):
     assert findings(as_json("diff", *sides(tmp_path, [1], [1]), "--filter", "absent"), "no_match")
 

@@ -136,6 +136,9 @@ static const struct pair *find_pair(const struct gate *gate)
 
 static const struct pair *find_whole_command(const struct comparison *comparison)
 {
+    /* It includes the warm-up that a delay leaves out, which would water down a change. */
+    if (comparison->sides[NEW]->delay_ns)
+        return NULL;
     for (size_t i = 0; i < comparison->pair_count; i++) {
         if (comparison->pairs[i].kind == SUBJECT_COMMAND)
             return &comparison->pairs[i];
@@ -152,8 +155,7 @@ static double hidden_growth(const struct gate *gate, const struct pair *whole)
     const struct comparison *comparison = gate->comparison;
     const struct quantity *cpu =
         repeats_quantity(&comparison->sides[NEW]->repeats, os_columns[OS_CPU_NS].name);
-    /* The whole command includes the warm-up that a delay leaves out. */
-    if (!whole || !cpu || comparison->sides[NEW]->delay_ns)
+    if (!cpu)
         return 0;
     struct change all = comparison_change(comparison, whole, cpu);
     struct change threads = comparison_change(comparison, &comparison->pairs[0], cpu);
@@ -170,13 +172,21 @@ static const struct pair *find_total(const struct gate *gate)
 {
     const struct comparison *comparison = gate->comparison;
     const char *name = gate->quantity->name;
-    const struct pair *whole = find_whole_command(comparison);
-    double unrecorded = fmax(comparison_unrecorded_share(comparison), hidden_growth(gate, whole));
-    if (unrecorded == 0 || strcmp(name, QUANTITY_ELAPSED) == 0)
+    /* These are of whole processes, and are marked if a process was lost. */
+    if (strcmp(name, QUANTITY_ELAPSED) == 0 ||
+        strcmp(name, os_columns[OS_PEAK_RSS_BYTES].name) == 0)
         return &comparison->pairs[0];
-    if (whole && os_column_find(name) > OS_WALL_NS &&
+    const struct pair *whole = find_whole_command(comparison);
+    double unrecorded = comparison_unrecorded_share(comparison);
+    double growth = whole ? hidden_growth(gate, whole) : 0;
+    if (whole && (unrecorded > 0 || growth > 0) && os_column_find(name) > OS_WALL_NS &&
         comparison_change(comparison, whole, gate->quantity).difference.present)
         return whole;
+    /* Less may be the kernel's freeing of a larger heap at exit, which hides no event. */
+    if (growth > 0.5)
+        unrecorded = fmax(unrecorded, growth);
+    if (unrecorded == 0)
+        return &comparison->pairs[0];
     refuse(gate,
            "the total lacks what used %s of the command's CPU time; name a role, as in "
            "'%s@ROLE'",

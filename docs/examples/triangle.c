@@ -1,5 +1,5 @@
 /* An OpenMP loop whose later rows are longer, so that equal numbers of rows are unequal work. */
-enum { ROWS = 20000 };
+enum { ROWS = 30000 };
 
 static volatile unsigned sums[ROWS];
 

@@ -7,7 +7,7 @@
 #define CHECKS 1
 #endif
 
-enum { WORKERS = 4, SMALL_ORDER = 10000000, LARGE_ORDER = 50000000 };
+enum { WORKERS = 4, SMALL_ORDER = 10000000, LARGE_ORDER = 40000000 };
 
 static volatile unsigned result;
 

@@ -160,9 +160,10 @@ def test_clean_removes_by_age(home):
 
 def test_clean_removes_only_finished_records_of_the_default_place(home):
     home.record("run", "true", THREADSTAT_OUTPUT="mine")
+    home.record("run", "true", THREADSTAT_OUTPUT=home.store / "baseline")
     (home.store / "link").symlink_to(home.top / "a/mine")
     annotated = aged(home, 40)
-    (annotated / "notes.txt").write_text("")
+    (annotated / "filtered.jsonl").write_text("")
     with subprocess.Popen(["cat"], stdin=subprocess.PIPE, stdout=subprocess.PIPE,
                           env=home.variables | {"LD_PRELOAD": str(SHIM)}) as running:
         running.stdin.write(b"\n")
@@ -170,7 +171,7 @@ def test_clean_removes_only_finished_records_of_the_default_place(home):
         running.stdout.readline()
         done = home.threadstat("clean", "--all")
     assert "Removed 0 records" in done.stdout and "1 in use" in done.stdout
-    assert str(annotated) in done.stderr and len(list(home.store.glob("*/*.jsonl"))) == 3
+    assert str(annotated) in done.stderr and len(list(home.store.glob("*/*.jsonl"))) == 5
 
 
 @pytest.mark.parametrize("arguments", [

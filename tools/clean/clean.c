@@ -3,6 +3,7 @@
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <fnmatch.h>
 #include <stdlib.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -12,6 +13,7 @@
 #include "record/file.h"
 #include "record/place.h"
 #include "record/words.h"
+#include "tools/reader/newest.h"
 #include "tools/util/cli.h"
 
 #define NS_PER_DAY (86400 * NS_PER_SECOND)
@@ -109,20 +111,29 @@ static bool is_open(const struct cleaning *cleaning, const struct stat *file)
     return false;
 }
 
-static bool is_ours(const char *name)
+static bool matches(const char *pattern, const char *name)
 {
-    return strstr(name, RECORD_EXTENSION) || strstr(name, RECORD_LOSS_EXTENSION) ||
-           strstr(name, ".symbols");
+    return fnmatch(pattern, name, 0) == 0;
 }
 
-static struct contents inspect(const struct cleaning *cleaning, DIR *record)
+/* Our files start with the run's id, as their directory does. */
+static bool is_ours(const char *name, const char *directory)
+{
+    size_t id_length = strcspn(directory, ".");
+    if (strncmp(name, directory, id_length) != 0 || !matches("[.-]*", name + id_length))
+        return false;
+    return matches("*" RECORD_EXTENSION, name) || matches(ROTATED_FILE_PATTERN, name) ||
+           matches("*" RECORD_LOSS_EXTENSION, name) || matches("*.symbols", name);
+}
+
+static struct contents inspect(const struct cleaning *cleaning, DIR *record, const char *directory)
 {
     struct contents contents = {.is_record = true};
     struct stat status;
     for (const char *name; (name = next_name(record));) {
         if (fstatat(dirfd(record), name, &status, AT_SYMLINK_NOFOLLOW) != 0)
             continue;
-        contents.is_record &= S_ISREG(status.st_mode) && is_ours(name);
+        contents.is_record &= S_ISREG(status.st_mode) && is_ours(name, directory);
         contents.in_use |= is_open(cleaning, &status);
         contents.bytes += (uint64_t)status.st_size;
         if (timespec_ns(&status.st_mtim) > contents.changed_unix_ns)
@@ -159,13 +170,13 @@ static void clean_record(struct cleaning *cleaning, const char *path, DIR *store
     DIR *record = open_inside(store, name);
     if (!record)
         return;
-    struct contents contents = inspect(cleaning, record);
+    struct contents contents = inspect(cleaning, record, name);
     char *whole = must_format("%s/%s", path, name);
     if (!is_old(cleaning, contents.changed_unix_ns) || contents.in_use) {
         cleaning->kept++;
         cleaning->in_use += contents.in_use;
     } else if (!contents.is_record) {
-        cli_warn("%s stays: it holds files that are no part of a record", whole);
+        cli_warn("%s stays: it holds files that were put there by hand, or by `output`", whole);
         cleaning->kept++;
     } else if (cleaning->dry_run || remove_record(store, name, record)) {
         cleaning->removed++;

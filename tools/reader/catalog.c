@@ -19,7 +19,6 @@ static int compare_runs(const void *left, const void *right)
     return strverscmp(a->id, b->id);
 }
 
-/* logrotate leaves the earlier lines of `NAME` in `NAME.1` or `NAME-20270102`, perhaps packed. */
 static void note_rotated_files(struct catalog *catalog, const char *directory)
 {
     char **names = rotated_files(directory);

@@ -40,7 +40,7 @@ char **rotated_files(const char *path)
     size_t count = 0;
     DIR *directory = opendir(path);
     for (const struct dirent *entry; directory && (entry = readdir(directory));) {
-        if (fnmatch("*" RECORD_EXTENSION "[.-][0-9]*", entry->d_name, FNM_PERIOD) == 0)
+        if (fnmatch(ROTATED_FILE_PATTERN, entry->d_name, FNM_PERIOD) == 0)
             *APPEND(names, count) = must_copy(entry->d_name);
     }
     if (directory)

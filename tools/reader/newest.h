@@ -4,6 +4,11 @@
 
 #include <stdbool.h>
 
+#include "record/file.h"
+
+/* What logrotate makes of a record's file: `NAME.1` or `NAME-20270102`, perhaps packed. */
+#define ROTATED_FILE_PATTERN "*" RECORD_EXTENSION "[.-][0-9]*"
+
 /*
  * The record of the newest run that started in the directory, or one named `threadstat.*` inside it
  * if that is newer. Returns NULL or a path to free.

@@ -48,6 +48,15 @@ static int64_t cpu_ns_of(const struct totals_row *row)
     return sums_column(&row->sums, OS_CPU_NS).sum;
 }
 
+/* A report breaks ties in the same way. */
+static bool comes_before(const struct totals_row *a, const struct totals_row *b)
+{
+    if (cpu_ns_of(a) != cpu_ns_of(b))
+        return cpu_ns_of(a) > cpu_ns_of(b);
+    int order = strverscmp(a->name, b->name);
+    return order ? order < 0 : a->tid < b->tid;
+}
+
 static void add_to_rest(struct builder *builder, const struct totals_row *row)
 {
     builder->rest_count++;
@@ -62,14 +71,14 @@ static void choose_rows(struct builder *builder, size_t most)
     const struct totals_row **shown = builder->shown;
     for (const struct totals_row *row = NULL;
          (row = exit_totals_next(totals, builder->kind, row));) {
-        if (builder->shown_count == most && cpu_ns_of(row) <= cpu_ns_of(shown[most - 1])) {
+        if (builder->shown_count == most && !comes_before(row, shown[most - 1])) {
             add_to_rest(builder, row);
             continue;
         }
         if (builder->shown_count == most)
             add_to_rest(builder, shown[--builder->shown_count]);
         size_t place = builder->shown_count++;
-        for (; place && cpu_ns_of(shown[place - 1]) < cpu_ns_of(row); place--)
+        for (; place && comes_before(row, shown[place - 1]); place--)
             shown[place] = shown[place - 1];
         shown[place] = row;
     }

@@ -62,6 +62,9 @@ static void print_tables(struct page *page, const struct summary *summary)
     notes_print_doubts(page, &run.plan, summary->totals);
 }
 
+/* The sampler's own exit is in the children's time, and stays well below this. */
+#define LEAST_NOTABLE_NS (10 * NS_PER_MS)
+
 /* What the record holds besides this process. */
 struct others {
     bool known; /* false if the record could not be read */
@@ -82,7 +85,7 @@ static void print_lost_children(const struct page *page, const struct summary *s
                                 const struct others *others)
 {
     uint64_t cpu_ns = summary->balance->children.of[OS_CPU_NS];
-    bool lacks_all = others->known && !others->processes && cpu_ns >= NS_PER_MS;
+    bool lacks_all = others->known && !others->processes && cpu_ns >= LEAST_NOTABLE_NS;
     if (!others->unmeasured_programs && !lacks_all)
         return;
     char buffer[256];

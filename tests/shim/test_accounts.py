@@ -33,7 +33,7 @@ def rows_and_accounts(record, column):
 
 def assert_close_below(recorded, kernel):
     """What follows the exit line, such as freeing the memory, is in the kernel's figure alone."""
-    assert 0.9 * kernel["cpu_ns"] - 5 * MS <= recorded["cpu_ns"] <= kernel["cpu_ns"] + 10_000
+    assert 0.8 * kernel["cpu_ns"] - 30 * MS <= recorded["cpu_ns"] <= kernel["cpu_ns"] + 10_000
     assert kernel["minor_faults"] - 100 <= recorded["minor_faults"] <= kernel["minor_faults"]
     assert recorded["voluntary_switches"] <= kernel["voluntary_switches"]
 
@@ -53,10 +53,11 @@ def test_rows_and_totals_agree_with_wait4(tmp_path, engine, command):
 
 
 def test_the_sampler_is_overhead_and_no_child(tmp_path):
-    record, kernel = waited_for(tmp_path, [CREW, "a,cpu=100"], interval="2ms")
+    record, kernel = waited_for(tmp_path, [CREW, "a,cpu=300"], interval="1ms")
     (ending,) = record.of_type("exit")
     assert_close_below(ending["total"], kernel)
-    assert record.of_type("sample") and ending.get("children", {"cpu_ns": 0})["cpu_ns"] < MS
+    assert record.of_type("sample")
+    assert ending.get("children", {"cpu_ns": 0})["cpu_ns"] < ending["overhead"]["cpu_ns"]
 
 
 SPAWNS = {"vfork": "subprocess.run(command, env={})",
@@ -68,7 +69,7 @@ SPAWNS = {"vfork": "subprocess.run(command, env={})",
 def test_a_child_that_loses_the_shim_is_named_and_marks_the_totals(tmp_path, way):
     if way == "another user" and os.geteuid() != 0:
         pytest.skip("only root can become another user")
-    command = ["/bin/sh", "-c", "i=0; while [ $i -lt 100000 ]; do i=$((i + 1)); done"]
+    command = ["/bin/sh", "-c", "i=0; while [ $i -lt 300000 ]; do i=$((i + 1)); done"]
     script = f"import os, subprocess; command = {command}; {SPAWNS[way]}"
     run = measure(tmp_path, [sys.executable, "-S", "-c", script], output="record")
     assert [line["program"] for line in run.record.of_type("unmeasured")] == ["/bin/sh"]

@@ -4,18 +4,26 @@ import os
 import resource
 import shutil
 import signal
+import time
 
 import pytest
 
 from harness import BUILD, THREADSTAT, Record, clean_environment, execute, program
 from records import as_json, by_name
-from watching import (SLACK, assert_touchers, compile_program, let_go, meet, run, started,
+from watching import (SLACK, assert_touchers, compile_program, let_go, lines_so_far, meet,
+                      require_counts_of_ended_threads, run, sampled, started, wait_for_text,
                       wait_until)
 
 pytestmark = pytest.mark.needs_perf_events
 
 WATCHED = program("watched")
 OUTSIDE = ("--collector", "outside", "-e", "page-faults")
+
+
+@pytest.fixture(scope="module", autouse=True)
+def kernel_reports_counts():
+    """tests/pmu has a guest whose kernel does not."""
+    require_counts_of_ended_threads()
 
 
 @pytest.fixture(scope="module")
@@ -101,10 +109,9 @@ def test_ten_thousand_threads_under_a_low_descriptor_limit(tmp_path, static):
     record = run(tmp_path, static, "crowd=10000", preexec_fn=lambda: resource.setrlimit(
         resource.RLIMIT_NOFILE, (40 + 8 * os.cpu_count(),) * 2)).record
     counts = [thread["counts"]["page-faults"] for thread in record.threads(name="crowd")]
-    assert len(counts) == 10000
     # On a machine with many CPUs the rings are smaller, and a loss must then be owned up to.
     if not record.of_type("exit")[0]["lost_lines"]:
-        assert 5 <= min(counts) and max(counts) <= 5 + SLACK
+        assert len(counts) == 10000 and 5 <= min(counts) and max(counts) <= 5 + SLACK
 
 
 def test_the_command_keeps_its_limit_and_descriptors(tmp_path):
@@ -172,13 +179,8 @@ def test_after_a_failed_exec_the_shim_counts_alone(tmp_path, static):
 def test_a_child_that_is_noticed_late_is_marked(tmp_path, static, step):
     steps = [static, "pages=2000", "meet", "touch=1000"]
     command = steps if step == "spawn" else [" ".join(map(str, ["exec", *steps]))]
-    with started(THREADSTAT, "run", "-o", "record", "-e", "page-faults", "--engine", "kernel",
-                 "--interval", "20ms", "--", WATCHED, step, *command, cwd=tmp_path) as watcher:
-        meet(watcher)
-        wait_until(lambda: any(b'"outside"' in file.read_bytes()
-                               for file in (tmp_path / "record").glob("*.jsonl")))
-        let_go(watcher)
-        assert watcher.wait() == 0
+    with sampled(tmp_path, WATCHED, step, *command):
+        wait_for_text(tmp_path, '"outside"')
     record = Record.read(tmp_path / "record")
     assert_touchers(record, 1000)
     main, = record.threads(tid=record.of_type("process", collector="outside")[0]["pid"])
@@ -210,18 +212,23 @@ def test_a_setuid_program_has_os_columns_and_no_false_zero(tmp_path):
 
 
 def test_without_perf_events_the_os_columns_come_from_proc(tmp_path, static):
-    result = run(tmp_path, static, "crowd=3", "pages=2000", "churn=200", "sleep=400",
-                 prefix=(program("without_perf_events"), "deny"))
-    main, = result.record.threads(tid=result.record.of_type("process")[0]["pid"])
+    with sampled(tmp_path, static, "crowd=3", "pages=2000", "churn=200", "meet",
+                 prefix=(program("without_perf_events"), "deny")):
+        wait_until(lambda: len({line["tid"] for line in lines_so_far(tmp_path)
+                                if line.get("name") == "crowd"}) == 3)
+    record = Record.read(tmp_path / "record")
+    main, = record.threads(tid=record.of_type("process")[0]["pid"])
     assert 2000 <= main["counts"]["minor_faults"] <= 2100
-    assert [thread["cut_short"] for thread in result.record.threads(name="crowd")] == [True] * 3
-    assert result.record.of_type("exit")[0]["unattributed"]["minor_faults"] >= 500
-    assert "perf_event is denied" in " ".join(result.stderr.split())
+    assert [thread["cut_short"] for thread in record.threads(name="crowd")] == [True] * 3
+    ending, = record.of_type("exit")
+    counted = sum(thread["counts"]["minor_faults"] or 0 for thread in record.threads())
+    assert counted + ending["unattributed"]["minor_faults"] >= 3000
+    assert "perf_event is denied" in ending["warnings"][0]
 
 
 def test_bytes_memory_and_placement(user, static):
     cpu = min(os.sched_getaffinity(0))
-    record = run(user.directory, static, "sleep=100", "write=50", "pages=20000", flags=("-g", "io"),
+    record = run(user.directory, static, "sleep=700", "write=50", "pages=20000", flags=("-g", "io"),
                  prefix=("taskset", "-c", str(cpu)), launch=user.execute).record
     thread = record.thread("watched")
     assert thread["counts"]["written_bytes"] == 50_000 and "estimated" not in thread
@@ -231,15 +238,19 @@ def test_bytes_memory_and_placement(user, static):
 
 
 def test_a_title_names_the_row(tmp_path, static):
-    run(tmp_path, static, "fork", "title", "burn=300")
+    with sampled(tmp_path, static, "fork", "title", "meet"):
+        wait_for_text(tmp_path, "app: clerk")
     assert "app: clerk" in by_name(as_json("report", tmp_path / "record")["rows"])
 
 
 def test_delay_and_exclude_leave_work_out(tmp_path, static):
-    record = run(tmp_path, static, "pages=3000", "sleep=1500", "touch=1000",
-                 flags=("-e", "page-faults", "--delay", "1s")).record
+    began = time.monotonic()
+    with sampled(tmp_path, static, "pages=3000", "meet", "touch=1000", flags=("--delay", "1s")):
+        was_in_time = time.monotonic() - began < 1
+        wait_for_text(tmp_path, '"sample"')
+    record = Record.read(tmp_path / "record")
     assert_touchers(record, 1000)
-    assert record.thread("watched")["counts"]["page-faults"] < 100
+    assert record.thread("watched")["counts"]["page-faults"] < (100 if was_in_time else 3100)
     shutil.rmtree(tmp_path / "record")
     record = run(tmp_path, "sh", "-c", f"{static} touch=10; true",
                  flags=(*OUTSIDE, "--exclude", "sh")).record

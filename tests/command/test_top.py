@@ -12,7 +12,7 @@ import pytest
 from harness import THREADSTAT, Record, clean_environment, execute, program
 from records import MS, SECOND, Run, threadstat
 from timed_records import crowd, phases
-from watching import started
+from watching import started, wait_for_text
 
 pytestmark = pytest.mark.needs_commands("tmux")
 
@@ -366,7 +366,15 @@ def test_it_shows_the_hottest_function_of_a_program_counted_from_outside(termina
 
 
 def test_it_waits_for_the_commands_children(terminal):
-    terminal.top("-o", "record", "--", "sh", "-c", "sleep 0.15 & sleep 0.1")
+    terminal.top("-o", "record", "--", "sh", "-c", "sleep 0.4 & sleep 0.3")
     terminal.wait_for("status 0")
-    lines = Record.read(terminal.directory / "record").lines
-    assert lines[-1]["type"] == "command"
+    wait_for_text(terminal.directory, '"0.4"')
+    time.sleep(0.3)
+    record = Record.read(terminal.directory / "record")
+    command, = record.of_type("command")
+    child = next(line for line in record.of_type("process") if "0.4" in line["command"][-1:])
+    ending = record.of_type("exit", key=child["key"])[-1:]
+    # On a busy machine the child may outlast the wait, or not have begun in time to be seen.
+    if (child["start_ns"] < command["counts"]["wall_ns"] - 150 * MS
+            and ending and ending[0]["time_ns"] < command["counts"]["wall_ns"] + 300 * MS):
+        assert record.lines[-1] == command

@@ -1,13 +1,21 @@
 """Running the watcher on programs whose work is known."""
 
 import contextlib
+import json
 import subprocess
 import time
 
-from harness import ROOT, THREADSTAT, Measured, Record, clean_environment, execute
+import pytest
+
+from harness import ROOT, THREADSTAT, Measured, Record, clean_environment, execute, program
 
 # Besides its own, a thread faults in a few pages of its stack and of code.
 SLACK = 12
+
+
+def require_counts_of_ended_threads():
+    if execute([program("reports_counts")]).returncode != 0:
+        pytest.skip("this kernel does not report the counts of a thread that has ended")
 
 
 def compile_program(directory, name, *flags, compiler="cc"):
@@ -60,6 +68,27 @@ def meet(process):
 def let_go(process):
     process.stdin.write("\n")
     process.stdin.flush()
+
+
+def lines_so_far(directory):
+    """The whole lines of the record that is being written in directory/record."""
+    return [json.loads(line) for file in (directory / "record").glob("*.jsonl")
+            for line in file.read_bytes().split(b"\n")[:-1]]
+
+
+def wait_for_text(directory, text):
+    wait_until(lambda: any(text in json.dumps(line) for line in lines_so_far(directory)))
+
+
+@contextlib.contextmanager
+def sampled(directory, *command, flags=(), prefix=()):
+    """Yields `threadstat run` with samples, once `watched` has come to its first step `meet`."""
+    with started(*prefix, THREADSTAT, "run", "-o", "record", "--interval", "20ms", "--engine",
+                 "kernel", "-e", "page-faults", *flags, "--", *command, cwd=directory) as watcher:
+        meet(watcher)
+        yield watcher
+        let_go(watcher)
+        assert watcher.wait() == 0
 
 
 @contextlib.contextmanager

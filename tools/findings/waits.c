@@ -83,13 +83,21 @@ static void start(void *state, const struct model *model)
     ((struct contention *)state)->model = model;
 }
 
+static bool is_in_window(const struct model *model, const struct json *line)
+{
+    int64_t unix_ns = json_whole(line, FIELD_WAITS_UNIX_NS, 0);
+    int64_t time_ns = unix_ns > model->start_unix_ns ? unix_ns - model->start_unix_ns : 0;
+    return !model->window.set ||
+           (time_ns >= model->window.from_ns && time_ns <= model->window.to_ns);
+}
+
 static void add_line(void *state, const struct image *image, const struct json *line)
 {
     struct contention *contention = state;
     if (image || line_type_named(json_text(line, FIELD_TYPE, "")) != LINE_WAITS)
         return;
     contention->was_withheld |= json_flag(line, FIELD_WAITS_WITHHELD);
-    if (!json_member(line, FIELD_WAITS_LOCKS))
+    if (!json_member(line, FIELD_WAITS_LOCKS) || !is_in_window(contention->model, line))
         return;
     struct waiter *waiter =
         waiter_of(contention, json_text(line, FIELD_HOST, ""), json_whole(line, FIELD_PID, 0),

@@ -132,7 +132,7 @@ static bool balance(const struct watched_process *process, struct usage *total,
         uint64_t unseen = excess(counted, process->in_threads.of[column]);
         accounts[ACCOUNT_UNATTRIBUTED].of[column] = unseen;
         accounts[ACCOUNT_EXCLUDED].of[column] = process->excluded.of[column];
-        total->of[column] = process->in_threads.of[column] + unseen + process->excluded.of[column];
+        total->of[column] = counted + process->excluded.of[column];
     }
     return true;
 }

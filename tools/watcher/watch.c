@@ -91,7 +91,10 @@ uint64_t watch_cpu_ns(void)
 
 void watch_release(struct watch *watch)
 {
-    if (watch->file.bytes_written || watch->file.lost_lines)
+    /* No exit line is left that could own up to these. */
+    if (watch->file.lost_lines || watch->lost_records)
+        record_file_mark_lost(&watch->file);
+    else if (watch->file.bytes_written)
         record_file_check_fate(&watch->file);
     record_file_close(&watch->file);
     quota_release(&watch->quota);

@@ -89,16 +89,12 @@ static void start_process(uint64_t *signal_mask)
 
 static void end_process(void)
 {
-    if (!run.settings.functions.count || !process_is_running())
+    if (!run.settings.functions.count || !redirect_is_behind() || !process_is_running())
         return;
     struct lock_scope scope;
     state_lock_shared(&scope);
-    if (redirect_is_behind())
-        warnings_note("no dlsym followed the last dlopen, so calls from any library that it loaded "
-                      "are not counted");
-    /* Under `threadstat run` the report does this, as it knows all the programs of the run. */
-    if (process.speaks && !run.started_by_command)
-        patterns_say_unmatched();
+    warnings_note("no dlsym followed the last dlopen, so calls from any library that it loaded are "
+                  "not counted");
     state_unlock(&scope);
 }
 
@@ -173,6 +169,12 @@ static void write_thread(const struct thread *thread, const struct thread_sink *
     const struct calls_thread *state = *state_of(thread);
     if (state)
         region_lines_write(thread, sink, state->view, add_lines);
+    /*
+     * Only the program that prints the table does this, so a wrapper that calls exec says nothing.
+     * Under `threadstat run` the report does it, as that knows all the programs of the run.
+     */
+    if (sink->totals && thread->tid == process.self.owner.pid && !run.started_by_command)
+        patterns_say_unmatched();
 }
 
 static uint64_t mpi_ns(const struct thread *thread)

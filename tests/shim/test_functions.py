@@ -196,7 +196,7 @@ UNMATCHED = {"nowhere*": "no such import", "only_inside*": "only called inside i
 def test_a_pattern_that_matched_nothing_is_reported(build, tmp_path, prefix):
     patterns = ",".join(["lib_work", *UNMATCHED])
     if prefix is None:
-        said = run(tmp_path, [build(), "nested"], functions=patterns).stderr
+        said = run(tmp_path, ["env", build(), "nested"], functions=patterns).stderr
     else:
         said = execute([THREADSTAT, "run", "--functions", patterns, "--", *prefix, build(),
                         "nested"], cwd=tmp_path).stderr

@@ -82,6 +82,13 @@ def test_a_million_calls_make_one_line(tmp_path):
         "empty": (MILLION, 0)}
 
 
+@pytest.mark.needs_perf_events
+def test_our_reads_of_the_counters_are_not_the_threads_input(tmp_path):
+    [thread] = run(tmp_path, "million", engine="kernel",
+                   events="page-faults,read_bytes").record.threads()
+    assert thread["counts"]["read_bytes"] < 10_000
+
+
 def test_a_name_stays_text(tmp_path):
     result = run(tmp_path, "names")
     assert list(by_name(result)) == ['quote" back\\slash \033[31m\n\ufffd é']

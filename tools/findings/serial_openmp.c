@@ -50,9 +50,10 @@ static void note_thread(void *state, const struct thread *thread)
     struct team *team = *slot;
     team->image = thread->image;
     if (serial.present) {
-        /* Waiting for other ranks is no work that a team could share. */
-        team->serial_ns =
-            (double)serial.value - (double)optional_count(model, thread, OS_MPI_NS).value;
+        /* Waiting for other ranks is no work that a team could share, and may be all of it. */
+        struct count in_mpi = optional_count(model, thread, OS_MPI_NS);
+        bool may_wait_unseen = model->rank_count > 1 && in_mpi.value <= 0;
+        team->serial_ns = may_wait_unseen ? 0 : (double)serial.value - (double)in_mpi.value;
         team->asleep_ns = (double)counts_get(&thread->counts, OS_WALL_NS).value - cpu_ns -
                           (double)counts_get(&thread->counts, OS_RUN_QUEUE_NS).value;
         team->leaders++;
@@ -81,8 +82,9 @@ static void find(struct findings *findings, const struct evidence *evidence, voi
             worst = team;
     }
     struct figure elapsed = model_elapsed(evidence->model);
-    if (!worst || !is_solid(elapsed) || worst->serial_ns < LEAST_CPU_NS ||
-        worst->serial_ns < LEAST_SHARE * elapsed.number)
+    /* The serial time is known only for a thread's whole life. */
+    if (!worst || evidence->model->window.set || !is_solid(elapsed) ||
+        worst->serial_ns < LEAST_CPU_NS || worst->serial_ns < LEAST_SHARE * elapsed.number)
         return;
     findings_cite(findings, evidence->model->columns.optional[OS_OMP_SERIAL_NS]);
     findings_cite(findings, evidence->model->columns.optional[OS_OMP_SPIN_NS]);

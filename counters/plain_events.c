@@ -264,8 +264,6 @@ static struct name_match find_without_terms(const struct lookup *lookup, const c
     struct event_recipe *recipe = lookup->recipe;
     if (perf_names_find(name, recipe))
         return name_found();
-    if (perf_names_know_stem(name))
-        return name_unknown(PERF_MODIFIER_ADVICE);
     if (skip_prefix(name, "mem:") && is_digit(name[strlen("mem:")]))
         return find_breakpoint(name + strlen("mem:"), recipe);
     if (skip_prefix(name, "PAPI_") || strstr(name, "::"))
@@ -279,12 +277,16 @@ static struct name_match find_without_terms(const struct lookup *lookup, const c
         const char *after_system = strchr(name, ':') + 1;
         return add_modifiers(name_found(), after_system + strcspn(after_system, ":"), recipe);
     }
-    struct name_match match = find_named_event(lookup, name);
-    if (match.kind == NAME_COUNTER || match.problem)
-        return match;
-    match = find_through_papi(lookup, name);
+    struct name_match as_perfs = perf_names_know_stem(name) ? name_unknown(PERF_MODIFIER_ADVICE)
+                                                            : find_named_event(lookup, name);
+    if (as_perfs.kind == NAME_COUNTER)
+        return as_perfs;
+    /* libpfm4 knows many of perf's names too, with modifiers of its own such as `:u=1`. */
+    struct name_match match = find_through_papi(lookup, name);
     if (match.kind == NAME_COUNTER || match.kind == NAME_OTHER_COMPONENT)
         return match;
+    if (as_perfs.problem)
+        return as_perfs;
     struct name_match as_tracepoint = explain_tracepoint(lookup->arena, name, tracepoint_error);
     return as_tracepoint.problem ? as_tracepoint : match;
 }

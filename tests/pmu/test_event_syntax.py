@@ -6,7 +6,7 @@ import pytest
 
 from harness import THREADSTAT, program
 
-CYCLES = 4_000_000
+CYCLES = 40_000_000
 WORK = [program("instructions"), f"run={CYCLES}"]
 CALLS = 1000
 ACCESSES = [program("known_accesses"), CALLS]
@@ -73,8 +73,8 @@ def test_a_label_names_the_column(intel):
 def test_events_in_braces_take_their_turns_together(intel):
     others = [f"r{umask:02x}a6" for umask in range(1, 13)]
     events = f"{','.join(others[:7])},{{rc4,rc5,r01a3}}:k,{','.join(others[7:])}"
-    result = intel.measure([program("instructions"), f"run={10 * CYCLES}"], events=events)
-    assert counts_of(result)["rc4:k"] == pytest.approx(10 * CYCLES / 2, rel=0.03)
+    result = intel.measure(WORK, events=events)
+    assert counts_of(result)["rc4:k"] == pytest.approx(CYCLES / 2, rel=0.03)
     turns = result.record.thread("run1")["estimated"]
     assert len({turns[name]["running_ns"] for name in ("rc4:k", "rc5:k", "r01a3:k")}) == 1
 
@@ -84,9 +84,11 @@ def test_a_kind_of_core_can_be_named(boot):
     counts = counts_of(boot("adl").measure(["taskset", "2", *WORK], events=(
         "cpu_atom/event=0xc0/ cpu_core/event=0xc0/ cpu_atom/cycles/ cpu_core/cycles/ "
         "topdown-fe-bound cpu/event=0xc0/")))
-    assert counts["cpu_atom/event=0xc0/"] == pytest.approx(2 * CYCLES, rel=0.03)
-    assert counts["cpu_atom/cycles/"] == pytest.approx(CYCLES, rel=0.03)
-    assert counts["topdown-fe-bound"] == pytest.approx(CYCLES / 16, rel=0.03)
+    # The two CPUs share a clock, so cycles also pass while the other one works.
+    cycles = counts["cpu_ns"]
+    assert counts["cpu_atom/event=0xc0/"] == pytest.approx(2 * cycles, rel=0.03)
+    assert counts["cpu_atom/cycles/"] == pytest.approx(cycles, rel=0.03)
+    assert counts["topdown-fe-bound"] == pytest.approx(cycles / 16, rel=0.03)
     assert counts["cpu_core/event=0xc0/"] == counts["cpu_core/cycles/"] == 0
     assert counts["cpu/event=0xc0/"] is None
 

@@ -80,16 +80,18 @@ def cores(cpu):
 
 
 def measure_on(guest, binding, **settings):
-    """Busybox's taskset is static, so the shim starts in the program after it."""
+    """Each event's count for a cycle of the thread, or None."""
     result = guest.measure([*binding, *WORK], summary="none", **settings)
     assert result.status == 0, result.stderr
     events = [event["name"] for event in result.record.of_type("process")[0]["events"]]
     counts = result.record.thread("run1")["counts"]
-    return {name: counts[name] for name in events}
+    # A cycle takes a nanosecond. Both also pass during interrupts, and while another CPU works.
+    assert counts["cpu_ns"] >= CYCLES
+    return {name: counts[name] and counts[name] / counts["cpu_ns"] for name in events}
 
 
 def assert_rates(counts, rates):
-    counted = {name: count / CYCLES for name, count in counts.items() if count is not None}
+    counted = {name: count for name, count in counts.items() if count is not None}
     assert counted == pytest.approx({name: rates.get(name, OTHER) for name in counted},
                                     rel=0.03, abs=0.001)
 

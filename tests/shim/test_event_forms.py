@@ -23,6 +23,7 @@ def test_perfs_times_are_the_os_columns(tmp_path):
 @pytest.mark.needs_perf_events
 @pytest.mark.parametrize("name", [
     "page-faults:upp", "software/config=2/u", "page-faults/period=1/u",
+    pytest.param("PAGE-FAULTS:u=1", marks=pytest.mark.uses_papi),
     pytest.param("perf_event:::perf::PAGE-FAULTS:u", marks=pytest.mark.uses_papi)])
 def test_other_spellings_count_the_same(tmp_path, name):
     run = measure(tmp_path, WORK, events=name)

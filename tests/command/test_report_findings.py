@@ -39,6 +39,8 @@ def test_regions_and_their_imbalance(tmp_path):
     ([("a", cpu(520)), ("b", cpu(470)), ("idle", cpu(10))], set()),
     ([(f"w{n}", cpu(100 + 200 * (n == 0))) for n in range(6)], {"uneven_role"}),
     ([(name, cpu(10, run_queue_ns=60 * MS, wall_ns=4000 * MS)) for name in "ab"], set()),
+    # As in Go: threads with no name and no known routine may have any job.
+    ([("app", cpu(100 + 200 * (n == 0))) for n in range(6)], set()),
     # As in x264: a pool's idle thread is no peer of its two even workers.
     ([("w1", cpu(500)), ("w2", cpu(490)), ("w3", cpu(2))], set()),
     # As in one rank of LAMMPS: a library's helpers are no peers of the thread that works.

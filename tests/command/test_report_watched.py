@@ -32,7 +32,7 @@ def test_polls_split_the_blocked_time(tmp_path):
     assert rows["db-1"]["marks"]["wait_mutex_ns"] == ["estimated"]
     assert rows["hot"]["counts"]["wait_other_ns"] == 5 * MS
     assert rows["brief"]["counts"]["wait_mutex_ns"] is None
-    assert "too few polls" in findings(document, "missing")[0]
+    assert "the waits in 1 of 3 threads: too few polls" in findings(document, "missing")[0]
     table = threadstat("report", record).stdout.partition("running")[2]
     assert table.split()[:5] == ["queued", "mutex", "socket", "other", "unknown"]
     assert cells(table, "db-1")[:5] == ["1", "15.0%", "5.0%", "~70.0%", "~10.0%"]

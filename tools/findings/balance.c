@@ -32,9 +32,10 @@ static bool has_peers(const struct view *roles)
                 return true;
             continue;
         }
-        /* A main thread's role is its program, whose other processes may only wait for it. */
+        /* An idle thread is a peer only if it is known to have the same job. */
         int64_t others_ns = sums_column(&role->sums, OS_CPU_NS).sum - busiest_ns;
-        if (role->threads > 1 && (!role->has_main_thread || !is_idle_beside(others_ns, busiest_ns)))
+        if (role->threads > 1 &&
+            (!role->group->may_differ_in_job || !is_idle_beside(others_ns, busiest_ns)))
             return true;
     }
     return false;
@@ -88,9 +89,8 @@ static void find_uneven_role(struct findings *findings, const struct view *roles
                              const struct row *role)
 {
     struct figure most = sums_spread(&role->sums, OS_CPU_NS).max;
-    /* Different processes have no reason to be alike, even if they run one program. */
-    if (role->group->spans_processes || role->has_main_thread || role->has_summed_threads ||
-        !is_solid(most) || most.number < LEAST_CPU_NS ||
+    if (role->group->may_differ_in_job || role->has_summed_threads || !is_solid(most) ||
+        most.number < LEAST_CPU_NS ||
         safe_share(roles, sums_value(&role->sums, OS_CPU_NS)).number < 1.0 / 3 ||
         !live_side_by_side(role))
         return;

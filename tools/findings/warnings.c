@@ -181,13 +181,18 @@ static void add_missing(struct findings *findings, const struct view *threads, c
     size_t least = members;
     size_t most = 0;
     bool was_asked_for = false;
+    bool names_waits = false;
     for (size_t i = 0; i < columns->count; i++) {
         const struct column *column = columns->items[i];
         size_t lacking = lacking_threads(threads, column);
         if (!lacking || !has_reason(column, reason) ||
             (!reason && column->kind == COLUMN_OS && lacking == members))
             continue;
-        TEXT_ADD(&names, names.length ? ", " : "", column->name);
+        /* The waits come and go together, so they are named once. */
+        bool is_wait = os_column_is_wait(os_column_find_optional(column->name));
+        if (!is_wait || !names_waits)
+            TEXT_ADD(&names, names.length ? ", " : "", is_wait ? "the waits" : column->name);
+        names_waits = names_waits || is_wait;
         /* The watcher polls the OS columns, so it is normal for brief threads to lack some. */
         bool is_unasked = column->kind == COLUMN_OS
                               ? reason && !column->named && threads->model->watched_images

@@ -37,7 +37,8 @@ struct group {
     struct leader *leader; /* for BY_NAME, or NULL */
     int64_t *cpu_times_ns; /* for BY_NAME: one for each thread that has any */
     size_t cpu_time_count;
-    bool spans_processes;     /* for BY_NAME */
+    /* For BY_NAME: they are of different processes, or nothing says what their job is. */
+    bool may_differ_in_job;
     struct name_range *names; /* or NULL */
     struct sums peers;        /* for BY_RANK: without the helper threads that are all but idle */
     struct sums mpi_callers;  /* for BY_RANK: of the threads that called MPI; see mpi.h */

@@ -215,8 +215,9 @@ static void join_role(struct row *row, const struct thread *thread)
     if (cpu.present)
         *APPEND(group->cpu_times_ns, group->cpu_time_count) = cpu.value;
     leader_offer(&group->leader, thread);
-    if (thread->image->process != row->image->process)
-        group->spans_processes = true;
+    bool is_unknown = !thread->has_own_name && !thread->routine;
+    if (is_unknown || thread->image->process != row->image->process)
+        group->may_differ_in_job = true;
     if (!thread->has_own_name || !strchr(thread->role, '*'))
         return;
     if (!group->names)

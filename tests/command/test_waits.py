@@ -46,6 +46,12 @@ def test_each_kind_is_told_apart(user, collector):
         user.execute([THREADSTAT, "report", "--top", "all", "-f", "json", "record"]).stdout))
 
 
+def test_each_program_of_a_process_has_its_own_split(tmp_path):
+    report, _ = waits(tmp_path, program("watched"), "sleep=700", "exec", WAITERS, "kinds", 1500)
+    rows = by_name(report["rows"])
+    assert shares(rows["child"])["child"] > 0.8 and shares(rows["watched"])["sleep"] > 0.5
+
+
 def test_a_static_program_where_perf_event_is_denied(tmp_path):
     app = compile_program(tmp_path, "waiters", "-static")
     assert_kinds(waits(tmp_path, app, "kinds", 1500,

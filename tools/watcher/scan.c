@@ -112,8 +112,10 @@ static void judge(struct watched_process *process, const struct proc_stat *stat,
 /* Of a process that the shim counts, we keep the threads only for the features' sake. */
 static void follow_threads(struct watched_process *process, const struct proc_stat *stat)
 {
+    /* After an exec the shim gives the main thread a new line, so its polls start afresh too. */
+    bool has_execed = stat->stack_start != process->seen_stack;
     for (size_t i = process->thread_count; i--;) {
-        if (process->threads[i]->gone_ns)
+        if (has_execed || process->threads[i]->gone_ns)
             tree_drop_thread(process->threads[i]);
     }
     if (stat->thread_count != process->thread_count)

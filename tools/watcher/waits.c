@@ -95,6 +95,16 @@ static void note_repeat(struct thread_waits *state, bool is_same)
         state->lines_owed = 2;
 }
 
+/* What the next program waits for must not go to the last one's line. An exec moves the stack. */
+static bool has_execed(const struct watched_thread *thread, const struct blocked_call *call)
+{
+    enum { STACK_BITS = 23 };
+    struct proc_stat stat;
+    return !thread->process->is_counted && thread->tid == thread->task.pid &&
+           (call->sp ^ thread->waits->call.sp) >> STACK_BITS &&
+           proc_read_stat(&thread->task, &stat) && stat.stack_start != thread->process->seen_stack;
+}
+
 /* Returns whether it is blocked. Without the right to trace it, only `wchan` tells. */
 static bool look_at(struct waits *waits, struct watched_thread *thread)
 {
@@ -104,7 +114,7 @@ static bool look_at(struct waits *waits, struct watched_thread *thread)
         state->is_withheld ? -EPERM : proc_read(&thread->task, "syscall", line, sizeof(line));
     if (length > 0) {
         struct blocked_call call;
-        if (!blocked_call_parse(line, &call))
+        if (!blocked_call_parse(line, &call) || has_execed(thread, &call))
             return false;
         bool is_same = state->repeats && memcmp(&call, &state->call, sizeof(call)) == 0;
         note_repeat(state, is_same);

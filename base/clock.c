@@ -33,8 +33,10 @@ static int read_by_system_call(clockid_t clock, struct timespec *time)
 static int choose_reader_and_read(clockid_t clock, struct timespec *time)
 {
     clock_function *reader = find_in_vdso(VDSO_PREFIX "clock_gettime");
-    clock_reader = reader ? reader : read_by_system_call;
-    return clock_reader(clock, time);
+    if (!reader)
+        reader = read_by_system_call;
+    clock_reader = reader;
+    return reader(clock, time);
 }
 
 _Atomic(clock_function *) clock_reader = choose_reader_and_read;

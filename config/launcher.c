@@ -229,8 +229,9 @@ static void add_new_name(struct text *name)
 
 void launcher_name_run(char *const *environment, char id[RUN_ID_SIZE])
 {
-    static const char *const batch_job[] = {"SLURM_CLUSTER_NAME", "SLURM_JOB_ID", "SLURM_RESTART_COUNT", "PBS_JOBID",
-                                            "LSB_JOBID", NULL};
+    static const char *const batch_job[] = {"SLURM_CLUSTER_NAME",  "SLURM_JOB_ID",
+                                            "SLURM_RESTART_COUNT", "PBS_JOBID",
+                                            "LSB_JOBID",           NULL};
     struct text name = text_in(id, RUN_ID_SIZE);
     struct launch launch;
     int kind = find_launcher(environment, &launch);

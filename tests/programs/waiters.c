@@ -89,9 +89,10 @@ static void mix(void)
         } else if (kind == 1) {
             ppoll(&(struct pollfd){pipe_ends[0], POLLIN, 0}, 1, &time, NULL);
         } else {
-            int64_t until = began + wait_us;
+            clock_gettime(CLOCK_REALTIME, &time);
+            int64_t until = time.tv_sec * 1000000 + time.tv_nsec / 1000 + wait_us;
             time = (struct timespec){until / 1000000, until % 1000000 * 1000};
-            pthread_cond_clockwait(&queue_filled, &queue_lock, CLOCK_MONOTONIC, &time);
+            pthread_cond_timedwait(&queue_filled, &queue_lock, &time);
         }
         int64_t ended = now_us();
         spent[kind] += ended - began;

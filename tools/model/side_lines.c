@@ -221,7 +221,8 @@ static void keep_profile(struct model *model, const struct thread *thread,
     double sampled = 0;
     bool user_only = false;
     unsigned marks = MARK_ESTIMATED;
-    for (const struct side_line *side = lines; side < lines + count; side++) {
+    for (size_t line = 0; line < count; line++) {
+        const struct side_line *side = &lines[line];
         for (size_t i = 0; i < side->function_count; i++)
             sampled += (double)side->functions[i].count;
         user_only = user_only || side->user_only;
@@ -231,7 +232,8 @@ static void keep_profile(struct model *model, const struct thread *thread,
     bool is_exact = whole.present && whole.value >= 0 && !thread->incomplete;
     double scale = is_exact && sampled > (double)whole.value ? (double)whole.value / sampled : 1;
     int64_t given = 0;
-    for (const struct side_line *side = lines; side < lines + count; side++) {
+    for (size_t line = 0; line < count; line++) {
+        const struct side_line *side = &lines[line];
         for (size_t i = 0; i < side->function_count; i++) {
             struct function_samples function = side->functions[i];
             function.count = (int64_t)((long double)function.count * scale);

@@ -106,15 +106,37 @@ static void leave_to_watcher(struct next_program *next)
         next->shim = SHIM_REMOVED;
 }
 
-static void prepare_spawn_mask(posix_spawnattr_t *attributes)
+/* Returns `given`, which may be NULL, or else `room` with the mask that the features ask for. */
+static const posix_spawnattr_t *attributes_for(const struct next_program *next,
+                                               const posix_spawnattr_t *given,
+                                               posix_spawnattr_t *room)
 {
+    if (process.sandboxed)
+        return given;
+    if (given)
+        *room = *given;
+    else
+        posix_spawnattr_init(room);
+    short flags = 0;
     sigset_t mask;
     uint64_t bits = 0;
-    posix_spawnattr_getsigmask(attributes, &mask);
+    posix_spawnattr_getflags(room, &flags);
+    posix_spawnattr_getsigmask(room, &mask);
     memcpy(&bits, &mask, sizeof(bits));
-    features_prepare_exec(true, &bits);
-    memcpy(&mask, &bits, sizeof(bits));
-    posix_spawnattr_setsigmask(attributes, &mask);
+    bool keeps_shim = next->shim == SHIM_KEPT;
+    /* A mask that the program names has nothing of ours in it, and an inherited one has. */
+    if (keeps_shim != (bool)(flags & POSIX_SPAWN_SETSIGMASK))
+        return given;
+    if (!keeps_shim)
+        bits = signal_mask_change(SIG_BLOCK, 0);
+    uint64_t wanted = bits;
+    features_prepare_exec(keeps_shim, &wanted);
+    if (wanted == bits)
+        return given;
+    memcpy(&mask, &wanted, sizeof(wanted));
+    posix_spawnattr_setsigmask(room, &mask);
+    posix_spawnattr_setflags(room, (short)(flags | POSIX_SPAWN_SETSIGMASK));
+    return room;
 }
 
 int execs_spawn(const struct exec_call *call, pid_t *pid, const posix_spawn_file_actions_t *actions,
@@ -130,11 +152,7 @@ int execs_spawn(const struct exec_call *call, pid_t *pid, const posix_spawn_file
         next.shim == SHIM_REMOVED || (next.shim == SHIM_KEPT && has_dropped_the_run(given));
     char **room = changes ? ENVIRONMENT_ON_STACK(given) : NULL;
     posix_spawnattr_t changed;
-    if (attributes && next.shim == SHIM_KEPT) {
-        changed = *attributes;
-        prepare_spawn_mask(&changed);
-        attributes = &changed;
-    }
+    attributes = attributes_for(&next, attributes, &changed);
     pid_t child = 0;
     pid = pid ? pid : &child;
     int error = (call->kind == EXEC_SEARCH ? REAL(posix_spawnp) : REAL(posix_spawn))(

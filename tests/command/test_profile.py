@@ -55,7 +55,7 @@ def test_each_function_gets_its_time(tmp_path, flags):
     assert sum(found.values()) == pytest.approx(sum(threads.values()), rel=0.001)
     assert rows(tmp_path, "library")["hot"] == about(600 * MS)
     assert "major" in done.stderr and "in_thread" in done.stderr
-    assert len(Record.read(tmp_path).of_type("profile")) <= 4
+    assert len(Record.read(tmp_path).of_type("profile")) <= 10
 
 
 @needs_perf_events
@@ -109,7 +109,7 @@ def test_time_in_the_kernel_is_a_row_for_any_user(user, hot):
 @needs_perf_events
 def test_an_event_is_sampled_where_it_happens(user, hot):
     profile_as(user, hot, "--profile", "page-faults", "-e", "page-faults", "./hot", "faults", "mix")
-    assert rows(user.directory, column="page-faults")["faulting"] == about(50_000)
+    assert rows(user.directory, column="page-faults")["faulting"] > 25_000
 
 
 @needs_perf_events

@@ -46,8 +46,7 @@ def test_the_lent_stack_ends_in_a_guard_page(tmp_path):
 
 
 def test_fork_answers_a_collector_that_stops_threads(tmp_path):
-    run = measure(tmp_path, [HANDLERS, "fork_while_threads_are_stopped"], output=".",
-                  options={"timeout": 60})
+    run = measure(tmp_path, [HANDLERS, "fork_while_threads_are_stopped"], output=".")
     assert run.status == 0 and len(run.record.of_type("exit", status=0)) == 201
 
 

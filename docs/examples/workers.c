@@ -10,6 +10,7 @@
 enum { WORKERS = 4, SMALL_ORDER = 10000000, LARGE_ORDER = 40000000 };
 
 static volatile unsigned result;
+static pthread_barrier_t all_done;
 
 __attribute__((noinline)) static void parse_order(unsigned size)
 {
@@ -38,6 +39,7 @@ static void *work(void *argument)
         parse_order(size);
         check_order(size);
     }
+    pthread_barrier_wait(&all_done);
     return NULL;
 }
 
@@ -45,6 +47,7 @@ int main(void)
 {
     pthread_t threads[WORKERS];
     int numbers[WORKERS];
+    pthread_barrier_init(&all_done, NULL, WORKERS);
     for (int i = 0; i < WORKERS; i++) {
         numbers[i] = i;
         pthread_create(&threads[i], NULL, work, &numbers[i]);

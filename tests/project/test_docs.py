@@ -47,7 +47,7 @@ def test_examples_run(page, installed, tmp_path):
 
 def test_the_guide_shows_what_its_examples_print(installed, tmp_path_factory):
     unseen = dict(WITH_OUTPUT.findall(GUIDE.read_text()))
-    assert len(unseen) > 5 and all(map(headings, unseen.values()))
+    assert len(unseen) == GUIDE.read_text().count("```text") and all(map(headings, unseen.values()))
     if perf_events_obstacle():
         unseen = {example: shown for example, shown in unseen.items() if "--profile" not in example}
     # A burst of other work can make an imbalance too small a part of the run to be a finding.

@@ -16,7 +16,7 @@ from harness import BUILD, ROOT, SHIM, clean_environment
 
 GUIDE = ROOT / "docs/guide.md"
 FENCED = re.compile(r"^```(\w*)\n(.*?)^```$", re.M | re.S)
-WITH_OUTPUT = re.compile(r"^```sh\n([^`]*)```\n\n```text\n([^`]*)```$", re.M)
+WITH_OUTPUT = re.compile(r"^```sh\n([^`]*)```\n\n```text\n(.*?)^```$", re.M | re.S)
 SEPARATOR = "next-example"
 # What the guide says that it leaves out, with the lines that each is wrapped to.
 CLOSING_LINES = re.compile(

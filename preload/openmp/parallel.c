@@ -136,6 +136,8 @@ enum phase parallel_switch(enum phase phase)
     if (!thread || !thread->innermost)
         return PHASE_WORK;
     enum phase before = thread->phase;
+    if (phase == PHASE_WAIT && this_team)
+        team_expect_end(this_team);
     if (phase != before && view_enter() == THREADSTAT_OK) {
         switch_all(thread, phase, view_ticks(thread->view));
         view_leave(thread->view);

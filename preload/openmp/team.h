@@ -37,6 +37,16 @@ void team_end(uint64_t ticks);
 /* Under the state lock, at the thread's end. */
 void teams_give_back(void);
 
+/*
+ * By the leader, while it has to wait anyway. The write takes the cache line back from the workers,
+ * which would otherwise hold up the start of the next call. No worker reads this entry yet.
+ */
+static inline void team_expect_end(struct team *team)
+{
+    uint64_t call = atomic_load_explicit(&team->ended_calls, memory_order_relaxed);
+    atomic_store_explicit(&team->end_ticks[call % TEAM_ENDS_KEPT], 0, memory_order_relaxed);
+}
+
 /* A worker's place in one call. */
 struct membership {
     const struct team *team; /* NULL if there is none */

@@ -6,12 +6,12 @@
 
 #include "base/array.h"
 #include "base/environment.h"
+#include "base/stat_line.h"
 #include "base/system.h"
 #include "base/text.h"
 #include "config/scan.h"
 
 enum { MAX_ANCESTORS = 32, SECONDS_PER_DAY = 86400 };
-enum { PARENT_FIELD = 4, TERMINAL_FIELD = 7, START_TIME_FIELD = 22 };
 
 #define HASH_START UINT64_C(0xcbf29ce484222325)
 
@@ -66,16 +66,13 @@ static size_t read_process_file(long pid, const char *name, char *buffer, size_t
     return length;
 }
 
-/* A field of /proc/PID/stat after the name, numbered as in proc(5), or 0. */
-static uint64_t process_status_field(long pid, int field)
+/* Returns 0 if the process is gone. */
+static uint64_t process_status_field(long pid, enum stat_field field)
 {
-    char status[1024];
-    read_process_file(pid, "stat", status, sizeof(status));
-    const char *cursor = strrchr(status, ')');
-    for (int i = 2; cursor && i < field; i++)
-        cursor = strchr(cursor + 1, ' ');
-    uint64_t value;
-    return cursor && cursor++ && scan_unsigned(&cursor, &value) ? value : 0;
+    char text[1024];
+    struct stat_line line;
+    read_process_file(pid, "stat", text, sizeof(text));
+    return stat_line_parse(text, &line) ? line.fields[field] : 0;
 }
 
 /*
@@ -85,7 +82,7 @@ static uint64_t process_status_field(long pid, int field)
 static bool in_slurm_shell(char *const *environment)
 {
     return environment_get(environment, "SLURM_PTY_PORT") &&
-           process_status_field(SYSTEM_CALL(SYS_getpid), TERMINAL_FIELD) != 0;
+           process_status_field(SYSTEM_CALL(SYS_getpid), STAT_TERMINAL) != 0;
 }
 
 static bool applies(char *const *environment, int kind)
@@ -172,7 +169,7 @@ static uint64_t hash_hydra_proxy(uint64_t hash, bool on_one_host)
         char arguments[2048];
         size_t length = read_process_file(pid, "cmdline", arguments, sizeof(arguments));
         if (!strstr(arguments, "pmi_proxy")) {
-            pid = (long)process_status_field(pid, PARENT_FIELD);
+            pid = (long)process_status_field(pid, STAT_PARENT);
             continue;
         }
         for (const char *word = arguments; word < arguments + length; word += strlen(word) + 1) {
@@ -181,7 +178,7 @@ static uint64_t hash_hydra_proxy(uint64_t hash, bool on_one_host)
         }
         if (!on_one_host)
             break;
-        uint64_t birth[] = {(uint64_t)pid, process_status_field(pid, START_TIME_FIELD)};
+        uint64_t birth[] = {(uint64_t)pid, process_status_field(pid, STAT_START)};
         return hash_bytes(hash, birth, sizeof(birth));
     }
     return hash;

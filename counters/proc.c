@@ -3,22 +3,7 @@
 #include <sys/auxv.h>
 
 #include "base/keeper.h"
-
-/* Fields of `stat`, counted from the parenthesis that closes the name. */
-enum {
-    STAT_PARENT = 2,
-    STAT_FLAGS = 7,
-    STAT_MINOR = 8,
-    STAT_MAJOR = 10,
-    STAT_USER = 12,
-    STAT_SYSTEM = 13,
-    STAT_THREADS = 18,
-    STAT_START = 20,
-    STAT_STACK_START = 26,
-    STAT_EXIT_SIGNAL = 36,
-    STAT_LAST_CPU = 37,
-    STAT_EXIT_CODE = 50
-};
+#include "base/stat_line.h"
 
 /* In the kernel's flags. */
 enum { TASK_EXITING = 4 };
@@ -100,19 +85,12 @@ bool proc_read_stat(const struct proc_task *task, struct proc_stat *stat)
     char line[1024];
     if (proc_read(task, "stat", line, sizeof(line)) <= 0)
         return false;
-    /* The name may hold spaces and parentheses, so the fields start at the last closing one. */
-    const char *name = strchr(line, '(');
-    const char *cursor = strrchr(line, ')');
-    if (!name || !cursor || !cursor[1])
+    struct stat_line parsed;
+    if (!stat_line_parse(line, &parsed))
         return false;
-    keep_name(stat->name, name + 1, (size_t)(cursor - name - 1));
-    stat->state = cursor[2];
-
-    uint64_t fields[STAT_EXIT_CODE + 1] = {0};
-    for (size_t i = 1; i <= STAT_EXIT_CODE && (cursor = strchr(cursor, ' ')); i++) {
-        cursor++;
-        fields[i] = text_read_unsigned(&cursor);
-    }
+    keep_name(stat->name, parsed.name, parsed.name_length);
+    stat->state = parsed.state;
+    const uint64_t *fields = parsed.fields;
     stat->is_exiting = fields[STAT_FLAGS] & TASK_EXITING;
     stat->stack_start = fields[STAT_STACK_START];
     stat->parent = (pid_t)fields[STAT_PARENT];

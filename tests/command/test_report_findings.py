@@ -86,3 +86,15 @@ def test_the_pools_of_two_processes_are_not_compared(tmp_path):
     for pid, ms in (10, 100), (11, 900):
         run.process("xz", pid=pid).thread("w1", cpu(ms)).thread("w2", cpu(ms)).exit()
     assert not findings(as_json("report", run.write(tmp_path)), "uneven_role")
+
+
+@pytest.mark.parametrize("starts_ms, is_uneven", [
+    ([0, 1, 2, 3], True), ([0, 500, 700, 900], False)])
+def test_workers_are_peers_if_they_start_together(tmp_path, starts_ms, is_uneven):
+    run = Run()
+    process = run.process("app")
+    for number, (start, work) in enumerate(zip(starts_ms, [400, 100, 100, 100])):
+        process.thread(f"w{number}", cpu(work, wall_ns=work * MS), start_ns=start * MS,
+                       time_ns=(start + work) * MS)
+    process.exit()
+    assert bool(findings(as_json("report", run.write(tmp_path)), "uneven_role")) == is_uneven

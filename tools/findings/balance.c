@@ -61,6 +61,9 @@ static bool find_dominant_thread(struct findings *findings, const struct view *r
 /* Threads that come and go, as with one for each request, have no reason to be alike. */
 static bool live_side_by_side(const struct row *role)
 {
+    /* Workers that start together are peers, however early the lighter ones finish. */
+    if (role->group->latest_start_ns < role->group->earliest_end_ns)
+        return true;
     struct figure mean = sums_spread(&role->sums, OS_WALL_NS).mean;
     return !mean.present || mean.number >= (double)(role->end_ns - role->start_ns) / 2;
 }

@@ -37,6 +37,7 @@ struct group {
     struct leader *leader; /* for BY_NAME, or NULL */
     int64_t *cpu_times_ns; /* for BY_NAME: one for each thread that has any */
     size_t cpu_time_count;
+    int64_t latest_start_ns, earliest_end_ns; /* for BY_NAME, among those threads */
     /* For BY_NAME: they are of different processes, or nothing says what their job is. */
     bool may_differ_in_job;
     struct name_range *names; /* or NULL */

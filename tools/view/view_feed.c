@@ -212,8 +212,13 @@ static void join_role(struct row *row, const struct thread *thread)
 {
     struct group *group = row->group;
     struct count cpu = counts_get(&thread->counts, OS_CPU_NS);
-    if (cpu.present)
+    if (cpu.present) {
+        if (thread->start_ns > group->latest_start_ns)
+            group->latest_start_ns = thread->start_ns;
+        if (!group->cpu_time_count || thread->end_ns < group->earliest_end_ns)
+            group->earliest_end_ns = thread->end_ns;
         *APPEND(group->cpu_times_ns, group->cpu_time_count) = cpu.value;
+    }
     leader_offer(&group->leader, thread);
     bool is_unknown = !thread->has_own_name && !thread->routine;
     if (is_unknown || thread->image->process != row->image->process)

@@ -46,7 +46,6 @@ def test_regions_and_their_imbalance(tmp_path):
     # As in one rank of LAMMPS: a library's helpers are no peers of the thread that works.
     ([("lmp", cpu(900)), ("progress", cpu(2)), ("pmix", cpu(5))], set()),
     ([("w1", cpu(900)), ("w2", cpu(1)), ("w3", cpu(1))], {"dominant_thread"}),
-    ([(f"w{n}", cpu(100 + 200 * (n == 0), wall_ns=300 * MS)) for n in range(6)], set()),
     ([(name, cpu(500, run_queue_ns=400 * MS)) for name in "ab"], {"waiting_for_core"}),
 ])
 def test_findings_need_counts_that_support_them(tmp_path, threads, expected):

@@ -20,6 +20,7 @@ enum {
 
 #define SHORTEST_PERIOD_NS (2 * NS_PER_MS)
 #define WAKING_NS (15 * NS_PER_US)
+#define SLOWEST_POLL_NS (10 * NS_PER_US)
 
 struct thread_waits {
     uint64_t polls[OS_WAIT_COUNT]; /* since its last line, in microseconds */
@@ -213,14 +214,19 @@ static void average(uint64_t *mean_ns, uint64_t cost_ns)
     *mean_ns = (7 * *mean_ns + cost_ns) / 8;
 }
 
-static void plan_next_round(struct waits *waits, uint64_t began_cpu_ns, size_t thread_count)
+static void plan_next_round(struct waits *waits, uint64_t began_cpu_ns, size_t thread_count,
+                            size_t new_count)
 {
     uint64_t cpu_ns = watch_cpu_ns();
     average(&waits->own_cost_ns, cpu_ns - began_cpu_ns + WAKING_NS);
     average(&waits->all_cost_ns, excess(cpu_ns, waits->cpu_ns));
     waits->cpu_ns = cpu_ns;
+    /* The averages would take dozens of rounds to learn of a crowd that comes all at once. */
+    uint64_t crowd_ns = earlier(cpu_ns - began_cpu_ns, new_count * SLOWEST_POLL_NS);
+    waits->own_cost_ns = later(waits->own_cost_ns, crowd_ns);
+    waits->all_cost_ns = later(waits->all_cost_ns, crowd_ns);
     uint64_t period_ns = earlier(waits->all_cost_ns * REST, waits->own_cost_ns * MOST_REST);
-    /* The averages lag behind a crowd of new threads, and no poll is quicker than this. */
+    /* They also lag behind a steady growth, and no poll is quicker than this. */
     uint64_t least_cost_ns = thread_count * NS_PER_US / 4;
     waits->period_ns = later(later(period_ns, least_cost_ns * REST), SHORTEST_PERIOD_NS);
     /* A fixed period could keep step with the program's own. */
@@ -242,10 +248,12 @@ static uint64_t work(void *context, uint64_t now_ns)
         waits->lines_due_ns = now_ns + watch->settings->interval_ns;
     waits->round++;
     size_t thread_count = 0;
+    size_t new_count = 0;
     for (size_t i = 0; i < watch->process_count; i++) {
         const struct watched_process *process = watch->processes[i];
         for (size_t t = 0; t < process->thread_count && !process->awaits_exec; t++) {
             struct watched_thread *thread = process->threads[t];
+            new_count += !thread->waits && !thread->end_ns && !thread->gone_ns;
             poll_one(waits, thread, now_ns);
             name_locks(waits, thread);
             if (writes_lines && wants_line(waits, thread, now_ns))
@@ -253,7 +261,7 @@ static uint64_t work(void *context, uint64_t now_ns)
         }
         thread_count += process->thread_count;
     }
-    plan_next_round(waits, began_cpu_ns, thread_count);
+    plan_next_round(waits, began_cpu_ns, thread_count, new_count);
     return waits->due_ns;
 }
 

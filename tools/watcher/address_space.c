@@ -10,6 +10,7 @@
 #include "tools/symbols/debug_file.h"
 #include "tools/symbols/demangle.h"
 #include "tools/util/cli.h"
+#include "tools/watcher/maps_file.h"
 
 /* Programs load their libraries early, so the list is kept twice as long each time. */
 #define FIRST_KEEP_NS (50 * NS_PER_MS)
@@ -55,23 +56,26 @@ void address_files_release(struct address_files *files)
     code_files_release(&files->code);
 }
 
-/* `follows_file` says whether the line before was a mapping of the last file. */
-static void take_mapping(struct address_space *space, char *line, bool *follows_file)
+struct maps_reading {
+    struct address_space *space;
+    bool follows_file; /* the line before was a mapping of the last file */
+};
+
+static void take_mapping(void *context, const struct maps_line *line)
 {
-    char *rest = NULL;
-    uint64_t start = strtoull(line, &rest, 16);
-    uint64_t end = strtoull(rest + 1, NULL, 16);
-    line[strcspn(line, "\n")] = '\0';
-    const char *path = strchr(line, '/');
+    struct maps_reading *reading = context;
+    struct address_space *space = reading->space;
+    const char *path = strchr(line->path, '/');
     struct loaded_file *last = space->loaded_count ? &space->loaded[space->loaded_count - 1] : NULL;
-    if (last && (path ? strcmp(path, last->path) == 0 : *follows_file && start == last->end)) {
-        last->end = end;
+    if (last && (path ? strcmp(path, last->path) == 0
+                      : reading->follows_file && line->start == last->end)) {
+        last->end = line->end;
     } else if (path) {
         path = map_intern(&space->files->code.strings, path);
         *APPEND(space->loaded, space->loaded_count) =
-            (struct loaded_file){start, end, path, basename(path)};
+            (struct loaded_file){line->start, line->end, path, basename(path)};
     }
-    *follows_file = path != NULL;
+    reading->follows_file = path != NULL;
 }
 
 static void read_maps(struct address_space *space)
@@ -81,17 +85,7 @@ static void read_maps(struct address_space *space)
     space->loaded_count = 0;
     space->jvm = NULL;
     space->code_is_stale = true;
-    char *path = must_format("/proc/%d/maps", space->pid);
-    FILE *stream = fopen(path, "re");
-    free(path);
-    if (!stream)
-        return;
-    char *line = NULL;
-    size_t capacity = 0;
-    for (bool follows_file = false; getline(&line, &capacity, stream) > 0;)
-        take_mapping(space, line, &follows_file);
-    free(line);
-    fclose(stream);
+    maps_file_visit(space->pid, take_mapping, &(struct maps_reading){.space = space});
     for (size_t i = 0; i < space->loaded_count; i++) {
         if (strncmp(space->loaded[i].name, "libjvm.so", strlen("libjvm.so")) == 0)
             space->jvm = &space->loaded[i];

@@ -11,6 +11,7 @@
 #include "tools/symbols/function_table.h"
 #include "tools/symbols/symbols.h"
 #include "tools/util/cli.h"
+#include "tools/watcher/maps_file.h"
 
 #define DELETED " (deleted)"
 static const char generated_library[] = "[jit]";
@@ -65,41 +66,31 @@ void code_map_copy(struct code_map *map, const struct code_map *from)
         code_map_add(map, &from->mappings[i]);
 }
 
-/* A line is `start-end rights offset device inode path`. Returns whether it is of code. */
-static bool parse_mapping(char *line, struct code_files *files, struct mapping *mapping)
+struct reload {
+    struct code_map *map;
+    struct code_files *files;
+};
+
+static void add_if_code(void *context, const struct maps_line *line)
 {
-    char *rest = line;
-    line[strcspn(line, "\n")] = '\0';
-    *mapping = (struct mapping){.start = strtoull(rest, &rest, 16)};
-    mapping->end = *rest ? strtoull(rest + 1, &rest, 16) : 0;
-    if (strnlen(rest, strlen(" r-xp ")) < strlen(" r-xp ") || rest[3] != 'x')
-        return false;
-    mapping->offset = strtoull(rest + strlen(" r-xp "), &rest, 16);
-    rest += strspn(rest, " ");
-    mapping->inode = strtoull(rest + strcspn(rest, " "), &rest, 10);
-    mapping->path = map_intern(&files->strings, rest + strspn(rest, " "));
-    /* The kernel itself marks a file that has been replaced. */
-    mapping->unix_ns = UINT64_MAX;
-    return true;
+    const struct reload *reload = context;
+    if (!line->is_code)
+        return;
+    struct mapping mapping = {
+        .start = line->start,
+        .end = line->end,
+        .offset = line->offset,
+        .inode = line->inode,
+        .unix_ns = UINT64_MAX, /* the kernel itself marks a file that has been replaced */
+        .path = map_intern(&reload->files->strings, line->path),
+    };
+    code_map_add(reload->map, &mapping);
 }
 
 void code_map_reload(struct code_map *map, struct code_files *files)
 {
     code_map_clear(map);
-    char *path = must_format("/proc/%d/maps", map->pid);
-    FILE *stream = fopen(path, "re");
-    free(path);
-    if (!stream)
-        return;
-    char *line = NULL;
-    size_t capacity = 0;
-    struct mapping mapping;
-    while (getline(&line, &capacity, stream) > 0) {
-        if (parse_mapping(line, files, &mapping))
-            code_map_add(map, &mapping);
-    }
-    free(line);
-    fclose(stream);
+    maps_file_visit(map->pid, add_if_code, &(struct reload){map, files});
 }
 
 void code_map_clear(struct code_map *map)

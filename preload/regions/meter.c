@@ -145,14 +145,20 @@ static uint64_t spend_budget(struct sampling *sampling, uint64_t now)
     return owed + sampling->random % (owed + 1);
 }
 
+/*
+ * The unusual intervals are part of the mean. Left out, they would keep it low and so stay unusual,
+ * however often they came, and each of them would carry the error of its estimated start.
+ */
 static void update_unusual_ticks(struct meter *meter)
 {
-    const struct unread *tiny = &meter->unread[LENGTH_TINY];
-    const struct unread *others = &meter->unread[LENGTH_SHORT];
-    uint64_t intervals = tiny->intervals + others->intervals;
+    const struct total *read = &meter->unread[LENGTH_UNUSUAL].samples;
+    uint64_t intervals = meter_unread_intervals(meter) + read->intervals;
     if (!intervals)
         return;
-    uint64_t ticks = scaled(tiny->ticks + others->ticks, UNUSUAL_FACTOR, intervals);
+    uint64_t sum = read->ticks;
+    for (enum length length = 0; length < LENGTH_COUNT; length++)
+        sum += meter->unread[length].ticks;
+    uint64_t ticks = scaled(sum, UNUSUAL_FACTOR, intervals);
     uint64_t least = meter->sampling->tiny_ticks;
     meter->unusual_ticks = smaller(ticks > least ? ticks : least, meter->sampling->long_ticks);
 }

@@ -311,7 +311,7 @@ for name in 'aab': _ctypes.dlclose(CDLL(f'./{name}.so')._handle)""")
 
 @pytest.mark.parametrize("scenario, size, error", [
     ("instructions", 20 * MILLION, 0.0003), ("tiny_regions", 200 * MILLION, 0.05),
-    ("tiny_barriers", 200 * MILLION, 0.05), ("every_size", 160 * MILLION, 0.05)])
+    ("tiny_barriers", 200 * MILLION, 0.05), ("every_size", 160 * MILLION, 0.035)])
 def test_work_has_its_instructions_on_the_emulated_pmu(guest, scenario, size, error):
     result = guest.measure([program("parallel"), scenario], {"GOMP_SPINCOUNT": 2000},
                            events="PAPI_TOT_INS")

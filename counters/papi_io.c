@@ -145,22 +145,6 @@ static int redirected_fclose(FILE *stream)
     return papi.fclose(stream);
 }
 
-/*
- * PAPI reads its table of event sets without a lock while another thread grows it. Leaving the old
- * table in place makes that safe, and costs no more than the table's last size.
- */
-static void *grow_without_freeing(void *old, size_t size)
-{
-    size_t old_size = old ? papi.malloc_usable_size(old) : 0;
-    if (old && size <= old_size)
-        return old;
-    void *grown = papi.malloc(size > 2 * old_size ? size : 2 * old_size);
-    if (grown && old)
-        memcpy(grown, old, old_size);
-    atomic_thread_fence(memory_order_release);
-    return grown;
-}
-
 bool papi_io_install(void *library)
 {
     static const struct redirection redirections[] = {
@@ -168,7 +152,7 @@ bool papi_io_install(void *library)
         {"read", redirected_read, true},       {"close", redirected_close, true},
         {"open", redirected_open, false},      {"open64", redirected_open, false},
         {"fopen", redirected_fopen, false},    {"fopen64", redirected_fopen, false},
-        {"fclose", redirected_fclose, false},  {"realloc", grow_without_freeing, true},
+        {"fclose", redirected_fclose, false},
     };
     lent = pages_map(MOST_LENT * sizeof(*lent));
     return lent && imports_redirect(library, redirections, ARRAY_LENGTH(redirections));

@@ -12,6 +12,7 @@
 #include "counters/imports.h"
 #include "counters/papi_io.h"
 #include "counters/papi_locals.h"
+#include "counters/papi_memory.h"
 #include "counters/perf_names.h"
 
 /* Not the tid: PAPI remembers a thread for as long as its event set lives, and tids come back. */
@@ -161,12 +162,9 @@ static const char *start(void *library, const struct settings *settings)
 {
     if (!papi_functions_find(library))
         return "it lacks a function that threadstat needs";
-    if (!papi_io_install(library))
-        return "its system calls cannot be redirected";
+    if (!papi_io_install(library) || !papi_memory_install(library))
+        return "its calls of the C library cannot be redirected";
     papi.suits_threads = papi_locals_install(library);
-    /* One heap that only grows, so that room which was there a moment ago still is. */
-    papi.mallopt(M_ARENA_MAX, 1);
-    papi.mallopt(M_MMAP_MAX, 0);
     choose_components(settings);
     enum need need = find_need(settings);
     set_environment(library, need);
@@ -185,6 +183,7 @@ static const char *start(void *library, const struct settings *settings)
     /* PAPI skips this if it gives up early, and libpfm4 can still translate names then. */
     if (papi.cpu_problem)
         papi.pfm_initialize();
+    papi_memory_shrink_sets();
     return NULL;
 }
 

@@ -5,7 +5,7 @@ import resource
 
 import pytest
 
-from harness import program
+from harness import measure, program
 from unharmed import compare
 
 LOAD = program("load")
@@ -23,6 +23,17 @@ def test_2000_live_threads(tmp_path, engine):
         pytest.skip("the hard limit on descriptors is below 4096")
     run = compare(tmp_path, engine, [LOAD, "live_threads", 2000])
     assert run.workers() == {"live:10": 2000}
+
+
+def test_a_live_threads_counters_take_little_memory(tmp_path, engine):
+    def peak_bytes(name, **settings):
+        (tmp_path / name).mkdir()
+        run = measure(tmp_path / name, [LOAD, "live_threads", 500], **settings)
+        return run.record.of_type("exit")[0]["peak_rss_bytes"]
+
+    more = peak_bytes("with", **engine.settings) - peak_bytes("without", events="cpu_ns")
+    # PAPI's tables take a few megabytes, and each of its sets would take 133 KB.
+    assert more < 12e6 + 500 * 30e3
 
 
 def test_no_thread_gains_an_arena(tmp_path, engine):

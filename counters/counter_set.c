@@ -1,9 +1,14 @@
 #include "counters/counter_set.h"
 
+#include <stdlib.h>
+
 #include "base/system.h"
 #include "counters/kernel.h"
 #include "counters/papi_set.h"
 #include "counters/proc.h"
+
+/* A thread that has been off its core for less than this cannot have waited long for one. */
+#define SHORT_ABSENCE_NS (250 * NS_PER_US)
 
 size_t counter_set_size(const struct plan *plan)
 {
@@ -87,10 +92,18 @@ static void read_run_queue(pid_t tid, struct reading *reading)
         reading->os_failed |= OS_BIT(OS_RUN_QUEUE_NS);
 }
 
+static uint64_t off_core_ns(const struct reading *reading)
+{
+    return reading->slots[OS_WALL_NS] - reading->slots[OS_CPU_NS];
+}
+
 static void remember_run_queue(struct run_queue *known, const struct reading *reading)
 {
-    *known = (struct run_queue){reading->os_failed & OS_ALL ? RUN_QUEUE_UNKNOWN : switches(reading),
-                                reading->slots[OS_RUN_QUEUE_NS]};
+    if (reading->os_failed & OS_ALL)
+        *known = (struct run_queue){.switches = RUN_QUEUE_UNKNOWN};
+    else
+        *known = (struct run_queue){reading->slots[OS_RUN_QUEUE_NS], switches(reading),
+                                    off_core_ns(reading)};
 }
 
 bool run_queue_recall(const struct run_queue *known, struct reading *reading)
@@ -123,18 +136,27 @@ static void read_first_usage(struct reading *reading)
     reading->slots[OS_WALL_NS] = wall_ns;
 }
 
-void counter_set_read_baseline(struct counter_set *set, struct reading *reading, bool fresh,
-                               const struct run_queue *before_exec)
+static bool has_hardly_waited(const struct run_queue *earlier, const struct reading *reading)
+{
+    int64_t absence_ns = (int64_t)(off_core_ns(reading) - earlier->off_core_ns);
+    return earlier->off_core_ns && (uint64_t)llabs(absence_ns) < SHORT_ABSENCE_NS;
+}
+
+void counter_set_read_baseline(struct counter_set *set, struct reading *reading,
+                               struct run_queue earlier)
 {
     reading->os_unread = reading->os_failed = 0;
-    reading->slots[OS_RUN_QUEUE_NS] = 0;
-    if (fresh || before_exec)
-        read_first_usage(reading);
-    if (!fresh && !(before_exec && run_queue_recall(before_exec, reading))) {
+    reading->slots[OS_RUN_QUEUE_NS] = earlier.ns;
+    read_first_usage(reading);
+    if (has_hardly_waited(&earlier, reading)) {
+        /* The earlier moment stays, so that short waits cannot add up over a chain of execs. */
+        set->run_queue = earlier;
+        set->run_queue.switches = switches(reading);
+    } else {
         read_run_queue(set->own_name_in_proc, reading);
         read_first_usage(reading);
+        remember_run_queue(&set->run_queue, reading);
     }
-    remember_run_queue(&set->run_queue, reading);
     read_groups(set, reading, false, false);
     if (set->papi)
         papi_set_reset(set->papi, reading->slots);

@@ -10,8 +10,10 @@
 
 /* The run-queue time cannot change while the thread stays on its core, and is slow to read. */
 struct run_queue {
-    uint64_t switches; /* at the time of `ns` */
     uint64_t ns;
+    /* These two are from the same moment. */
+    uint64_t switches;
+    uint64_t off_core_ns; /* the clock less the thread's CPU time; 0 if `ns` is unknown */
 };
 
 #define RUN_QUEUE_UNKNOWN UINT64_MAX /* in `switches` */
@@ -36,11 +38,11 @@ void counter_set_open(struct counter_set *set, const struct plan *plan, pid_t ti
 void counter_set_close(struct counter_set *set);
 
 /*
- * The first reading, by the owner, with the events last so that little of ours follows. `fresh`
- * says that the thread is too young to have waited long for a core. `before_exec` may be NULL.
+ * The first reading, by the owner, with the events last so that little of ours follows. `earlier`
+ * is from the thread's creation or from before its exec, and usually spares a read of /proc.
  */
-void counter_set_read_baseline(struct counter_set *set, struct reading *reading, bool fresh,
-                               const struct run_queue *before_exec);
+void counter_set_read_baseline(struct counter_set *set, struct reading *reading,
+                               struct run_queue earlier);
 /* Any later one, with the events first. Async-signal-safe, as are those below. */
 void counter_set_read_own(struct counter_set *set, struct reading *reading);
 /* By another thread. Without `whole`, the clocks are the only OS columns. */

@@ -15,8 +15,8 @@ static void pack_handover(struct handover *handover, struct packer *packer)
     PACK(packer, handover->first);
     for (size_t column = 0; column < OS_COLUMN_COUNT; column++)
         PACK(packer, handover->used.of[column]);
-    PACK(packer, handover->run_queue.switches);
     PACK(packer, handover->run_queue.ns);
+    PACK(packer, handover->run_queue.off_core_ns);
 }
 
 void handover_add_entry(struct text *entry)
@@ -24,8 +24,7 @@ void handover_add_entry(struct text *entry)
     struct handover next = process.self;
     next.image += process.measured;
     next.used = accounts_kernel_total();
-    next.run_queue =
-        this_thread ? this_thread->counters->run_queue : (struct run_queue){RUN_QUEUE_UNKNOWN, 0};
+    next.run_queue = this_thread ? this_thread->counters->run_queue : (struct run_queue){0};
     text_add(entry, PROCESS_VARIABLE "=");
     pack_handover(&next, &(struct packer){.output = entry});
 }

@@ -14,9 +14,6 @@
 #include "preload/state/known_threads.h"
 #include "preload/state/process.h"
 
-/* A thread that began sooner than this is spared a read of /proc: it cannot have waited long. */
-#define PROMPT_START_NS (250 * NS_PER_US)
-
 static pthread_key_t ending_key;
 static atomic_uint key_limit;
 static atomic_size_t unfinished; /* counted from their creation */
@@ -42,11 +39,10 @@ static void begin(struct thread *thread, const struct usage *entry, uint64_t *si
     features_start_thread(thread, signal_mask);
     counter_set_open(thread->counters, &run.plan, thread->tid, process.self.owner.pid);
 
-    uint64_t age_ns = clock_ns(CLOCK_MONOTONIC) - thread->created_ns;
-    bool fresh = thread->created_ns && age_ns < entry->of[OS_CPU_NS] + PROMPT_START_NS;
-    bool follows_exec = process.self.image && thread->tid == process.self.owner.pid;
-    counter_set_read_baseline(thread->counters, thread->baseline, fresh,
-                              follows_exec ? &process.self.run_queue : NULL);
+    /* A new thread has had no time on a core, nor waited for one. */
+    struct run_queue at_creation = {.off_core_ns = thread->created_ns};
+    counter_set_read_baseline(thread->counters, thread->baseline,
+                              thread->created_ns ? at_creation : process.self.run_queue);
     memcpy(thread->began.of, thread->baseline->slots, sizeof(thread->began));
     thread->entered = *entry;
     this_thread = thread;

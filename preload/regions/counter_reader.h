@@ -25,7 +25,7 @@ struct counter_reader {
     struct counter_set *counters;
     struct user_pages *pages;
     struct group_answer *answers; /* one for each group; the caller provides them */
-    struct run_queue run_queue;   /* not the set's, which may assume a young thread's to be zero */
+    struct run_queue run_queue;   /* not the set's, which may miss a short wait at the start */
     uint64_t cpu_clock_lead_ns;   /* over the first group's time enabled */
     uint64_t latest_cpu_ns;
 };

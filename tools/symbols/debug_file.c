@@ -10,6 +10,7 @@
 #include "base/loaded.h"
 #include "base/text.h"
 #include "tools/util/cli.h"
+#include "tools/util/ranking.h"
 #include "tools/util/spans.h"
 
 /* Linking libdw would slow the start of every `threadstat run`. It brings libelf with it. */
@@ -139,6 +140,22 @@ char *debug_file_build_id(struct debug_file *file)
     return text.data;
 }
 
+/* These stand in a span's `place`, above the symbol's index. */
+#define LOCAL_SYMBOL (UINT64_C(1) << 63)
+#define WEAK_SYMBOL (UINT64_C(1) << 32)
+
+/* Of a symbol's aliases, `malloc` is better known than `__libc_malloc`. */
+static uint64_t obscurity(const struct span *symbol)
+{
+    return symbol->place + 2 * WEAK_SYMBOL * strspn(symbol->owner, "_");
+}
+
+static int best_known_first(const void *left, const void *right)
+{
+    return COMPARE(obscurity(left), obscurity(right));
+}
+
+/* Only the names of aliases are read, since a large file has many megabytes of names. */
 static void list_symbols(struct debug_file *file, unsigned type, struct spans *spans)
 {
     for (int i = 1, count = dw.dwfl_module_getsymtab(file->module); i < count; i++) {
@@ -146,16 +163,16 @@ static void list_symbols(struct debug_file *file, unsigned type, struct spans *s
         GElf_Addr start = 0;
         const char *name =
             dw.dwfl_module_getsym_info(file->module, i, &symbol, &start, NULL, NULL, NULL);
-        if (!name || !*name || symbol.st_shndx == SHN_UNDEF || GELF_ST_TYPE(symbol.st_info) != type)
+        if (!name || !symbol.st_name || symbol.st_shndx == SHN_UNDEF ||
+            GELF_ST_TYPE(symbol.st_info) != type)
             continue;
-        /* Of a symbol's aliases, `malloc` is better known than `__libc_malloc`. */
-        bool is_local = GELF_ST_BIND(symbol.st_info) == STB_LOCAL;
-        uint64_t obscurity = (uint64_t)is_local << 8 | strspn(name, "_") << 1 |
-                             (GELF_ST_BIND(symbol.st_info) == STB_WEAK);
+        unsigned binding = GELF_ST_BIND(symbol.st_info);
+        uint64_t place = (uint64_t)i | (binding == STB_LOCAL ? LOCAL_SYMBOL : 0) |
+                         (binding == STB_WEAK ? WEAK_SYMBOL : 0);
         *APPEND(spans->items, spans->count) =
-            (struct span){start, symbol.st_size, obscurity << 32 | (uint64_t)i, (void *)name};
+            (struct span){start, symbol.st_size, place, (void *)name};
     }
-    spans_sort(spans);
+    spans_sort(spans, best_known_first);
 }
 
 const char *debug_file_function(struct debug_file *file, uint64_t address, bool *at_start)
@@ -281,7 +298,7 @@ static void list_units(struct debug_file *file)
                 *APPEND(units->items, units->count) = range;
         }
     }
-    spans_sort(units);
+    spans_sort(units, spans_by_place);
 }
 
 const char *debug_file_source(struct debug_file *file, uint64_t address, bool at_start, int *line)

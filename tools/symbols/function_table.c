@@ -45,7 +45,7 @@ struct function_table *function_table_of_file(const char *path)
     if (file) {
         table->segments = debug_file_code_segments(file, &table->segment_count);
         debug_file_visit_functions(file, add_function, table);
-        spans_sort(&table->functions);
+        spans_sort(&table->functions, spans_by_place);
     }
     debug_file_close(file);
     return table;
@@ -69,7 +69,7 @@ struct function_table *function_table_of_jit(FILE *map)
         add_function(table, rest + 1, start, size);
     }
     free(line);
-    spans_sort(&table->functions);
+    spans_sort(&table->functions, spans_by_place);
     return table;
 }
 

@@ -2,19 +2,59 @@
 
 #include <stdlib.h>
 
+#include "tools/util/cli.h"
 #include "tools/util/ranking.h"
 
-static int compare_latest_first(const void *left, const void *right)
+enum { DIGIT_BITS = 10, DIGIT_COUNT = 1 << DIGIT_BITS };
+
+/* Inverted, so that the latest start comes first. */
+static size_t digit_of(const struct span *span, unsigned shift)
 {
-    const struct span *a = left;
-    const struct span *b = right;
-    return a->start != b->start ? COMPARE(b->start, a->start) : COMPARE(a->place, b->place);
+    return ~span->start >> shift & (DIGIT_COUNT - 1);
 }
 
-void spans_sort(struct spans *spans)
+static void copy_in_order_of_digit(struct span *to, const struct span *from, size_t count,
+                                   unsigned shift)
 {
-    if (spans->count)
-        qsort(spans->items, spans->count, sizeof(*spans->items), compare_latest_first);
+    size_t next[DIGIT_COUNT + 1] = {0};
+    for (size_t i = 0; i < count; i++)
+        next[digit_of(&from[i], shift) + 1]++;
+    for (size_t digit = 1; digit < DIGIT_COUNT; digit++)
+        next[digit] += next[digit - 1];
+    for (size_t i = 0; i < count; i++)
+        to[next[digit_of(&from[i], shift)]++] = from[i];
+}
+
+/* A radix sort. On a compiler's 200,000 functions, qsort takes as long as a small compilation. */
+static void sort_latest_first(struct spans *spans)
+{
+    uint64_t differing_bits = 0;
+    for (size_t i = 0; i < spans->count; i++)
+        differing_bits |= spans->items[i].start ^ spans->items[0].start;
+    struct span *spare = must_allocate(spans->count, sizeof(*spare));
+    for (unsigned shift = 0; shift < 64 && differing_bits >> shift; shift += DIGIT_BITS) {
+        copy_in_order_of_digit(spare, spans->items, spans->count, shift);
+        struct span *unsorted = spans->items;
+        spans->items = spare;
+        spare = unsorted;
+    }
+    free(spare);
+}
+
+int spans_by_place(const void *left, const void *right)
+{
+    return COMPARE(((const struct span *)left)->place, ((const struct span *)right)->place);
+}
+
+void spans_sort(struct spans *spans, int (*preference)(const void *, const void *))
+{
+    sort_latest_first(spans);
+    for (size_t first = 0, end = 0; first < spans->count; first = end) {
+        while (end < spans->count && spans->items[end].start == spans->items[first].start)
+            end++;
+        if (end - first > 1)
+            qsort(spans->items + first, end - first, sizeof(*spans->items), preference);
+    }
     spans->sorted = true;
 }
 

@@ -206,9 +206,10 @@ bool threads_prepare(void)
 
 void threads_forget_parents(void)
 {
-    /* Closing our copies leaves the parent's counters running. */
-    if (this_thread)
+    /* Only a child that goes on with PAPI needs the set back, and each page of PAPI's is a fault. */
+    if (this_thread && run.settings.engine == ENGINE_PAPI)
         counter_set_close(this_thread->counters);
+    /* Closing our copies leaves the parent's counters running. */
     descriptors_close_all(DESCRIPTOR_COUNTER);
     descriptors_close_all(DESCRIPTOR_LENT);
     thread_pool_start_afresh(this_thread);

@@ -6,6 +6,10 @@ target_link_libraries(bench_textbook
 add_library(bench_floor MODULE overhead/floor_shim.c overhead/yardstick.c)
 target_link_libraries(bench_floor PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
 
+add_library(bench_papi_floor MODULE overhead/floor_shim.c overhead/yardstick.c overhead/load_papi.c)
+target_compile_definitions(bench_papi_floor PRIVATE PAPI_LIBRARY="${PAPI_LIBDIR}/libpapi.so")
+target_link_libraries(bench_papi_floor PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
+
 add_executable(bench_workload overhead/workload.c)
 target_link_libraries(bench_workload PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
 

@@ -75,6 +75,8 @@ def shim(name, source="", **settings):
 BARE = Tool("nothing")
 TEXTBOOK = Tool("textbook PAPI shim", {"LD_PRELOAD": BUILD / "tests/bench/libbench_textbook.so"})
 FLOOR = Tool("bare system calls", {"LD_PRELOAD": BUILD / "tests/bench/libbench_floor.so"})
+PAPI_FLOOR = Tool("bare system calls, with PAPI loaded",
+                  {"LD_PRELOAD": BUILD / "tests/bench/libbench_papi_floor.so"})
 PERF = Tool("`perf stat`", prefix=("perf", "stat", "-e", PERF_NAMES, "--"))
 PERF_RECORD = Tool("`perf record -s`", prefix=(
     "perf", "record", "--quiet", "--stat", "--no-samples", "--no-buildid", "--no-bpf-event",

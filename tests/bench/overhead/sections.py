@@ -8,8 +8,8 @@ import statistics
 import tempfile
 from pathlib import Path
 
-from contest import (BARE, DEFAULT, KERNEL, OS_ONLY, PAPI, PERF, PERF_RECORD, PRESET, TEXTBOOK,
-                     USUAL, WORKLOAD, Tool, added, take_turns)
+from contest import (BARE, DEFAULT, KERNEL, OS_ONLY, PAPI, PAPI_FLOOR, PERF, PERF_RECORD, PRESET,
+                     TEXTBOOK, USUAL, WORKLOAD, Tool, added, take_turns)
 from harness import ROOT, Record
 
 HERE = Path(__file__).resolve().parent
@@ -42,7 +42,7 @@ def waiters(tools, size):
 
 def first(tools, size):
     """The first process"""
-    tools = [*tools, DEFAULT, PRESET] if TEXTBOOK in tools else tools
+    tools = [*tools, DEFAULT, PRESET, PAPI_FLOOR] if TEXTBOOK in tools else tools
     costs = added(tools, size(21, 1), lambda tool: BARE.number(
         "spawn", 3 if tool is PERF_RECORD else size(21, 3), *tool.words, "true"))
     return shares(costs, {PAPI: 0.6, DEFAULT: 0.6, USUAL: 0.08, OS_ONLY: 0.08})
@@ -56,6 +56,7 @@ def children(tools, size):
 
 def forks(tools, size):
     """Each child process that is forked before its exec, as shells do"""
+    tools = [*tools, PAPI_FLOOR] if TEXTBOOK in tools else tools
     costs = added(tools, size(21, 1), lambda tool: tool.number("forks", size(41, 3), "true"))
     return shares(costs, dict.fromkeys([PAPI, KERNEL, USUAL, OS_ONLY], 0.06))
 

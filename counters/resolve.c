@@ -28,7 +28,14 @@ static bool wants_papi_sets(const struct resolver *resolver)
     enum engine engine = resolver->settings->engine;
     if (resolver->purpose == PLAN_FOR_WATCHER)
         return false;
-    return engine == ENGINE_PAPI || (engine == ENGINE_AUTO && resolver->purpose != PLAN_FOR_CHILD);
+    if (resolver->purpose == PLAN_FOR_CHILD || resolver->purpose == PLAN_TO_CHECK)
+        return engine == ENGINE_PAPI;
+    return engine == ENGINE_PAPI || engine == ENGINE_AUTO;
+}
+
+static bool counts_nothing(const struct resolver *resolver)
+{
+    return resolver->purpose == PLAN_TO_INSPECT || resolver->purpose == PLAN_TO_CHECK;
 }
 
 static void take_os_column(struct plan_event *event, int column)
@@ -118,7 +125,7 @@ static void find_event(struct resolver *resolver, size_t index)
     if (take_optional_column(resolver, event))
         return;
     struct name_search search = {resolver->arena, resolver->settings, wants_papi_sets(resolver),
-                                 resolver->purpose == PLAN_TO_INSPECT};
+                                 counts_nothing(resolver)};
     resolver->papi_codes[index] = event_names_find(&search, event, &resolver->recipes[index]);
     if (!resolver->papi_codes[index])
         resolver->papi_codes[index] = papi_library_find_twin(event->name);
@@ -206,7 +213,7 @@ static void start_components(struct resolver *resolver)
     components_start(plan, resolver->arena, resolver->papi_codes, ENERGY_RANGE_FILE);
     for (size_t i = 0; i < plan->event_count; i++)
         plan->uses_papi |= plan->events[i].source == SOURCE_COMPONENT;
-    if (resolver->purpose == PLAN_TO_INSPECT)
+    if (counts_nothing(resolver))
         components_stop();
 }
 

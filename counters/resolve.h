@@ -9,6 +9,7 @@ enum plan_purpose {
     PLAN_FOR_CHILD,
     PLAN_FOR_WATCHER, /* kernel groups only, since they are opened from outside */
     PLAN_TO_INSPECT,  /* decides as for a first process, but starts nothing; may be repeated */
+    PLAN_TO_CHECK,    /* the same, but PAPI is loaded only where the names or `engine` need it */
 };
 
 /*

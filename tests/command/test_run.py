@@ -351,6 +351,15 @@ def test_a_preset_is_checked_without_loading_papi(tmp_path):
     assert len([call for call in starts if "CLONE_THREAD" not in call]) == 1
 
 
+@pytest.mark.needs_commands("strace")
+@pytest.mark.parametrize("summary", ["stderr", "none"])
+def test_papi_is_loaded_once_for_its_generic_events(tmp_path, summary):
+    done = execute(["strace", "-f", "-o", "calls", THREADSTAT, "run", "--summary", summary,
+                    "-e", "perf::TASK-CLOCK,PAPI_TOT_INS", "true"], cwd=tmp_path)
+    assert done.returncode == 0, done.stderr
+    assert len(re.findall(r"openat\(.*/libpapi\.so", (tmp_path / "calls").read_text())) == 1
+
+
 def test_a_child_that_ends_just_after_the_command_is_waited_for(tmp_path):
     script = "mkfifo up; (: >up; exec sleep 0.05) >&- 2>&- & : <up"
     result = run(tmp_path, "sh", "-c", script)

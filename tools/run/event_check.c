@@ -37,7 +37,7 @@ static bool is_surely_known(const struct event_request *event)
 static struct plan must_resolve(const struct settings *settings, struct arena *arena)
 {
     struct plan plan;
-    if (plan_resolve(&plan, arena, settings, PLAN_TO_INSPECT) != 0)
+    if (plan_resolve(&plan, arena, settings, PLAN_TO_CHECK) != 0)
         _exit(cli_error("out of memory"));
     return plan;
 }

@@ -82,6 +82,8 @@ void encode_process(struct text *text, const struct process_line *line)
     add_command(text, &line->command);
     if (line->outside)
         line_add_string(text, FIELD_COLLECTOR, "outside");
+    if (line->continues.pid)
+        line_add_owner(text, FIELD_CONTINUES, &line->continues);
     add_events(text, line->plan);
     add_settings(text, line->settings);
     line_end(text);

@@ -21,7 +21,8 @@ struct process_line {
     const char *host;
     struct launch launch; /* with negative numbers outside a launch */
     bool first;
-    bool outside; /* the watcher counts it, not the shim */
+    bool outside;                /* the watcher counts it, not the shim */
+    struct line_owner continues; /* the same process in its own pid namespace, or zeros */
     const char *name;
     struct command command;
     uint64_t origin_unix_ns;

@@ -46,6 +46,7 @@
 #define FIELD_METRICS "metrics"
 #define FIELD_OS_COLUMNS "os_columns"
 #define FIELD_COLLECTOR "collector"
+#define FIELD_CONTINUES "continues"
 
 /* Inside `events` */
 #define FIELD_SOURCE "source"

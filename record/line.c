@@ -98,6 +98,16 @@ void line_add_place(struct text *line, const struct code_place *place)
     line_add_if_given(line, FIELD_BUILD_ID, place->build_id);
 }
 
+void line_add_owner(struct text *line, const char *key, const struct line_owner *owner)
+{
+    add_key(line, key);
+    text_add(line, "\"");
+    text_add_signed(line, owner->pid);
+    text_add(line, "-");
+    text_add_hex(line, owner->birth_ns);
+    text_add(line, "\"");
+}
+
 void line_begin(struct text *line, const char *type, const struct line_owner *owner)
 {
     TEXT_ADD(line, "{\"" FIELD_TYPE "\":\"", type, "\"");
@@ -107,11 +117,7 @@ void line_begin(struct text *line, const char *type, const struct line_owner *ow
     if (!owner)
         return;
     line_add_number(line, FIELD_PID, (uint64_t)owner->pid);
-    text_add(line, ",\"" FIELD_KEY "\":\"");
-    text_add_signed(line, owner->pid);
-    text_add(line, "-");
-    text_add_hex(line, owner->birth_ns);
-    text_add(line, "\"");
+    line_add_owner(line, FIELD_KEY, owner);
 }
 
 void line_end(struct text *line)

@@ -32,6 +32,8 @@ void line_add_if_true(struct text *line, const char *key, bool flag);
 void line_add_unless_zero(struct text *line, const char *key, uint64_t number);
 void line_add_if_given(struct text *line, const char *key, const char *string);
 void line_add_strings(struct text *line, const char *key, const char *const *strings, size_t count);
+/* As the string that is the key of its lines. */
+void line_add_owner(struct text *line, const char *key, const struct line_owner *owner);
 void line_add_place(struct text *line, const struct code_place *place);
 
 /* A count that a line has although the plan does not. */

@@ -149,6 +149,19 @@ def test_an_exec_that_the_shim_sees_is_exact(user, static, steps):
     assert_each_once(record)
 
 
+@pytest.mark.needs_commands("unshare")
+def test_a_static_program_in_a_pid_namespace_is_not_said_to_be_lost(tmp_path, static):
+    unshare = ["unshare", "--map-root-user", "--pid", "--fork"]
+    if execute([*unshare, "true"]).returncode:
+        pytest.skip("this machine allows no new pid namespace")
+    result = run(tmp_path, *unshare, static, "touch=1000")
+    assert_touchers(result.record, 1000)
+    outside, = result.record.of_type("process", collector="outside")
+    assert outside["continues"] == result.record.of_type("exit", how="exec")[0]["key"]
+    findings = as_json("report", tmp_path / "record")["findings"]
+    assert [finding for finding in findings if finding["level"] == "warning"] == []
+
+
 def test_a_child_that_drops_the_shim(tmp_path):
     record = run(tmp_path, "sh", "-c", f"env -i {WATCHED} touch=1000; true").record
     assert_touchers(record, 1000)

@@ -148,7 +148,7 @@ void model_finish(struct model *model)
             model->unfinished_images++;
         model->unsampled_images += image->outcome.how == ENDING_UNKNOWN && !image->interval_ns;
         model->sandboxed_images += image->outcome.how == ENDING_SANDBOX;
-        if (image != image->process->image)
+        if (image != image->process->image || image->goes_on_as_other)
             continue;
         model->unmeasured_execs += image->outcome.how == ENDING_EXEC;
         if (image->outcome.how == ENDING_EXEC && !image->process->parent &&

@@ -54,6 +54,7 @@ struct image {
     uint32_t file_hash; /* of the file that the command works on; 0 if there is none */
     bool main_thread_seen;
     bool is_from_outside;    /* the watcher counted it, not the shim */
+    bool goes_on_as_other;   /* the watcher counted what it went on to, under another pid */
     bool contradicts_itself; /* its threads do not add up to the total in its exit line */
     const char *title;       /* that the process gave itself, or NULL */
     struct count peak_rss;

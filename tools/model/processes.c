@@ -232,6 +232,15 @@ static struct image *image_before_exec(const struct file_state *file, struct ima
     return changes_hands && same_pid->image->outcome.how == ENDING_EXEC ? same_pid->image : NULL;
 }
 
+/* In a pid namespace, the shim and the watcher know one process by different pids. */
+static void note_other_pid(const struct file_state *file, const struct json *line)
+{
+    const char *key = json_text(line, FIELD_CONTINUES, NULL);
+    struct image *earlier = key ? map_get(&file->images_by_key, key, strlen(key)) : NULL;
+    if (earlier)
+        earlier->goes_on_as_other = true;
+}
+
 const char *read_process(struct model *model, struct file_state *file, const struct json *line)
 {
     char buffer[KEY_SIZE];
@@ -271,6 +280,7 @@ const char *read_process(struct model *model, struct file_state *file, const str
     image->loaded_unix_ns =
         forked ? parent->loaded_unix_ns : model->start_unix_ns + image->start_ns;
     model_reach(model, image, image->start_ns);
+    note_other_pid(file, line);
     read_run_facts(model, image, line);
     read_columns(model, line);
     return NULL;

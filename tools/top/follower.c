@@ -55,8 +55,10 @@ static bool has_ended(const struct model *model)
     if (command_ns.present && !model->rank_count && model->end_ns - GRACE_NS <= command_ns.integer)
         return true;
     for (size_t i = model->process_count; i-- > 0;) {
-        enum ending_kind how = model->processes[i]->image->outcome.how;
-        if (how == ENDING_UNKNOWN || (how == ENDING_EXEC && !model->processes[i]->parent))
+        const struct image *image = model->processes[i]->image;
+        enum ending_kind how = image->outcome.how;
+        if (how == ENDING_UNKNOWN ||
+            (how == ENDING_EXEC && !image->process->parent && !image->goes_on_as_other))
             return false;
     }
     return model->process_count > 0;

@@ -49,6 +49,7 @@ static void write_process(struct watched_process *process)
                                           .launch = watch->options.launch,
                                           .first = process->first,
                                           .outside = true,
+                                          .continues = process->in_own_namespace,
                                           .name = process->name,
                                           .command = command,
                                           .origin_unix_ns = watch->origin_unix_ns,

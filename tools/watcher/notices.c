@@ -97,6 +97,8 @@ static bool prepare_for_exec(struct watch *watch, pid_t pid, const struct exec_n
         process->owner = notice->owner;
         process->image = notice->next_image;
         process->first = notice->first;
+    } else {
+        process->in_own_namespace = notice->owner;
     }
     struct watched_thread *thread = tree_add_thread(process, tid, 0);
     struct family *family = family_open(

@@ -69,6 +69,7 @@ struct watched_process {
     struct watch *watch;
     size_t index; /* among the watch's processes */
     struct line_owner owner;
+    struct line_owner in_own_namespace; /* as the shim knew it, if by another pid; else zeros */
     pid_t ppid;
     unsigned image;
     bool first;

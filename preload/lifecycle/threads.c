@@ -206,7 +206,7 @@ bool threads_prepare(void)
 
 void threads_forget_parents(void)
 {
-    /* Only a child that goes on with PAPI needs the set back, and each page of PAPI's is a fault. */
+    /* Only a child that goes on with PAPI needs the set back. Calling PAPI costs page faults. */
     if (this_thread && run.settings.engine == ENGINE_PAPI)
         counter_set_close(this_thread->counters);
     /* Closing our copies leaves the parent's counters running. */

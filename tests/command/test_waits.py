@@ -54,8 +54,10 @@ def test_each_program_of_a_process_has_its_own_split(tmp_path):
 
 def test_a_static_program_where_perf_event_is_denied(tmp_path):
     app = compile_program(tmp_path, "waiters", "-static")
-    assert_kinds(waits(tmp_path, app, "kinds", 1500,
-                       prefix=(program("without_perf_events"), "deny"))[0])
+    report, result = waits(tmp_path, app, "kinds", 1500,
+                           prefix=(program("without_perf_events"), "deny"))
+    assert_kinds(report)
+    assert result.record.of_type("process", first=True)[0]["name"] == app.name[:15]
 
 
 def test_a_running_program(tmp_path):

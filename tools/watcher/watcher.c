@@ -314,10 +314,12 @@ static void describe_command(struct watched_process *process, char *const *comma
     struct command copy = command_copy(&process->watch->arena, command);
     process->words = memcpy(must_allocate(copy.size + 1, 1), copy.words, copy.size);
     process->words_size = copy.size;
+    /* The kernel names it so. By now /proc may show a name that the thread has given itself. */
+    snprintf(process->name, sizeof(process->name), "%s", basename(command[0]));
     /* Only root may open `io` once it has ended, but a file that is open can still be read. */
     struct proc_stat stat;
-    if (poll_thread(process->threads[0]) && poll_details(process->threads[0], &stat))
-        memcpy(process->name, stat.name, sizeof(process->name));
+    if (poll_thread(process->threads[0]))
+        poll_details(process->threads[0], &stat);
 }
 
 void watcher_follow(struct watcher *watcher, pid_t pid, char *const *command, uint64_t start_ns)

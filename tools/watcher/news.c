@@ -32,10 +32,9 @@ static void take_birth(struct watch *watch, const struct kernel_report *report)
     struct watched_thread *creator = watch_find_thread(watch, report->creator);
     if (!creator || !creator->family)
         return;
-    /* A poll may have found it just before the report came. */
+    /* A poll may have found it just before the report came, and even have seen it go. */
     struct watched_thread *thread = watch_find_thread(watch, report->tid);
-    bool is_known = thread && thread->process->is_counted && !thread->family && !thread->end_ns &&
-                    !thread->gone_ns;
+    bool is_known = thread && thread->process->is_counted && !thread->family && !thread->end_ns;
     if (!is_known) {
         struct watched_process *process = report->pid == creator->task.pid
                                               ? creator->process
@@ -115,16 +114,19 @@ static void take_end(struct watched_thread *thread, const struct kernel_report *
 
 static bool awaits_reports(struct watched_thread *thread)
 {
+    const struct watch *watch = thread->process->watch;
     const struct family *family = thread->family;
     uint64_t waited_ns = excess(clock_ns(CLOCK_MONOTONIC), later(thread->end_ns, thread->gone_ns));
-    if (!family || !thread->end_ns)
-        return family && waited_ns < PATIENCE_NS;
+    /* The report of its birth may still be unread, and would give it a second line. */
+    if (!family)
+        return watch->family_count && thread->gone_ns >= watch->reports_read_ns;
+    if (!thread->end_ns)
+        return waited_ns < PATIENCE_NS;
     if (!family_has_root(family, thread))
         return family_counts(family, CLASS_SOFTWARE) && !family_has_delivered(thread) &&
                waited_ns < PATIENCE_NS;
     /* A root has software counters of its own. */
-    if (!thread->process->watch->counting.has_class[CLASS_HARDWARE] ||
-        !family_counts(family, CLASS_HARDWARE))
+    if (!watch->counting.has_class[CLASS_HARDWARE] || !family_counts(family, CLASS_HARDWARE))
         return false;
     family_settle_root(thread);
     return !family_has_delivered(thread);
@@ -182,6 +184,7 @@ static void follow_up(struct watch *watch, const struct kernel_report *report)
 enum news_kind news_take(struct watch *watch)
 {
     size_t count = 0;
+    watch->reports_read_ns = clock_ns(CLOCK_MONOTONIC);
     const struct kernel_report *reports = reports_read(watch, &count);
     for (size_t i = 0; i < count; i++)
         take_one(watch, &reports[i]);

@@ -179,8 +179,9 @@ static bool adopt(struct watch *watch, const struct stranger *stranger)
     struct watched_process *process = scan_add_process(watch, stranger->pid);
     if (process && is_counted && !(predates_us && process->start_ns <= parent->start_ns)) {
         tree_count_process(process);
+        /* It has just ended. If the kernel reports it, it gets its lines then. */
         if (!tree_find_threads(process) || !process->thread_count)
-            tree_end_process(process);
+            tree_drop_process(process);
     }
     return true;
 }

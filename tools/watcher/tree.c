@@ -63,6 +63,13 @@ void tree_end_process(struct watched_process *process)
     free(process);
 }
 
+void tree_drop_process(struct watched_process *process)
+{
+    process->watch->counted_count -= process->is_counted;
+    process->is_counted = false;
+    tree_end_process(process);
+}
+
 static void forget_tid(struct watched_thread *thread)
 {
     struct watch *watch = thread->process->watch;

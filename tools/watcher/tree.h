@@ -11,6 +11,8 @@ struct watched_process *tree_add_process(struct watch *watch, pid_t pid, pid_t p
 void tree_count_process(struct watched_process *process);
 /* Ends the threads that it still has, writes its exit line if it is counted, and frees it. */
 void tree_end_process(struct watched_process *process);
+/* Frees it with no line. */
+void tree_drop_process(struct watched_process *process);
 
 struct watched_thread *tree_add_thread(struct watched_process *process, pid_t tid,
                                        uint64_t start_ns);

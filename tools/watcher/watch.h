@@ -141,7 +141,8 @@ struct watch {
     size_t process_count;
     size_t counted_count; /* of processes */
     struct map by_pid, by_tid;
-    uint64_t last_birth_ns; /* of a thread */
+    uint64_t last_birth_ns;   /* of a thread */
+    uint64_t reports_read_ns; /* all of the kernel's reports from before then have been taken */
 
     struct family **families;
     size_t family_count;

@@ -193,7 +193,8 @@ def test_a_child_that_is_noticed_late_is_marked(tmp_path, static, step):
     steps = [static, "pages=2000", "meet", "touch=1000"]
     command = steps if step == "spawn" else [" ".join(map(str, ["exec", *steps]))]
     with sampled(tmp_path, WATCHED, step, *command):
-        wait_for_text(tmp_path, '"outside"')
+        wait_until(lambda: any((line.get("counts", {}).get("minor_faults") or 0) >= 2000
+                               for line in lines_so_far(tmp_path)))
     record = Record.read(tmp_path / "record")
     assert_touchers(record, 1000)
     main, = record.threads(tid=record.of_type("process", collector="outside")[0]["pid"])

@@ -126,14 +126,20 @@ def pytest_configure(config):
 
 
 @pytest.hookimpl(tryfirst=True)
-def pytest_collection_modifyitems(items):
+def pytest_collection_modifyitems(config, items):
     for item in items:
         uses_papi = {"papi_works", "x86_guest"}.intersection(item.fixturenames)
         if uses_papi or item.get_closest_marker("needs_papi"):
             item.add_marker("uses_papi")
+        # A neighbour's interrupts are charged to whichever thread runs.
+        if item.get_closest_marker("judges_time") and config.pluginmanager.hasplugin(
+                "rerunfailures"):
+            item.add_marker(pytest.mark.flaky(reruns=2))
 
 
 def pytest_runtest_setup(item):
+    if getattr(item, "execution_count", 1) > 1:
+        item.user_properties.append(("tried again", True))
     for marker in item.iter_markers():
         if marker.name in OBSTACLES and (reason := OBSTACLES[marker.name]()):
             pytest.skip(reason)

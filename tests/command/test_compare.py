@@ -159,6 +159,7 @@ def test_a_variable_reaches_the_command_and_its_words(compare):
 
 
 @pytest.mark.needs_commands("cc")
+@pytest.mark.judges_time
 def test_scaling_overall_and_by_region(compare, tmp_path):
     built = execute(["cc", "-fopenmp", "-xc", "-", "-o", tmp_path / "team"], input=NAPPING_TEAM)
     assert built.returncode == 0, built.stderr

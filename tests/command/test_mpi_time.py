@@ -92,6 +92,7 @@ class Job:
         assert waited_ns == pytest.approx(own_ns[1], rel=0.02)
 
 
+@pytest.mark.judges_time
 def test_calls_and_time_for_each_function_and_thread(launcher):
     job = Job(launcher, [launcher.build("uneven", SOURCES / "uneven.c")])
     job.assert_agrees_with_its_own_clock()
@@ -107,6 +108,7 @@ def test_calls_and_time_for_each_function_and_thread(launcher):
 
 
 @pytest.mark.parametrize("binding", ["mpi", "mpi_f08"])
+@pytest.mark.judges_time
 def test_fortran(launcher, binding):
     program = launcher.build("uneven", f"-DBINDING={binding}",
                              ROOT / "preload/include/threadstat.f90", SOURCES / "uneven.F90",
@@ -121,6 +123,7 @@ def test_fortran(launcher, binding):
     assert 0 < inner["counts"]["cpu_ns"] <= outer["counts"]["cpu_ns"]
 
 
+@pytest.mark.judges_time
 def test_a_loop_that_polls_is_time_in_mpi(tmp_path):
     """CPU time is the measure, since the rank may lose its core between two calls."""
     launcher = Launcher("mpich", tmp_path)
@@ -138,6 +141,7 @@ def test_a_loop_that_polls_is_time_in_mpi(tmp_path):
     assert counts["mpi_ns"] > 0.9 * counts["cpu_ns"]
 
 
+@pytest.mark.judges_time
 def test_python(openmpi):
     if execute([sys.executable, "-c", "import mpi4py"]).returncode:
         pytest.skip("not installed: mpi4py")
@@ -147,6 +151,7 @@ def test_python(openmpi):
 
 
 @pytest.mark.parametrize("how", ["preloaded", "linked in"])
+@pytest.mark.judges_time
 def test_beside_another_tool_each_call_counts_once(launcher, how):
     if how == "preloaded":
         tool = launcher.build("libtool.so", "-shared", "-fPIC", SOURCES / "tool.c")
@@ -157,6 +162,7 @@ def test_beside_another_tool_each_call_counts_once(launcher, how):
     assert job.done.stderr.count("the tool saw 10\n") == 2
 
 
+@pytest.mark.judges_time
 def test_the_shim_alone_and_its_samples(launcher):
     program = launcher.build("uneven", SOURCES / "uneven.c")
     launcher.launch([program], ranks=2, LD_PRELOAD=SHIM, THREADSTAT_INTERVAL="50ms")
@@ -172,6 +178,7 @@ def test_it_can_be_turned_off(launcher):
     assert "mpi_ns" not in job.main_thread(0)["counts"] and not job.record.of_type("region")
 
 
+@pytest.mark.judges_time
 def test_an_mpi_that_is_linked_statically_gets_no_verdict(tmp_path):
     (tmp_path / "static.c").write_text("""
         #include <stdlib.h>
@@ -185,6 +192,7 @@ def test_an_mpi_that_is_linked_statically_gets_no_verdict(tmp_path):
 
 
 @pytest.mark.needs_commands("lmp")
+@pytest.mark.judges_time
 def test_lammps_with_most_atoms_on_one_rank(openmpi):
     (openmpi.directory / "in.lj").write_text(LAMMPS)
     job = Job(openmpi, ["lmp", "-in", "in.lj", "-log", "none"], OMP_NUM_THREADS=1)

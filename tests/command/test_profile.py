@@ -45,6 +45,7 @@ def about(value):
 
 @needs_perf_events
 @pytest.mark.parametrize("flags", [["-pie", "-fPIE"], ["-no-pie"], ["-static"]], ids=lambda f: f[0])
+@pytest.mark.judges_time
 def test_each_function_gets_its_time(tmp_path, flags):
     done = profile(tmp_path, build_guest(tmp_path / "hot", "hot.c", "-w", "-ldl", *flags), "mix")
     (tmp_path / "hot").unlink()
@@ -59,6 +60,7 @@ def test_each_function_gets_its_time(tmp_path, flags):
 
 
 @needs_perf_events
+@pytest.mark.judges_time
 def test_code_without_a_symbol_goes_under_its_file(tmp_path, hot):
     assert execute(["strip", hot, "-o", tmp_path / "bare"]).returncode == 0
     done = profile(tmp_path, "./bare", "mix")
@@ -68,6 +70,7 @@ def test_code_without_a_symbol_goes_under_its_file(tmp_path, hot):
 
 
 @needs_perf_events
+@pytest.mark.judges_time
 def test_a_separate_debug_file_names_a_stripped_program(tmp_path, hot):
     for command in (["--only-keep-debug", hot, "bare.debug"],
                     ["--strip-all", "--add-gnu-debuglink=bare.debug", hot, "bare"]):
@@ -77,6 +80,7 @@ def test_a_separate_debug_file_names_a_stripped_program(tmp_path, hot):
 
 
 @needs_perf_events
+@pytest.mark.judges_time
 def test_names_follow_dlopen_dlclose_fork_and_exec(tmp_path, hot):
     for name in ("first", "second", "forked", "later"):
         build_guest(tmp_path / f"{name}.so", "hot.c", "-shared", "-fPIC", f"-DPLUGIN={name}")
@@ -87,6 +91,7 @@ def test_names_follow_dlopen_dlclose_fork_and_exec(tmp_path, hot):
 
 
 @needs_perf_events
+@pytest.mark.judges_time
 def test_generated_code_is_named_by_its_map(tmp_path, hot):
     name = 'Lazy "compile" \x1b[31m'
     Path(profile(tmp_path, hot, f"jit={name}").stdout.strip()).unlink()
@@ -94,12 +99,14 @@ def test_generated_code_is_named_by_its_map(tmp_path, hot):
 
 
 @needs_perf_events
+@pytest.mark.judges_time
 def test_generated_code_without_a_map(tmp_path, hot):
     done = profile(tmp_path, hot, "jit=")
     assert rows(tmp_path)["[jit]"] == about(200 * MS) and "DumpPerfMapAtExit" in done.stderr
 
 
 @needs_perf_events
+@pytest.mark.judges_time
 def test_time_in_the_kernel_is_a_row_for_any_user(user, hot):
     profile_as(user, hot, "--profile", "cpu", "./hot", "kernel", "mix")
     found = rows(user.directory)
@@ -117,6 +124,7 @@ def test_an_event_is_sampled_where_it_happens(user, hot):
 @pytest.mark.parametrize("flags", [
     [], ["-ldflags=-s -w"], ["-ldflags=-s -w", "-buildmode=pie"],
     ["-ldflags=-s -w -linkmode=external", "-buildmode=pie"]], ids=" ".join)
+@pytest.mark.judges_time
 def test_gos_functions_are_named_even_when_stripped(tmp_path, tmp_path_factory, flags):
     subprocess.run(["go", "build", *flags, "-o", tmp_path / "hot", GUESTS / "hot.go"], check=True,
                    env={"HOME": str(tmp_path_factory.getbasetemp())} | os.environ)
@@ -126,6 +134,7 @@ def test_gos_functions_are_named_even_when_stripped(tmp_path, tmp_path_factory, 
 
 
 @needs_perf_events
+@pytest.mark.judges_time
 def test_a_running_program_whose_file_is_gone(tmp_path, hot):
     copy = shutil.copy(hot, tmp_path)
     with subprocess.Popen([copy, "for_good"], stdout=subprocess.PIPE) as child:
@@ -155,6 +164,7 @@ def test_samples_that_are_lost_mark_the_profile(tmp_path, hot):
 
 
 @needs_perf_events
+@pytest.mark.judges_time
 def test_diff_shows_the_function_that_grew(tmp_path, hot):
     for side, steps in (("old", ["mix"]), ("new", ["mix", "grown", "grown", "grown"])):
         (tmp_path / side).mkdir()

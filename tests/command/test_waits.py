@@ -39,6 +39,7 @@ def assert_kinds(report):
 
 
 @pytest.mark.parametrize("collector", ["auto", "outside"])
+@pytest.mark.judges_time
 def test_each_kind_is_told_apart(user, collector):
     run(user.directory, WAITERS, "kinds", 1500, flags=("-g", "waits", "--collector", collector),
         launch=user.execute)
@@ -46,12 +47,14 @@ def test_each_kind_is_told_apart(user, collector):
         user.execute([THREADSTAT, "report", "--top", "all", "-f", "json", "record"]).stdout))
 
 
+@pytest.mark.judges_time
 def test_each_program_of_a_process_has_its_own_split(tmp_path):
     report, _ = waits(tmp_path, program("watched"), "sleep=700", "exec", WAITERS, "kinds", 1500)
     rows = by_name(report["rows"])
     assert shares(rows["child"])["child"] > 0.8 and shares(rows["watched"])["sleep"] > 0.5
 
 
+@pytest.mark.judges_time
 def test_a_static_program_where_perf_event_is_denied(tmp_path):
     app = compile_program(tmp_path, "waiters", "-static")
     report, result = waits(tmp_path, app, "kinds", 1500,
@@ -60,6 +63,7 @@ def test_a_static_program_where_perf_event_is_denied(tmp_path):
     assert result.record.of_type("process", first=True)[0]["name"] == app.name[:15]
 
 
+@pytest.mark.judges_time
 def test_a_running_program(tmp_path):
     with started(WAITERS, "convoy", 60000) as app:
         threadstat("attach", "--for", "1s", "-g", "waits", "-o", tmp_path / "record", app.pid)
@@ -72,6 +76,7 @@ def test_a_running_program(tmp_path):
 
 
 @pytest.mark.parametrize("wait_us", [100, 5000, 250000])
+@pytest.mark.judges_time
 def test_the_split_of_a_known_mix(tmp_path, wait_us):
     report, result = waits(tmp_path, WAITERS, "mix", 2000, wait_us)
     spent = json.loads(result.stdout)
@@ -84,6 +89,7 @@ def test_the_split_of_a_known_mix(tmp_path, wait_us):
         assert shares(row)[kind] == pytest.approx(time / sum(spent.values()), abs=0.2)
 
 
+@pytest.mark.judges_time
 def test_a_convoy_is_a_finding_and_an_idle_pool_is_not(tmp_path):
     report, _ = waits(tmp_path, WAITERS, "convoy", 1500)
     workers = by_name(report["rows"])["db-worker"]
@@ -96,6 +102,7 @@ def test_a_convoy_is_a_finding_and_an_idle_pool_is_not(tmp_path):
     assert not findings(report, "contended_lock")
 
 
+@pytest.mark.judges_time
 def test_storage(tmp_path):
     report, _ = waits(tmp_path, WAITERS, "disk", 700)
     row, = report["rows"]
@@ -119,6 +126,7 @@ def test_the_shim_alone_has_blocked_time_and_points_to_run(tmp_path):
     assert counts["wait_sleep_ns"] is None and "threadstat run" in " ".join(result.stderr.split())
 
 
+@pytest.mark.judges_time
 def test_pythons_gil(tmp_path):
     report, result = waits(tmp_path, sys.executable, "-c", """if True:
         import threading, time
@@ -132,6 +140,7 @@ def test_pythons_gil(tmp_path):
 
 
 @pytest.mark.needs_commands("rustc")
+@pytest.mark.judges_time
 def test_rusts_locks_and_conditions(tmp_path):
     (tmp_path / "app.rs").write_text("""
         use std::sync::{mpsc, Condvar, Mutex, RwLock};
@@ -162,6 +171,7 @@ def test_rusts_locks_and_conditions(tmp_path):
 
 
 @pytest.mark.needs_commands("java", "javac")
+@pytest.mark.judges_time
 def test_javas_monitors(tmp_path):
     (tmp_path / "App.java").write_text("""
         public class App {

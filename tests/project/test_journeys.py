@@ -59,6 +59,7 @@ def summary_of(directory, *arguments):
 
 
 @pytest.mark.needs_commands("javac", "java")
+@pytest.mark.judges_time
 def test_the_slow_thread_of_a_jvm(tmp_path):
     (tmp_path / "Shop.java").write_text(JAVA)
     succeed(tmp_path, "javac", "Shop.java")
@@ -89,6 +90,7 @@ def test_the_costly_file_of_a_build(tmp_path, compiler):
 
 @pytest.mark.parametrize("compiler", [
     pytest.param(name, marks=pytest.mark.needs_commands(name)) for name in ("gcc", "clang")])
+@pytest.mark.judges_time
 def test_the_imbalance_of_an_openmp_program(tmp_path, compiler):
     (tmp_path / "app.c").write_text(OPENMP)
     succeed(tmp_path, compiler, "-O2", "-g", "-fopenmp", "app.c", "-o", "app")

@@ -45,6 +45,7 @@ def test_a_reused_event_set_starts_from_zero(tmp_path, engine):
 
 @pytest.mark.uses_papi
 @pytest.mark.parametrize("engine_name", ["auto", "papi", "kernel"])
+@pytest.mark.judges_time
 def test_sources_agree_and_never_give_a_false_zero(user, engine_name):
     events = ["perf::CONTEXT-SWITCHES", "context-switches", "perf::PAGE-FAULTS", "page-faults",
               "task-clock", "cpu-migrations"]

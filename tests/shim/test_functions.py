@@ -100,6 +100,7 @@ def test_calls_nest_and_a_recursive_call_counts_once(build, tmp_path):
     assert not any("unclosed" in line for line in by_name(result).values())
 
 
+@pytest.mark.judges_time
 def test_long_calls_among_tiny_ones_have_their_own_counts(build, tmp_path, engine):
     line = by_name(run(tmp_path, [build(), "mixed"], **engine.settings))["lib_burn"]
     assert line["calls"] == 500_005
@@ -260,6 +261,7 @@ def test_a_program_that_uses_neither_feature_is_left_alone(build, tmp_path):
     assert protections("default", functions="") < protections("named")
 
 
+@pytest.mark.judges_time
 def test_numpy_reaches_its_blas_through_a_library_loaded_later(tmp_path):
     if execute([sys.executable, "-c", "import numpy"]).returncode:
         pytest.skip("not installed: numpy")

@@ -82,6 +82,7 @@ def source_line(text):
 
 
 @pytest.mark.parametrize("policy", [ACTIVE, PASSIVE], ids=["active", "passive"])
+@pytest.mark.judges_time
 def test_one_to_three_reads_as_one_to_three(parallel, tmp_path, policy):
     result = parallel("uneven", policy)
     assert per_thread(result, "calls") == [4, 4]
@@ -97,6 +98,7 @@ def test_one_to_three_reads_as_one_to_three(parallel, tmp_path, policy):
     assert re.search(r"^region .* waiting +saving.*\nuneven\S+ +2 ", result.stderr, re.M)
 
 
+@pytest.mark.judges_time
 def test_barriers_inside_a_region_are_waiting(parallel, engine):
     result = parallel("barriers", ACTIVE, **engine.settings)
     assert_faults(per_thread(result, engine.faults), [400, 1200])
@@ -134,6 +136,7 @@ def test_long_calls_after_tiny_ones_are_not_taken_for_tiny(parallel):
     assert per_thread(result, "minor_faults") == pytest.approx([3000, 3000], rel=0.05)
 
 
+@pytest.mark.judges_time
 def test_a_long_call_among_thousands_of_tiny_ones_is_never_missed(parallel, engine):
     result = parallel("mixed", **engine.settings)
     assert per_thread(result, "calls") == [10_005, 10_005]
@@ -148,6 +151,7 @@ def test_a_team_that_sleeps_at_barriers_sleeps_no_more_than_without_us(build, tm
     assert min(int(run(tmp_path, command).stdout) for _ in range(3)) < 1.15 * bare
 
 
+@pytest.mark.judges_time
 def test_tiny_barriers_are_sampled_and_marked(parallel, tmp_path):
     result = parallel("tiny_barriers")
     assert [line["measured_calls"] for line in regions(result)] == [0, 0]
@@ -159,6 +163,7 @@ def test_tiny_barriers_are_sampled_and_marked(parallel, tmp_path):
     assert re.search(r"\(\S+\) +2 +2 .* ~", shown.stdout, re.M)
 
 
+@pytest.mark.judges_time
 def test_long_work_after_tiny_barriers_is_not_taken_for_waiting(parallel):
     result = parallel("work_after_barriers")
     assert all("measured_calls" in line for line in regions(result))
@@ -166,12 +171,14 @@ def test_long_work_after_tiny_barriers_is_not_taken_for_waiting(parallel):
 
 
 @pytest.mark.parametrize("scenario", ["work_after_many_barriers", "short_work_after_barriers"])
+@pytest.mark.judges_time
 def test_work_among_barriers_that_average_under_a_microsecond(parallel, scenario):
     result = parallel(scenario)
     assert per_thread(result, "cpu_ns")[0] > 0.9 * int(result.stdout)
 
 
 @pytest.mark.parametrize("spins", [True, False], ids=["active", "passive"])
+@pytest.mark.judges_time
 def test_the_time_outside_regions_is_serial_and_workers_may_spin_in_it(parallel, tmp_path, spins):
     result = parallel("mostly_serial", ACTIVE if spins else PASSIVE)
     leader, worker = sorted(result.record.threads(), key=lambda line: "creator" in line)

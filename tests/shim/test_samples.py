@@ -44,6 +44,7 @@ def wait_for(directory, wanted):
     pytest.fail("no such sample came")
 
 
+@pytest.mark.judges_time
 def test_samples_are_cumulative_and_on_a_fixed_grid(tmp_path, engine):
     steps = ",pages=500,cpu=15" * 30
     run = measure(tmp_path, [CREW, "w" + steps], interval="50ms", **engine.settings)
@@ -121,6 +122,7 @@ def test_a_thread_that_wakes_among_idle_ones_is_sampled(tmp_path):
         assert wait_for(tmp_path, lambda s: s["counts"].get("minor_faults", 0) >= 1000)
 
 
+@pytest.mark.judges_time
 def test_a_busy_threads_samples_never_show_more_than_one_core(tmp_path):
     run = measure(tmp_path, [CREW, "main,cpu=400"], interval="10ms")
     counts = [sample["counts"] for sample in run.record.of_type("sample")]
@@ -277,6 +279,7 @@ def test_samples_go_on_under_a_root_without_proc(tmp_path):
 
 
 @pytest.mark.parametrize("options", ["0", "0x40000000"], ids=["plain", "__WALL"])
+@pytest.mark.judges_time
 def test_a_wait_for_all_children_ends_and_samples_go_on(tmp_path, options):
     run = measure(tmp_path, python(f"""
         try: os.waitpid(-1, {options})
@@ -307,6 +310,7 @@ def test_samples_amid_threads_and_forks_cost_no_count(tmp_path, engine):
     assert run.workers() == {"child:10": 100} and run.record.of_type("sample")
 
 
+@pytest.mark.judges_time
 def test_samples_go_on_after_a_failed_exec(tmp_path):
     (tmp_path / "junk").write_text("junk")
     (tmp_path / "junk").chmod(0o755)

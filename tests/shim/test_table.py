@@ -74,6 +74,7 @@ def test_unnamed_threads_fold_by_routine_and_apart_from_the_main_thread(tmp_path
     assert roles == {True: "30", False: "1"}
 
 
+@pytest.mark.judges_time
 def test_rows_show_each_thread_and_the_total(tmp_path, engine):
     run = measure(tmp_path, [CREW, "light,cpu=50,pages=1000", "heavy,cpu=150"], **engine.settings)
     heavy, light, main, total, *accounts = rows(run.stderr)

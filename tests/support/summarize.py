@@ -9,6 +9,7 @@ from xml.etree import ElementTree
 
 CMOCKA_CASE = re.compile(r"^\[ RUN +\] (\S+)\n(.*?)^\[ +(OK|SKIPPED|FAILED) +\]", re.M | re.S)
 CMOCKA_OUTCOMES = {"OK": "passed", "SKIPPED": "skipped", "FAILED": "failed"}
+RETRIED = "but not at the first try"
 
 
 class Result(NamedTuple):
@@ -26,7 +27,8 @@ def pytest_results(report: Path) -> Iterator[Result]:
         elif skipped is not None:
             yield Result("skipped", name, skipped.get("message", ""))
         else:
-            yield Result("passed", name)
+            retried = case.find("properties/property[@name='tried again']") is not None
+            yield Result("passed", name, RETRIED if retried else "")
 
 
 def cmocka_results(output: str) -> Iterator[Result]:
@@ -72,6 +74,8 @@ def main() -> int:
     for result in results:
         if result.outcome == "failed":
             print(f"FAILED {result.name}  {result.reason}".rstrip())
+        elif result.reason == RETRIED:
+            print(f"PASSED, {result.reason}: {result.name}")
     count = Counter(result.outcome for result in results)
     print(f"{count['passed']} passed, {count['failed']} failed, {count['skipped']} skipped")
     return 1 if count["failed"] or not results else 0

@@ -37,8 +37,9 @@ def print_one_second(pid, directory):
             continue
         began = time.perf_counter()
         used = cpu_seconds(command, directory)
-        print(f"  {name:<26}{time.perf_counter() - began:5.2f} s to the answer, "
-              f"{used * 1000:5.0f} ms of CPU time")
+        seconds = time.perf_counter() - began
+        result = f"{seconds:5.2f} s to the answer, {used * 1000:5.0f} ms of CPU time"
+        print(f"  {name:<26}{result if seconds >= 1 else ' gave up early'}")
 
 
 def print_top(pid, directory):

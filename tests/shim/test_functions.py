@@ -207,6 +207,23 @@ def test_a_pattern_that_matched_nothing_is_reported(build, tmp_path, prefix):
     assert all(reason in reasons[pattern] for pattern, reason in UNMATCHED.items()), reasons
 
 
+def test_the_search_of_a_large_symbol_table_adds_little_memory(tmp_path):
+    names = [*(f"{number:x>800}" for number in range(20_000)), "last_one"]
+    (tmp_path / "large.c").write_text("int main(void) { return 0; }\n")
+    (tmp_path / "names.s").write_text("".join(
+        f".type {name}, STT_FUNC\n{name}: ret\n" for name in names))
+    execute(["cc", "large.c", "names.s", "-z", "noexecstack", "-o", "large"], cwd=tmp_path,
+            check=True)
+    plain = run(tmp_path, ["./large"], functions="")
+    searched = run(tmp_path, ["./large"], functions="last_one,last_two")
+    said = " ".join(searched.stderr.split())
+    assert said.count("only called inside") == said.count("no such import") == 1
+    before, after = (each.record.of_type("exit")[-1]["peak_rss_bytes"]
+                     for each in (plain, searched))
+    # The names take 16 MB.
+    assert after - before < 5e6
+
+
 def listed(*words):
     return execute([THREADSTAT, "list", "--functions", *words])
 

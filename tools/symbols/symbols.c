@@ -8,6 +8,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/array.h"
 #include "base/system.h"
 #include "base/text.h"
 #include "tools/output/json_writer.h"
@@ -107,18 +108,29 @@ static void name_address(struct known_address *known, struct debug_file *file)
             must_format("%s%s", known->function, known->is_region ? symbol_suffix(symbol) : "");
 }
 
-static struct debug_file *file_of(struct symbols *symbols, const char *path)
+/*
+ * Opening a large file is slow, so the last few stay open until we exit. A thread's regions take
+ * turns among its modules, and each repeat of a series has the same ones.
+ */
+static struct debug_file *file_of(const struct known_address *known)
 {
-    for (size_t i = 0; i < SYMBOLS_OPEN_FILES; i++) {
-        if (debug_file_is(symbols->open_files[i], path))
-            return symbols->open_files[i];
+    static struct open_file {
+        struct debug_file *file;
+        int64_t changed_unix_ns;
+    } open_files[16];
+    static size_t opened;
+    for (size_t i = 0; i < ARRAY_LENGTH(open_files); i++) {
+        if (debug_file_is(open_files[i].file, known->module) &&
+            open_files[i].changed_unix_ns == known->changed_unix_ns)
+            return open_files[i].file;
     }
-    struct debug_file **oldest = &symbols->open_files[symbols->opened++ % SYMBOLS_OPEN_FILES];
-    debug_file_close(*oldest);
-    return *oldest = debug_file_open(path);
+    struct open_file *oldest = &open_files[opened++ % ARRAY_LENGTH(open_files)];
+    debug_file_close(oldest->file);
+    *oldest = (struct open_file){debug_file_open(known->module), known->changed_unix_ns};
+    return oldest->file;
 }
 
-static void look_up(struct symbols *symbols, struct known_address *known)
+static void look_up(struct known_address *known)
 {
     struct stat status;
     if (known->module[0] != '/' || stat(known->module, &status) != 0 || !S_ISREG(status.st_mode))
@@ -127,7 +139,7 @@ static void look_up(struct symbols *symbols, struct known_address *known)
     uint64_t modified_ns = timespec_ns(&status.st_mtim);
     uint64_t changed_ns = timespec_ns(&status.st_ctim);
     known->changed_unix_ns = (int64_t)(modified_ns > changed_ns ? modified_ns : changed_ns);
-    struct debug_file *file = file_of(symbols, known->module);
+    struct debug_file *file = file_of(known);
     if (!file)
         return;
     known->build_id = debug_file_build_id(file);
@@ -149,7 +161,7 @@ struct symbol symbols_find(struct symbols *symbols, const struct address *addres
     bool is_new = false;
     struct known_address *known = known_at(symbols, address, &is_new);
     if (is_new)
-        look_up(symbols, known);
+        look_up(known);
     if (!known->label || !is_from_the_file_that_ran(known, address))
         return (struct symbol){.label = known->plain_label};
     return (struct symbol){known->label, known->function, known->line};
@@ -231,6 +243,4 @@ static void free_known(void *value)
 void symbols_release(struct symbols *symbols)
 {
     map_clear(&symbols->known, free_known);
-    for (size_t i = 0; i < SYMBOLS_OPEN_FILES; i++)
-        debug_file_close(symbols->open_files[i]);
 }

@@ -22,14 +22,9 @@ struct symbol {
     int line;             /* 0 if unknown */
 };
 
-/* A thread's regions take turns among its modules, and opening a large one is slow. */
-enum { SYMBOLS_OPEN_FILES = 16 };
-
 /* Zero-initialise to start. */
 struct symbols {
     struct map known;
-    struct debug_file *open_files[SYMBOLS_OPEN_FILES];
-    size_t opened;
 };
 
 /*

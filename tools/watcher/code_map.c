@@ -137,15 +137,16 @@ static char *find_file(pid_t pid, const struct mapping *mapping, struct stat *st
     return found;
 }
 
-static struct function_table *table_of(struct code_files *files, pid_t pid,
-                                       const struct mapping *mapping)
+/* The tables last until we exit, since each repeat of a series runs the same files. */
+static struct function_table *table_of(pid_t pid, const struct mapping *mapping)
 {
+    static struct map tables;
     struct stat status;
     char *path = find_file(pid, mapping, &status);
     if (!path)
         return NULL;
     uint64_t key[] = {status.st_dev, status.st_ino, timespec_ns(&status.st_ctim)};
-    void **slot = map_slot(&files->tables, key, sizeof(key));
+    void **slot = map_slot(&tables, key, sizeof(key));
     if (!*slot)
         *slot = function_table_of_file(path);
     free(path);
@@ -173,7 +174,7 @@ struct code_name code_map_find(struct code_map *map, struct code_files *files, u
         mapping->library = generated_library;
     } else if (!mapping->library) {
         mapping->library = library_name(files, mapping->path);
-        mapping->functions = mapping->path[0] == '/' ? table_of(files, map->pid, mapping) : NULL;
+        mapping->functions = mapping->path[0] == '/' ? table_of(map->pid, mapping) : NULL;
     }
     uint64_t offset = address - mapping->start + mapping->offset;
     return (struct code_name){mapping->functions ? function_table_find(mapping->functions, offset)
@@ -181,13 +182,7 @@ struct code_name code_map_find(struct code_map *map, struct code_files *files, u
                               mapping->library, mapping->library == generated_library};
 }
 
-static void free_table(void *table)
-{
-    function_table_free(table);
-}
-
 void code_files_release(struct code_files *files)
 {
-    map_clear(&files->tables, free_table);
     map_clear(&files->strings, NULL);
 }

@@ -21,7 +21,6 @@ struct mapping {
 
 /* What the maps of all processes share. Zero-initialise to start. */
 struct code_files {
-    struct map tables;
     struct map strings;
 };
 

@@ -33,8 +33,7 @@ static bool holds_only(const unsigned char *memory, int byte, size_t size)
     return memory[0] == byte && memcmp(memory, memory + 1, size - 1) == 0;
 }
 
-/* PAPI clears 80 KB for each set, and uses little of it. A page that is only read takes no memory.
- */
+/* PAPI clears 80 KB for each set, and uses little of it. Pages that are only read are free. */
 static void *fill_where_needed(void *memory, int byte, size_t size)
 {
     if (size <= PAGE)

@@ -1,5 +1,4 @@
-/* How our private copy of PAPI gets and clears memory, so that its event sets are small and safe.
- */
+/* How our copy of PAPI gets and clears memory, so that its event sets are small and safe. */
 #ifndef THREADSTAT_PAPI_MEMORY_H
 #define THREADSTAT_PAPI_MEMORY_H
 

@@ -1,6 +1,7 @@
 """`-g waits`, against programs whose waits are known."""
 
 import json
+import os
 import re
 import sys
 
@@ -87,6 +88,19 @@ def test_the_split_of_a_known_mix(tmp_path, wait_us):
     # The benchmark measures how close the estimate comes.
     for kind, time in spent.items():
         assert shares(row)[kind] == pytest.approx(time / sum(spent.values()), abs=0.2)
+
+
+@pytest.mark.parametrize("collector", ["auto", "outside"])
+@pytest.mark.judges_time
+def test_long_waits_do_not_get_the_time_of_short_ones_on_the_watchers_core(tmp_path, collector):
+    report, result = waits(tmp_path, WAITERS, "short_and_long", 3000, 20,
+                           flags=("--collector", collector),
+                           prefix=("taskset", "-c", max(os.sched_getaffinity(0))))
+    row = by_name(report["rows"])["mixed"]
+    if was_crowded(row):
+        pytest.skip("other programs took the core")
+    polled = json.loads(result.stdout)["poll"] * 1000 / row["counts"]["blocked_ns"]
+    assert shares(row)["poll"] < polled + 0.15
 
 
 @pytest.mark.judges_time

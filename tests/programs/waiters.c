@@ -4,6 +4,7 @@
 #include <semaphore.h>
 #include <stdatomic.h>
 #include <string.h>
+#include <sys/prctl.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
 
@@ -102,6 +103,23 @@ static void mix(void)
            (long)spent[2]);
 }
 
+/* Many short sleeps and one long poll in turn. Prints how long the polls took in all. */
+static void short_and_long(void)
+{
+    enum { LONG_US = 2000 };
+    int64_t polled = 0;
+    name_thread("mixed");
+    CHECK(prctl(PR_SET_TIMERSLACK, 1) == 0);
+    for (int64_t end = now_us() + run_ms * 1000; now_us() < end;) {
+        for (long slept = 0; slept < LONG_US; slept += wait_us)
+            sleep_us(wait_us);
+        int64_t began = now_us();
+        poll(&(struct pollfd){pipe_ends[0], POLLIN, 0}, 1, LONG_US / 1000);
+        polled += now_us() - began;
+    }
+    printf("{\"poll\":%ld}\n", (long)polled);
+}
+
 static void *take_turns(void *unused)
 {
     name_thread("db-worker");
@@ -150,6 +168,8 @@ int main(int argc, char **argv)
         show_each_kind();
     else if (strcmp(argv[1], "mix") == 0)
         mix();
+    else if (strcmp(argv[1], "short_and_long") == 0)
+        short_and_long();
     else if (strcmp(argv[1], "convoy") == 0)
         start_many(threads, take_turns, NULL);
     else if (strcmp(argv[1], "pool") == 0)

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "tools/util/cli.h"
+#include "tools/watcher/missed_waits.h"
 #include "tools/watcher/wait_kinds.h"
 
 enum {
@@ -32,6 +33,7 @@ struct thread_waits {
     size_t due_round;
     struct blocked_call call;
     struct wait wait;
+    struct missed_waits missed;
     bool is_withheld;
     unsigned lines_owed; /* before its lines may become rare */
 };
@@ -137,6 +139,15 @@ static bool look_at(struct waits *waits, struct watched_thread *thread)
     return strcmp(line, "0") != 0;
 }
 
+static void add_missed_waits(struct watched_thread *thread)
+{
+    struct thread_waits *state = thread->waits;
+    struct proc_schedule schedule;
+    if (proc_read_schedule(&thread->task, &schedule))
+        state->polls[OS_WAIT_OTHER_NS - OS_FIRST_WAIT] +=
+            missed_waits_check(&state->missed, &schedule, clock_ns(CLOCK_MONOTONIC));
+}
+
 static void poll_one(struct waits *waits, struct watched_thread *thread, uint64_t now_ns)
 {
     if (thread->end_ns || thread->gone_ns)
@@ -153,10 +164,12 @@ static void poll_one(struct waits *waits, struct watched_thread *thread, uint64_
     size_t last_stride = later(state->stride, 1);
     state->stride = earlier(1 + state->repeats / IDLE_AFTER, MOST_STRIDE);
     state->due_round = waits->round + state->stride;
-    if (!is_blocked)
-        return;
     /* A poll stands for half of the time back to the last one, and half of that to the next. */
     uint64_t weight = (last_stride + state->stride) * waits->period_ns / 2 / NS_PER_US;
+    if (missed_waits_count_poll(&state->missed, is_blocked, weight))
+        add_missed_waits(thread);
+    if (!is_blocked)
+        return;
     state->polls[state->wait.column - OS_FIRST_WAIT] += weight;
     if (state->wait.column == OS_WAIT_MUTEX_NS)
         note_lock(state, weight);

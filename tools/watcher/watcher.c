@@ -6,6 +6,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/eventfd.h>
+#include <sys/timerfd.h>
 #include <unistd.h>
 
 #include "tools/util/cli.h"
@@ -56,7 +57,7 @@ struct watcher {
     bool has_thread;
     bool must_stop;
     atomic_bool has_run_out; /* of processes */
-    int stop_event;
+    int stop_event, timer;
     struct pollfd *sleep_on;
 };
 
@@ -87,6 +88,10 @@ static struct watcher *create(const struct watch_options *options, bool is_attac
     pthread_mutex_init(&watcher->lock, NULL);
     watcher->stop_event = eventfd(0, EFD_CLOEXEC);
     watch_wake_on(watch, watcher->stop_event);
+    watcher->timer = timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC);
+    if (watcher->timer < 0)
+        exit(cli_error("cannot make the watcher's timer: %s", strerror(errno)));
+    watch_wake_on(watch, watcher->timer);
     watch_features_start(watch);
     return watcher;
 }
@@ -189,6 +194,17 @@ static uint64_t work(struct watcher *watcher)
     return watch->is_warming_up ? earlier(due_ns, warm_ns) : due_ns;
 }
 
+/*
+ * A timeout would not do: the kernel may put it off until another timer is due. We would then wake
+ * together with a thread of the program, and never find that thread in its short sleeps.
+ */
+static void set_timer(int timer, uint64_t due_ns)
+{
+    /* Zero would stop the timer. */
+    uint64_t left_ns = later(excess(due_ns, clock_ns(CLOCK_MONOTONIC)), 1);
+    timerfd_settime(timer, 0, &(struct itimerspec){.it_value = timespec_from_ns(left_ns)}, NULL);
+}
+
 /* Lets go of the lock meanwhile. */
 static void sleep_until(struct watcher *watcher, uint64_t due_ns)
 {
@@ -201,9 +217,9 @@ static void sleep_until(struct watcher *watcher, uint64_t due_ns)
     for (size_t i = 0; i < count; i++)
         watcher->sleep_on[i] =
             i < watch->waker_count ? watch->wakers[i] : rings[i - watch->waker_count];
-    struct timespec timeout = timespec_from_ns(excess(due_ns, clock_ns(CLOCK_MONOTONIC)));
+    set_timer(watcher->timer, due_ns);
     pthread_mutex_unlock(&watcher->lock);
-    ppoll(watcher->sleep_on, count, &timeout, NULL);
+    poll(watcher->sleep_on, count, -1);
     pthread_mutex_lock(&watcher->lock);
 }
 
@@ -468,6 +484,7 @@ uint64_t watcher_finish(struct watcher *watcher, uint64_t deadline_ns)
     watch_release(watch);
     setrlimit(RLIMIT_NOFILE, &watcher->original_limit);
     close(watcher->stop_event);
+    close(watcher->timer);
     free(watcher->sleep_on);
     free(watcher);
     return throttled_ns;

@@ -118,16 +118,29 @@ def beside():
         print(f"  {count:6} threads: {share:.3f}%; goal 0.1%, {verdict(share < 0.1)}")
 
 
+def split_of(scenario, wait_us, prefix=()):
+    """The program's own times in microseconds, and our counts."""
+    with tempfile.TemporaryDirectory() as directory:
+        tool = start([*prefix, THREADSTAT, "run", "-g", "waits", *QUIET, "--", WAITERS, scenario,
+                      2000, wait_us], directory, stdout=subprocess.PIPE)
+        spent = json.loads(tool.communicate()[0])
+        return spent, as_json("report", Path(directory, "record"))["total"]["counts"]
+
+
 def error_of_mix(wait_us):
     """The largest, in points of the blocked time."""
-    with tempfile.TemporaryDirectory() as directory:
-        tool = start([THREADSTAT, "run", "-g", "waits", *QUIET, "--", WAITERS, "mix", 2000,
-                      wait_us], directory, stdout=subprocess.PIPE)
-        spent = json.loads(tool.communicate()[0])
-        counts = as_json("report", Path(directory, "record"))["total"]["counts"]
+    spent, counts = split_of("mix", wait_us)
     all_us = sum(spent.values())
     return max(100 * abs(counts[f"wait_{kind}_ns"] / counts["blocked_ns"] - us / all_us)
                for kind, us in spent.items())
+
+
+def errors_on_one_core(wait_us):
+    """The error of the long waits, and what went to `other`, in points of the blocked time."""
+    spent, counts = split_of("short_and_long", wait_us,
+                             ("taskset", "-c", max(os.sched_getaffinity(0))))
+    return (100 * abs(counts["wait_poll_ns"] - 1000 * spent["poll"]) / counts["blocked_ns"],
+            100 * counts["wait_other_ns"] / counts["blocked_ns"])
 
 
 def waits():
@@ -136,6 +149,11 @@ def waits():
         errors = [error_of_mix(wait_us) for _ in range(5)]
         print(f"  waits of {wait_us:7} us: {statistics.median(errors):4.1f}, {max(errors):4.1f}; "
               f"goal 5, {verdict(max(errors) <= 5)}")
+    print("-g waits: short and long waits on the watcher's core, in points; medians of 9 runs")
+    for wait_us in (20, 100, 500):
+        runs = [errors_on_one_core(wait_us) for _ in range(9)]
+        error, other = (statistics.median(each) for each in zip(*runs))
+        print(f"  waits of {wait_us:7} us: the long ones are {error:4.1f} off; other {other:4.1f}")
     print("-g waits: share of a core")
     for scenario, count in [("convoy", 8), ("tickers", 100), ("tickers", 1000), ("pool", 10000)]:
         share = share_of(attach("-g", "waits"), [scenario, 600_000, 100_000, count], seconds=10)

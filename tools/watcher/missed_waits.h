@@ -1,7 +1,7 @@
 /*
- * Blocked time that the polls cannot see. While the watcher is on a thread's core, that thread wakes
- * but cannot go on to its next wait, so polls miss the last tens of microseconds of each wait. If we
- * divided its blocked time among the rest, a thread's long waits would get the time of its short ones.
+ * Blocked time that the polls cannot see. While the watcher is on a thread's core, that thread
+ * wakes but cannot go on to its next wait, so polls miss the last tens of microseconds of each
+ * wait. Without this account, a thread's long waits would get the time of its short ones.
  */
 #ifndef THREADSTAT_MISSED_WAITS_H
 #define THREADSTAT_MISSED_WAITS_H
@@ -18,7 +18,7 @@ struct missed_waits {
 
 /* Returns whether a check is due. It never is for an idle thread. */
 bool missed_waits_count_poll(struct missed_waits *missed, bool is_blocked, uint64_t weight);
-/* The weight that the polls have missed and no earlier check gave, or 0 while chance explains it. */
+/* The weight that polls missed and no earlier check gave, or 0 while chance could explain it. */
 uint64_t missed_waits_check(struct missed_waits *missed, const struct proc_schedule *schedule,
                             uint64_t now_ns);
 

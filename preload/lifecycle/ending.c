@@ -180,6 +180,23 @@ static bool is_our_process(void)
     return !process.sandboxed && process.self.owner.pid == SYSTEM_CALL(SYS_getpid);
 }
 
+/* The process must end as the record says. */
+static void yield_to_ender(void)
+{
+    if (ender && ender != own_tid()) {
+        stand_back();
+        ender = 0;
+    }
+}
+
+void ending_yield_if_ended(void)
+{
+    if (process.phase != PHASE_ENDED || !is_our_process())
+        return;
+    ending_yield_to_signal();
+    yield_to_ender();
+}
+
 static void end_for_good(struct ending ending)
 {
     if (!is_our_process())
@@ -200,11 +217,7 @@ static void end_for_good(struct ending ending)
     }
     finished = true;
     state_unlock(&scope);
-    /* The process must end as the record says. */
-    if (ender && ender != own_tid()) {
-        stand_back();
-        ender = 0;
-    }
+    yield_to_ender();
 }
 
 void ending_write_final(enum ending_kind kind, int number)

@@ -23,6 +23,8 @@ void ending_write_final(enum ending_kind kind, int number);
 
 /* Holds the caller back if another thread has caught a signal that would have killed both. */
 void ending_yield_to_signal(void);
+/* Waits to die if another thread has written the ending, or is writing it. */
+void ending_yield_if_ended(void);
 
 /*
  * For an exec, which ends the program unless it fails. The state lock stays shut in between, so

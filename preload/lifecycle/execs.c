@@ -258,6 +258,7 @@ int execs_run(const struct exec_call *call)
     } else if (!next.cannot_run && process_is_running()) {
         end_and_start_next(call, next);
     } else {
+        ending_yield_if_ended();
         /* Shells try each directory of PATH in turn, so what must fail ends no record. */
         uint64_t mask = signal_mask_change(SIG_BLOCK, 0);
         start_next(call, next, NULL, mask);

@@ -286,6 +286,22 @@ static void by_alarm_during_exec(void)
     join_thread(start_thread(exec_sleep, NULL));
 }
 
+static void *exec_after_alarm(void *unused)
+{
+    ualarm(1, 0);
+    for (int64_t end_ns = thread_cpu_ns() + number_argument(2) * 1000; thread_cpu_ns() < end_ns;)
+        ;
+    return exec_sleep(unused);
+}
+
+/* The exec comes while the main thread is writing the ending. */
+static void by_alarm_before_exec(void)
+{
+    for (int i = 0; i < 50; i++)
+        leave_worker("idle:0");
+    join_thread(start_thread(exec_after_alarm, NULL));
+}
+
 static void *outlive_main(void *main_thread)
 {
     join_thread(*(pthread_t *)main_thread);
@@ -341,7 +357,7 @@ static const struct scenario scenarios[] = {
     SCENARIO(amid_failed_execs), SCENARIO(by_signal), SCENARIO(by_bad_pointer), SCENARIO(by_abort),
     SCENARIO(by_abort_with_a_handler), SCENARIO(by_abort_although_ignored),
     SCENARIO(by_stack_overflow), SCENARIO(by_main_stack_overflow), SCENARIO(by_kill_from_a_thread),
-    SCENARIO(by_alarm_in_malloc), SCENARIO(by_alarm_amid_threads), SCENARIO(by_alarm_during_exec),
+    SCENARIO(by_alarm_in_malloc), SCENARIO(by_alarm_amid_threads), SCENARIO(by_alarm_during_exec), SCENARIO(by_alarm_before_exec),
     SCENARIO(by_pthread_exit), SCENARIO(by_pthread_exit_with_handlers), SCENARIO(with_core_dump),
     SCENARIO(by_pthread_exit_in_a_race_with_handlers), SCENARIO(work_as_told)};
 /* clang-format on */

@@ -131,13 +131,14 @@ def test_a_signal_may_land_anywhere(tmp_path, engine, scenario):
         assert compare(place, engine, [ENDINGS, scenario, microseconds]).endings() == ["signal 14"]
 
 
-def test_an_exec_does_not_swallow_another_threads_fatal_signal(tmp_path, engine):
-    for microseconds in (200, 500, 1000, 2000):
+@pytest.mark.parametrize("scenario", ["by_alarm_during_exec", "by_alarm_before_exec"])
+def test_an_exec_does_not_swallow_another_threads_fatal_signal(tmp_path, engine, scenario):
+    for microseconds in (50, 100, 200, 500, 1000, 2000):
         # The exec wins if the other thread loses its core just as it enters our handler.
         for attempt in range(3):
             run = measure(tmp_path / f"{microseconds}-{attempt}",
-                          [ENDINGS, "by_alarm_during_exec", microseconds], **engine.settings)
-            if run.status:
+                          [ENDINGS, scenario, microseconds], **engine.settings)
+            if run.status or run.record.of_type("exit", how="signal"):
                 break
         assert run.status == -signal.SIGALRM
         assert sum(thread["name"] == "idle:0" for thread in run.record.threads()) == 50

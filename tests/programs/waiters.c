@@ -149,7 +149,8 @@ static void *tick(void *unused)
 
 static void sync_file(void)
 {
-    static const char block[4096];
+    /* So much that even a fast disk keeps it waiting for longer than a poll takes. */
+    static const char block[256 * 1024];
     int fd = open("synced", O_WRONLY | O_CREAT, 0600);
     for (int64_t end = now_us() + run_ms * 1000; now_us() < end;)
         CHECK(pwrite(fd, block, sizeof(block), 0) > 0 && fsync(fd) == 0);

@@ -16,6 +16,8 @@ from users import NOBODY, User
 from vm import x86
 from vm.guest import Guest, guest_obstacle
 
+PAGES_WERE_TAKEN = machine.PagesWereTaken()
+
 
 @dataclass(frozen=True)
 class Engine:
@@ -132,12 +134,13 @@ def pytest_collection_modifyitems(config, items):
         if uses_papi or item.get_closest_marker("needs_papi"):
             item.add_marker("uses_papi")
         # A neighbour's interrupts are charged to whichever thread runs.
-        if item.get_closest_marker("judges_time") and config.pluginmanager.hasplugin(
-                "rerunfailures"):
-            item.add_marker(pytest.mark.flaky(reruns=2))
+        may_try_again = True if item.get_closest_marker("judges_time") else PAGES_WERE_TAKEN
+        if config.pluginmanager.hasplugin("rerunfailures"):
+            item.add_marker(pytest.mark.flaky(reruns=2, condition=may_try_again))
 
 
 def pytest_runtest_setup(item):
+    PAGES_WERE_TAKEN.start()
     if getattr(item, "execution_count", 1) > 1:
         item.user_properties.append(("tried again", True))
     for marker in item.iter_markers():

@@ -84,3 +84,22 @@ def papi_obstacle():
     if probe.returncode == 0:
         return None
     return f"PAPI {major}.{minor} disables its perf_event component on this machine"
+
+
+class PagesWereTaken:
+    """True once the kernel has reclaimed or moved pages, which makes programs fault again."""
+
+    def __init__(self):
+        self.before = None
+
+    @staticmethod
+    def count():
+        fields = (line.split() for line in Path("/proc/vmstat").read_text().splitlines())
+        return sum(int(number) for name, number in fields
+                   if name.startswith(("pgsteal_", "pgmigrate_success", "numa_pte_updates")))
+
+    def start(self):
+        self.before = self.count()
+
+    def __bool__(self):
+        return self.before not in (None, self.count())

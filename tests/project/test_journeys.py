@@ -111,6 +111,7 @@ def test_the_imbalance_of_an_openmp_program(tmp_path, compiler):
 @pytest.mark.parametrize("flags, command", [
     ([], "exec ./app {}"), (["-static"], "exec ./app {}"), (["-static"], "./app {}; true")],
     ids=["dynamic", "static by exec", "static child"])
+@pytest.mark.judges_time
 def test_a_gate_fails_a_regression_and_passes_no_change(unprivileged, flags, command):
     directory = unprivileged.directory
     (directory / "app.c").write_text(BURN + "int main(int n, char **w) { burn(atoi(w[n - 1])); }")

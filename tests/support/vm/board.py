@@ -47,6 +47,8 @@ class Board:
 
     def qemu_options(self, kernel, kernel_options):
         """Software emulation only, with no network device."""
-        return ["-accel", "tcg", "-m", "1024", "-nodefaults", "-nic", "none", "-display", "none",
-                "-no-reboot", "-kernel", kernel, "-initrd", self.directory() / "initrd",
+        # With a thread for each CPU, one can run stale code while Linux patches itself, and crash.
+        return ["-accel", "tcg,thread=single", "-m", "1024", "-nodefaults", "-nic", "none",
+                "-display", "none", "-no-reboot", "-kernel", kernel,
+                "-initrd", self.directory() / "initrd",
                 "-append", f"quiet panic=-1 cryptomgr.notests {kernel_options}"]

@@ -278,10 +278,16 @@ static void *exec_sleep(void *unused)
     return unused;
 }
 
-static void by_alarm_during_exec(void)
+/* Their lines make the ending take a while. */
+static void leave_idle_workers(void)
 {
     for (int i = 0; i < 50; i++)
         leave_worker("idle:0");
+}
+
+static void by_alarm_during_exec(void)
+{
+    leave_idle_workers();
     set_alarm();
     join_thread(start_thread(exec_sleep, NULL));
 }
@@ -297,8 +303,7 @@ static void *exec_after_alarm(void *unused)
 /* The exec comes while the main thread is writing the ending. */
 static void by_alarm_before_exec(void)
 {
-    for (int i = 0; i < 50; i++)
-        leave_worker("idle:0");
+    leave_idle_workers();
     join_thread(start_thread(exec_after_alarm, NULL));
 }
 
@@ -357,7 +362,8 @@ static const struct scenario scenarios[] = {
     SCENARIO(amid_failed_execs), SCENARIO(by_signal), SCENARIO(by_bad_pointer), SCENARIO(by_abort),
     SCENARIO(by_abort_with_a_handler), SCENARIO(by_abort_although_ignored),
     SCENARIO(by_stack_overflow), SCENARIO(by_main_stack_overflow), SCENARIO(by_kill_from_a_thread),
-    SCENARIO(by_alarm_in_malloc), SCENARIO(by_alarm_amid_threads), SCENARIO(by_alarm_during_exec), SCENARIO(by_alarm_before_exec),
+    SCENARIO(by_alarm_in_malloc), SCENARIO(by_alarm_amid_threads), SCENARIO(by_alarm_during_exec),
+    SCENARIO(by_alarm_before_exec),
     SCENARIO(by_pthread_exit), SCENARIO(by_pthread_exit_with_handlers), SCENARIO(with_core_dump),
     SCENARIO(by_pthread_exit_in_a_race_with_handlers), SCENARIO(work_as_told)};
 /* clang-format on */

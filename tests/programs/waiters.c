@@ -4,7 +4,6 @@
 #include <semaphore.h>
 #include <stdatomic.h>
 #include <string.h>
-#include <sys/prctl.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
 
@@ -149,7 +148,7 @@ static void *tick(void *unused)
 
 static void sync_file(void)
 {
-    /* So much that even a fast disk keeps it waiting for longer than a poll takes. */
+    /* With a small block, a fast disk's waits are too short for polls on a busy core. */
     static const char block[256 * 1024];
     int fd = open("synced", O_WRONLY | O_CREAT, 0600);
     for (int64_t end = now_us() + run_ms * 1000; now_us() < end;)
